@@ -1,19 +1,27 @@
-"""The one way that foldwise compiles a kernel.
+"""The one way that foldwise compiles a kernel."""
 
-Numba's cache does not notice edits to other files, so keep a kernel, its callees and its constants in
-one file.
-"""
-
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from numba import njit
+
+
+@cache
+def _stamp(folder: Path) -> str:
+    """Return a checksum of all that a folder's kernels may call: one another, and `lanes`."""
+    texts = [text for path in sorted(folder.glob("*.py")) if b"@kernel" in (text := path.read_bytes())]
+    return f"{zlib.crc32(b''.join([*texts, Path(__file__).with_name('lanes.py').read_bytes()])):08x}"
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile a serial kernel that releases the GIL. Use as `@kernel` or `@kernel(inline="always")`."""
     if function is None:
         return lambda function: kernel(function, **options)
+    # Numba's cache watches only a kernel's own file, and is keyed by this name.
+    function.__qualname__ += "_" + _stamp(Path(function.__code__.co_filename).parent)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     try:
         return njit(cache=True, **options)(function)

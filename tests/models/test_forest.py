@@ -29,20 +29,69 @@ def naive_outputs(trees, root, codes):
 
 
 def impurity(targets):
-    return ((targets - targets.mean(axis=0)) ** 2).sum() if len(targets) else np.inf
+    return ((targets - targets.mean(axis=0)) ** 2).sum()
 
 
-@given(st.integers(0, 10**6), st.sampled_from([0, 2, 3, 70]), st.sampled_from([12, 90, 500]))
-def test_the_root_takes_the_best_split(seed, n_classes, rows):
+def node_rows(trees, codes):
+    """Yield each split of a single tree on numbers, with the rows that reach it and those that go left."""
+    waiting = [(0, np.arange(len(codes)))]
+    while waiting:
+        node, rows = waiting.pop()
+        if trees.feature[node] != LEAF:
+            values = codes[rows, trees.feature[node]]
+            left = np.where(values == MISSING, trees.missing[node] == 0, values <= trees.threshold[node])
+            yield node, rows, left
+            waiting += [(trees.child[node], rows[left]), (trees.child[node] + 1, rows[~left])]
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    n_classes=st.sampled_from([0, 2, 3, 70]),
+    shape=st.sampled_from([(12, 1), (40, 5), (90, 3), (300, 2)]),
+    values=st.sampled_from([2, 9, 1000]),
+    least=st.sampled_from([1, 4]),
+    splitter=st.sampled_from(["best", "random"]),
+)
+def test_splits_are_the_best_and_their_gains_are_true(seed, n_classes, shape, values, least, splitter):
     rng = np.random.default_rng(seed)
-    x = np.where(rng.random((rows, 3)) < [0, 0.2, 0.5], np.nan, rng.integers(0, 9, (rows, 3)))
-    y = np.arange(rows) % min(n_classes, rows // 3) if n_classes else rng.normal(size=rows)
+    blank = rng.random(shape) < rng.choice([0, 0, 0.3], shape[1])
+    x = np.where(blank, np.nan, rng.integers(0, values, shape))
+    y = np.arange(len(x)) % min(n_classes, len(x) // 3) if n_classes else rng.normal(size=len(x))
     kind = ForestClassifier if n_classes else ForestRegressor
-    stump = kind(1, max_features=None, max_depth=1, bootstrap=False).fit(x, y)
-    targets = Outcome(y, n_classes).targets()
-    sides = [(v <= cut) | (np.isnan(v) & left) for v in x.T for cut in range(9) for left in (False, True)]
-    best = impurity(targets) - min(impurity(targets[side]) + impurity(targets[~side]) for side in sides)
-    assert stump.forest_.impurity_importance.sum() == pytest.approx(best)
+    settings = {"max_depth": 2, "min_samples_split": 2, "min_samples_leaf": least, "splitter": splitter}
+    model = kind(1, max_features=None, bootstrap=False, random_state=seed, **settings).fit(x, y)
+    codes, targets = model.bins_.apply(Table.of_numbers(x)).codes, Outcome(y, n_classes).targets()
+
+    def fall(rows, left):
+        allowed = least <= left.sum() <= len(rows) - least
+        parts = impurity(targets[rows[left]]) + impurity(targets[rows[~left]]) if allowed else np.inf
+        return impurity(targets[rows]) - parts
+
+    total = 0
+    for _, rows, left in node_rows(model.forest_.trees, codes):
+        total += fall(rows, left)
+        if splitter == "best":
+            cuts = [(v <= cut, v == MISSING) for v in codes[rows].T for cut in np.unique(v)]
+            best = max(fall(rows, side) for low, gaps in cuts for side in (low, low | gaps))
+            assert fall(rows, left) == pytest.approx(best, abs=1e-9)
+    assert model.forest_.impurity_importance.sum() == pytest.approx(total, abs=1e-9)
+
+
+def test_a_cut_lies_midway_between_the_nodes_own_rows():
+    x = np.column_stack([np.arange(200.0), np.arange(200) % 20 > 0])
+    y = np.where(x[:, 1], 100, x[:, 0] >= 100)  # the ten rows that stand apart change between 80 and 100
+    model = ForestRegressor(1, max_features=None, bootstrap=False).fit(x, y)
+    assert model.predict(np.array([[89.0, 0], [91, 0]])).round(9).tolist() == [0, 1]
+
+
+@given(st.integers(0, 10**6), st.sampled_from([3, 200, 700]), st.sampled_from("CF"))
+def test_a_code_counts_the_edges_below(seed, rows, order):
+    x = np.random.default_rng(seed).standard_cauchy((rows, 3)).round(2)
+    bins = Bin().learn(Table.of_numbers(x), Outcome(x[:, 0]))
+    new = np.vstack([x, np.where(np.isinf(bins.edges.T), np.nan, bins.edges.T), [-1e308, 0, 1e308]])
+    expected = np.column_stack([np.searchsorted(bins.edges[j], new[:, j]) for j in range(3)])
+    codes = bins.apply(Table(Table.of_numbers(x).columns, np.asarray(new, order=order))).codes
+    np.testing.assert_array_equal(codes, np.where(np.isnan(new), MISSING, expected))
 
 
 @pytest.mark.parametrize("splitter", ["best", "random"])

@@ -32,7 +32,7 @@ class TableEstimator(BaseEstimator):
     """Subclasses call `_training_data` in `fit` and `_new_data` when they predict."""
 
     schema_: Schema
-    _order: Any = "F"  # None spares an array its transposition, where the learner takes either order
+    _order: Any = "F"  # None spares new rows a copy, where the learner takes any array
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -85,7 +85,7 @@ class TableEstimator(BaseEstimator):
         values = np.asarray(X, np.float64, self._order)
         if np.isinf(values).any():
             raise InputError("X holds an infinite value. Replace it with a number, or with NaN for missing.")
-        return np.require(values, requirements=["W"])
+        return values if self._order is None else np.require(values, requirements=["W"])
 
     def _outcome(self, y: Any, sample_weight: Any) -> Outcome:
         y = y.to_numpy() if isinstance(y, pd.Series) and isinstance(y.dtype, np.dtype) else y

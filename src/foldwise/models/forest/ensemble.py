@@ -1,12 +1,12 @@
 """Fast prediction from many two-way trees over binned columns.
 
-A node is packed in one word, and a leaf points to itself, so rows descend together without a branch:
+A node is packed in one word, and a leaf points to itself, so rows descend without a branch:
 
-    63       32 31       10    9      8    7     0
-    [  child  ] [ feature ] [leaf] [turn] [ cut ]
+    63       41   40   39       8 7      0
+    [ feature  ] [leaf] [  child  ] [margin]
 
-Codes from `cut` up take branch 1. `turn` is 1 where missing values take branch 0: adding it wraps
-their code, 255, round to 0.
+A row's code is added to the margin, and the carry turns the first child into the second. Where there are
+categories or missing values, the code goes through a table first, which makes a missing one 255 or 0.
 """
 
 from collections.abc import Sequence
@@ -18,79 +18,83 @@ from typing import Any
 import numpy as np
 
 from foldwise.jit import kernel
-from foldwise.models.forest.bins import Binned
+from foldwise.lanes import load, store
+from foldwise.models.forest.bins import MISSING, Binned
 from foldwise.models.predictor import Predictor
-from foldwise.models.trees.structure import LEAF, NO_TABLE, Trees
+from foldwise.models.trees.structure import NO_TABLE, Trees
 from foldwise.stored import require
 from foldwise.threads import map_threads
 
-_LEAF_BIT = 1 << 9
-_BLOCK_ROWS = 32_768  # enough that a large tree, once in the cache, is used many times
+_CHILD, _LEAF_BIT, _FEATURE = 8, 1 << 40, 41
+_LANES = 10  # rows that descend together: as many as stay in registers
+_BLOCK_ROWS = 32_768
+_BLOCK_CODES = 2**17  # these stay in the cache while the trees pass
 _BLOCK_LEAVES = 2**17
 _IDENTITY = np.arange(256, dtype=np.uint8)
-_EVERY_ROW = np.empty((0, 0), dtype=np.int32)
 i8: Any = np.int64
 u8: Any = np.uint64
 
 
 @kernel(_nrt=False)
-def _pack(
-    feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, missing: np.ndarray, words: np.ndarray
-) -> None:
+def _pack(nodes: Any, n_entries: int, words: np.ndarray, starts: np.ndarray) -> None:
+    feature, threshold, table, child, missing = nodes
     for node in range(len(words)):
-        turn = i8(missing[node] == 0)
-        cut = min(max(i8(threshold[node]) + 1, 0), 255)
-        test = (i8(child[node]) << 32) | (i8(feature[node]) << 10) | (turn << 8) | cut
-        words[node] = (node << 32) | _LEAF_BIT | (1 << 8) | 255 if feature[node] < 0 else test
-
-
-@kernel(_nrt=False, forceinline=True)
-def _step(word: Any, offset: Any, arrays: Any, plain: Any) -> Any:
-    """Return the next word of the row that begins at `offset` in `codes`."""
-    words, starts, lookup, codes = arrays
-    child, code = word >> u8(32), u8(codes[offset + ((word & u8(0xFFFFFFFF)) >> u8(10))])
-    if plain:
-        return words[child + u8(np.uint8(code) >= np.uint8(word))]
-    code, turn = lookup[starts[child] + code], (word >> u8(8)) & u8(1)
-    return words[child + u8(((code + turn) & u8(255)) >= (word & u8(255)) + turn)]
-
-
-@kernel(_nrt=False, forceinline=True)
-def _descend_eight(root: Any, at: np.ndarray, arrays: Any, plain: Any) -> tuple[Any, ...]:
-    """Return the leaves' words for eight rows. They stay in registers, and hide one another's waits."""
-    a = b = c = d = e = f = g = h = root
-    while not a & b & c & d & e & f & g & h & u8(_LEAF_BIT):
-        a, b = _step(a, at[0], arrays, plain), _step(b, at[1], arrays, plain)
-        c, d = _step(c, at[2], arrays, plain), _step(d, at[3], arrays, plain)
-        e, f = _step(e, at[4], arrays, plain), _step(f, at[5], arrays, plain)
-        g, h = _step(g, at[6], arrays, plain), _step(h, at[7], arrays, plain)
-    return a, b, c, d, e, f, g, h
+        inner = feature[node] >= 0
+        margin = 256 - min(max(i8(threshold[node]) + 1, 0), 255)
+        test = (i8(feature[node]) << _FEATURE) + (i8(child[node]) << _CHILD) + margin
+        words[node] = test if inner else (node << _CHILD) + _LEAF_BIT
+        start = (table[node] + len(_IDENTITY)) * (table[node] >= 0) + n_entries * (missing[node] == 0)
+        starts[(words[node] >> u8(_CHILD)) & u8(0xFFFFFFFF) if inner else u8(len(words))] = start
 
 
 @kernel(_nrt=False)
-def _find_leaves(
-    arrays: Any, plain: bool, roots: np.ndarray, bags: np.ndarray, lists: np.ndarray, leaves: np.ndarray
-) -> None:
-    """Write each (tree, row)'s leaf, or -1 if `bags` has the row in that tree's bag."""
-    n_rows, rows, offsets, n = leaves.shape[1], lists[0], lists[1], 0
-    width = len(arrays[3]) // n_rows
+def _lay_tiles(columns: np.ndarray, start: int, stop: int, tiles: np.ndarray) -> int:
+    """Copy rows into tiles, and return their highest code."""
+    n_full, top = (stop - start) // _LANES, np.uint16(0)
+    for j in range(len(columns)):
+        column = columns[j, start:stop]
+        for number in range(n_full):
+            store(tiles[number], j * _LANES, load(column, number * _LANES, _LANES))
+        for row in range(n_full * _LANES, len(column)):
+            tiles[n_full, j * _LANES + row % _LANES] = column[row]
+        for row in range(len(column)):
+            top = max(top, column[row])
+    return int(top)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _step(word: Any, lane: Any, arrays: Any, plain: Any) -> Any:
+    words, starts, lookup, tile = arrays
+    code = u8(tile[(word >> u8(_FEATURE)) * u8(_LANES) + lane])
+    if not plain:
+        code = u8(lookup[starts[np.uint32(word >> u8(_CHILD))] + code])
+    return words[np.uint32((word + code) >> u8(_CHILD))]
+
+
+@kernel(_nrt=False, forceinline=True)
+def _descend(root: Any, arrays: Any, plain: Any) -> tuple[Any, ...]:
+    """Return the leaves' words for a tile's rows, which hide one another's waits."""
+    a = b = c = d = e = f = g = h = i = j = root
+    while not a & b & c & d & e & f & g & h & i & j & u8(_LEAF_BIT):
+        for _ in range(2):
+            a, b = _step(a, u8(0), arrays, plain), _step(b, u8(1), arrays, plain)
+            c, d = _step(c, u8(2), arrays, plain), _step(d, u8(3), arrays, plain)
+            e, f = _step(e, u8(4), arrays, plain), _step(f, u8(5), arrays, plain)
+            g, h = _step(g, u8(6), arrays, plain), _step(h, u8(7), arrays, plain)
+            i, j = _step(i, u8(8), arrays, plain), _step(j, u8(9), arrays, plain)
+    return a, b, c, d, e, f, g, h, i, j
+
+
+@kernel(_nrt=False)
+def _find_leaves(nodes: Any, roots: np.ndarray, tiles: np.ndarray, plain: bool, leaves: np.ndarray) -> None:
     for tree in range(len(roots)):
-        found = leaves[tree]
-        if len(bags) or not tree:
-            n = 0
-            for row in range(n_rows):
-                rows[u8(n)], offsets[u8(n)], found[row] = row, row * width, -1
-                n += bags[tree, row] == 0 if len(bags) else True
-            for spare in range(n, n + 8 * (n > 0)):  # the last eight are made up with a repeated row
-                rows[spare], offsets[spare] = rows[0], offsets[0]
-        for first in range(0, n, 8):
-            root, at = arrays[0][roots[tree]], offsets[first:]
+        root, found = nodes[0][roots[tree]], leaves[tree]
+        for number in range(len(tiles)):
+            arrays = nodes[0], nodes[1], nodes[2], tiles[number]
             # Two calls, so that each is compiled for its own case.
-            words = (
-                _descend_eight(root, at, arrays, True) if plain else _descend_eight(root, at, arrays, False)
-            )
-            for lane in range(8):
-                found[rows[u8(first + lane)]] = words[lane] >> u8(32)
+            words = _descend(root, arrays, True) if plain else _descend(root, arrays, False)
+            for lane in range(_LANES):
+                found[u8(number * _LANES + lane)] = np.uint32(words[lane] >> u8(_CHILD))
 
 
 @kernel(_nrt=False)
@@ -109,6 +113,23 @@ def _add_outputs(leaves: np.ndarray, output: np.ndarray, outputs: np.ndarray, su
 
 
 @dataclass(frozen=True, eq=False)
+class Tiles:
+    """Binned rows, ten to a tile. `codes` is (n_tiles, n_columns * 10), and made up with zeros."""
+
+    codes: np.ndarray
+    widths: np.ndarray
+    plain: bool  # there is no category, and nothing is missing
+
+    @classmethod
+    def of(cls, x: Binned, rows: slice = slice(None)) -> "Tiles":
+        """Lay a run of rows out for the descent."""
+        start, stop, _ = rows.indices(len(x))
+        tiles = np.zeros((ceil((stop - start) / _LANES), max(len(x.widths), 1) * _LANES), np.uint16)
+        top = _lay_tiles(np.ascontiguousarray(x.codes.T), start, stop, tiles)
+        return cls(tiles, x.widths, top < MISSING and not x.widths.any())
+
+
+@dataclass(frozen=True, eq=False)
 class Packed:
     """Trees as words. A node's table begins in `lookup` at its first child's entry in `starts`."""
 
@@ -121,25 +142,25 @@ class Packed:
     def of(cls, trees: Trees) -> "Packed":
         """Pack trees whose thresholds are bin codes."""
         words = np.empty(len(trees.feature), dtype=np.uint64)
-        _pack(trees.feature, trees.threshold, trees.child, trees.missing, words)
-        starts = np.zeros(len(words), dtype=np.uint32)
-        if trees.widths.any():
-            tests = np.flatnonzero((trees.table != NO_TABLE) & (trees.feature != LEAF))
-            starts[trees.child[tests]] = trees.table[tests] + len(_IDENTITY)
         # A leaf looks column 0 up in any table, to no effect, so there is room for any code.
         padding = np.zeros(trees.widths.max(initial=len(_IDENTITY)), dtype=np.uint8)
-        lookup = np.concatenate([_IDENTITY, trees.tables.astype(np.uint8), padding])
+        tables = np.concatenate([_IDENTITY, trees.tables.astype(np.uint8)])
+        lookup = np.concatenate([tables, tables * (tables < MISSING), padding])
+        starts = np.zeros(len(words) + 1, dtype=np.uint32)
+        _pack(
+            (trees.feature, trees.threshold, trees.table, trees.child, trees.missing),
+            len(tables),
+            words,
+            starts,
+        )
         return cls(trees, words, starts, lookup)
 
-    def leaves(self, x: Binned, trees: slice = slice(None), bags: np.ndarray = _EVERY_ROW) -> np.ndarray:
-        """Return each row's leaf, (n_trees, n_rows). Rows in a tree's bag get -1."""
+    def leaves(self, x: Tiles, trees: slice = slice(None)) -> np.ndarray:
+        """Return each row's leaf, (n_trees, n_rows made up to whole tiles)."""
         require(np.array_equal(x.widths, self.trees.widths), "the columns do not suit the trees")
         roots = self.trees.roots[trees]
-        leaves = np.empty((len(roots), len(x)), dtype=np.int32)
-        if len(x):
-            codes = x.codes.ravel() if x.codes.size else np.zeros(len(x), dtype=np.uint16)
-            lists = np.empty((2, len(x) + 8), dtype=np.uint64)
-            _find_leaves((self.words, self.starts, self.lookup, codes), x.plain, roots, bags, lists, leaves)
+        leaves = np.empty((len(roots), len(x.codes) * _LANES), dtype=np.int32)
+        _find_leaves((self.words, self.starts, self.lookup), roots, x.codes, x.plain, leaves)
         return leaves
 
     def sums(self, x: Binned, jobs: int = 1) -> np.ndarray:
@@ -151,11 +172,13 @@ class Packed:
         sums = np.zeros((len(outputs), len(x), self.trees.outputs.shape[1]))
         n_trees = len(self.trees.roots)
         jobs = jobs if len(x) * n_trees > _BLOCK_LEAVES else 1
-        rows = ceil(len(x) / (jobs * ceil(len(x) / (jobs * _BLOCK_ROWS)))) if len(x) else 1
+        # A large tree takes longer to come into the cache, so it is given more rows.
+        most = min(max(_BLOCK_CODES // (len(x.widths) + 1), len(self.words) // n_trees, 64), _BLOCK_ROWS)
+        rows = ceil(len(x) / (jobs * ceil(len(x) / (jobs * most)))) if len(x) else 1
         step = _BLOCK_LEAVES // rows
 
         def add(start: int) -> None:
-            block = Binned(x.codes[start : start + rows], x.widths)
+            block = Tiles.of(x, slice(start, start + rows))
             for first in range(0, n_trees, step):
                 leaves = self.leaves(block, slice(first, first + step))
                 for output, total in zip(outputs, sums, strict=True):

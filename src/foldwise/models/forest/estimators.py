@@ -60,8 +60,8 @@ class _Forest(TableEstimator):
         if self.min_samples_split is None:
             given["min_samples_split"] = 2 if outcome.n_classes else 6
         self._settings, self._seed = Settings(**given), draw_seed(self.random_state)
-        self.bins_ = Bin().learn(table, outcome)
         jobs = thread_count(self.n_jobs)
+        self.bins_ = Bin().learn(table, outcome, jobs)
         x = self.bins_.apply(table, jobs)
         self.forest_ = fit_forest(x, outcome, self._settings, self._seed, jobs, self.oob_score)
         gain = self.forest_.impurity_importance

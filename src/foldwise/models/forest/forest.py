@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.jit import kernel
 from foldwise.models.forest.bins import Binned
-from foldwise.models.forest.ensemble import Ensemble, Packed, join
+from foldwise.models.forest.ensemble import Ensemble, Packed, Tiles, join
 from foldwise.models.forest.growth import Batch, Grower, Settings
 from foldwise.models.forest.out_of_bag import Tally
 from foldwise.models.predictor import log_shares
@@ -53,17 +53,18 @@ def fit_forest(
     """Grow a forest on `jobs` threads."""
     grower = Grower(x, outcome, settings, seed)
     tally = Tally(grower.outcome) if out_of_bag and settings.bootstrap else None
+    tiles = tally and Tiles.of(grower.x)
 
     def grow(trees: slice) -> tuple[Batch, np.ndarray]:
         batch = grower.grow(trees)
-        return batch, Packed.of(batch.trees).leaves(grower.x, bags=batch.bags) if tally else np.empty(0)
+        return batch, Packed.of(batch.trees).leaves(tiles) if tiles else np.empty(0)
 
     parts, gain = [], np.zeros(len(x.widths))
     for batch, leaves in stream_threads(grow, grower.batches, jobs):
         parts.append(batch.trees)
         gain += batch.gain
         if tally:
-            tally.add(leaves, batch.trees)
+            tally.add(leaves, batch)
     return Forest(join(parts), gain / settings.n_estimators, tally.curve() if tally else None)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.bounds import check_whole
 from foldwise.errors import InputError
-from foldwise.models.forest import kernels
+from foldwise.models.forest import kernels, splits
 from foldwise.models.forest.bins import Binned
 from foldwise.models.forest.levels import rank_levels
 from foldwise.models.trees.structure import Trees
@@ -91,10 +91,10 @@ class Grower:
     """
 
     def __init__(self, x: Binned, outcome: Outcome, settings: Settings, seed: int) -> None:
-        hashes = np.empty(len(x), dtype=np.uint64)
-        kernels.hash_rows(x.codes, outcome.y.astype(np.float64).view(np.uint64), hashes)
+        columns, hashes = np.ascontiguousarray(x.codes.T), np.empty(len(x), dtype=np.uint64)
+        kernels.hash_rows(columns, outcome.y.astype(np.float64).view(np.uint64), hashes)
         order = np.argsort(hashes)
-        self.x, self.outcome = Binned(x.codes[order], x.widths), outcome.take(order)
+        self.x, self.outcome = Binned(columns.take(order, axis=1).T, x.widths), outcome.take(order)
         self._settings = settings
         self._seeds = np.random.SeedSequence(seed).generate_state(settings.n_estimators, np.uint64)
         self._tickets, per_row = _tickets(self.outcome.row_weights)
@@ -144,7 +144,7 @@ class Grower:
             every_node,
         )
         out = _room(len(seeds), 2 * int(np.count_nonzero(bags)), rows)
-        n, n_outputs = kernels.grow_trees(seeds, bags, ranks, rows, controls, _scratch(rows), out)
+        n, n_outputs = kernels.grow_trees(seeds, bags, ranks, rows, controls, *_scratch(rows), out)
         names = ("feature", "threshold", "table", "child", "missing", "output")
         trees = Trees(
             widths=self.x.widths,
@@ -169,16 +169,12 @@ def _room(n_trees: int, n_nodes: int, rows: kernels.Rows) -> kernels.Nodes:
     return kernels.Nodes(roots, feature, threshold, table, child, missing, output, outputs, weight, gain)
 
 
-def _scratch(rows: kernels.Rows) -> kernels.Scratch:
-    (n_columns, n_rows), n_classes = rows.codes.shape, max(rows.n_classes, 1)
-    return kernels.Scratch(
+def _scratch(rows: kernels.Rows) -> tuple[kernels.Scratch, splits.Room]:
+    (n_columns, n_rows), n_classes = rows.codes.shape, rows.n_classes
+    scratch = kernels.Scratch(
         rows=np.empty((2, n_rows), dtype=np.uint32),
         loads=np.empty((2, n_rows), dtype=np.int64),
         stack=np.empty((n_rows + 1, 5), dtype=np.int64),
-        order=np.tile(np.arange(n_columns, dtype=np.int64), (2, 1)),
-        histogram=np.zeros(256 * n_classes, dtype=np.int64),
-        bin_mask=np.zeros(4, dtype=np.uint64),
-        occupied=np.zeros(260, dtype=np.uint8),
-        class_mask=np.zeros(256 * ceil(n_classes / 64), dtype=np.uint64),
-        classes=np.zeros((3, n_classes)),
+        classes=np.empty(n_classes),
     )
+    return scratch, splits.Room.of(n_rows, n_columns, n_classes)

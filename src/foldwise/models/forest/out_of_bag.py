@@ -4,15 +4,15 @@ import numpy as np
 
 from foldwise.jit import kernel
 from foldwise.models.forest.bins import Binned
-from foldwise.models.forest.ensemble import Packed
-from foldwise.models.forest.growth import Grower
-from foldwise.models.trees.structure import Trees
+from foldwise.models.forest.ensemble import Packed, Tiles
+from foldwise.models.forest.growth import Batch, Grower
 from foldwise.tables.table import Outcome
 
 
 @kernel(_nrt=False)
 def _add_votes(
     leaves: np.ndarray,
+    bags: np.ndarray,
     output: np.ndarray,
     outputs: np.ndarray,
     y: np.ndarray,
@@ -28,7 +28,7 @@ def _add_votes(
         n, gained, lost = 0, 0.0, 0.0
         for row in range(len(y)):
             rows[n] = row
-            n += leaves[tree, row] >= 0
+            n += bags[tree, row] == 0
         for row in rows[:n]:
             leaf, best, top = np.uint32(output[leaves[tree, row]]), 0, -np.inf
             for k in range(sums.shape[1]):
@@ -51,10 +51,11 @@ class Tally:
         self._state = np.zeros((n, outcome.n_outputs)), np.zeros((n, 2)), np.empty(n, dtype=np.uint32)
         self._changes: list[np.ndarray] = []
 
-    def add(self, leaves: np.ndarray, trees: Trees) -> None:
-        """Add the next trees, given their out-of-bag leaves."""
+    def add(self, leaves: np.ndarray, batch: Batch) -> None:
+        """Add the next trees, given each training row's leaves."""
         self._changes.append(np.empty((len(leaves), 2)))
-        _add_votes(leaves, trees.output, trees.outputs, *self._truth, *self._state, self._changes[-1])
+        outputs = batch.trees.output, batch.trees.outputs
+        _add_votes(leaves, batch.bags, *outputs, *self._truth, *self._state, self._changes[-1])
 
     def curve(self) -> np.ndarray:
         """Return the error after each tree, over the rows that have been out of a bag by then."""
@@ -83,7 +84,8 @@ def permutation_rises(packed: Packed, grower: Grower, seed: int) -> np.ndarray:
             copies = np.tile(codes, (len(columns), 1, 1))
             shuffled = columns[columns >= 0]
             copies[shuffled - first, :, shuffled] = rng.permuted(codes.T[shuffled], axis=1)
-            leaves = packed.leaves(Binned(copies.reshape(-1, n_columns), x.widths), slice(tree, tree + 1))
+            tiles = Tiles.of(Binned(copies.reshape(-1, n_columns), x.widths))
+            leaves = packed.leaves(tiles, slice(tree, tree + 1))[0, : len(columns) * len(rows)]
             misses = predictions[leaves.reshape(len(columns), -1)] - outcome.y[rows]
             losses = misses != 0 if outcome.n_classes else misses**2
             errors.append(np.average(losses, axis=1, weights=outcome.row_weights[rows]))
