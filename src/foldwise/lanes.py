@@ -180,6 +180,19 @@ def count_true(_: Any, truths: Any) -> Any:
     return types.uint64(truths), emit
 
 
+@_primitive
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Start to bring a cell into the cache. `place` is as for `load`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, Lanes(array.dtype, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(array, place), emit
+
+
 def _define(function: Any, step: str, compares: bool) -> None:
     """Define an operator by a comparison's sign, or by LLVM's name for its step on integers."""
 

@@ -23,7 +23,7 @@ def _has_text(x: Any) -> bool:
     return cells.ndim == 2 and cells.dtype.kind in "OU" and any(isinstance(cell, str) for cell in cells.flat)
 
 
-def _is_plain(x: Any, dimensions: int, kinds: str) -> bool:
+def is_plain(x: Any, dimensions: int, kinds: str) -> bool:
     """Say whether an array needs none of scikit-learn's checks, which would double a small fit's time."""
     return type(x) is np.ndarray and x.ndim == dimensions and x.dtype.kind in kinds and x.size > 0
 
@@ -49,17 +49,22 @@ class TableEstimator(BaseEstimator):
         else:
             table = Table.of_numbers(self._numbers(X))
             self.schema_ = Schema(table.columns)
+        return table, self._outcome_for(len(table), y, sample_weight)
+
+    def _outcome_for(self, n_rows: int, y: Any, sample_weight: Any = None) -> Outcome:
         outcome = self._outcome(y, sample_weight)
-        if len(table) != len(outcome):
+        if n_rows != len(outcome):
             raise InputError(
-                f"X has {len(table):,} rows and y has {len(outcome):,}: inconsistent numbers of samples."
+                f"X has {n_rows:,} rows and y has {len(outcome):,}: inconsistent numbers of samples."
             )
-        return table, outcome
+        return outcome
 
     def _note_features(self, X: Any, y: Any) -> None:
         names = X.columns.tolist() if isinstance(X, pd.DataFrame) else []
         if y is not None and set(map(type, names)) == {str}:
             self.feature_names_in_, self.n_features_in_ = np.array(names, dtype=object), len(names)
+        elif y is not None and is_plain(X, 2, "fiub") and not hasattr(self, "feature_names_in_"):
+            self.n_features_in_ = X.shape[1]
         else:
             validate_data(self, X, y, skip_check_array=True)
 
@@ -80,7 +85,7 @@ class TableEstimator(BaseEstimator):
         return self.schema_.encode(as_frame(cells).set_axis(self.schema_.names, axis=1))
 
     def _numbers(self, X: Any) -> np.ndarray:
-        if not _is_plain(X, 2, "fiub"):
+        if not is_plain(X, 2, "fiub"):
             X = check_array(X, dtype=np.float64, ensure_all_finite=False, estimator=self)
         values = np.asarray(X, np.float64, self._order)
         if np.isinf(values).any():
@@ -89,7 +94,7 @@ class TableEstimator(BaseEstimator):
 
     def _outcome(self, y: Any, sample_weight: Any) -> Outcome:
         y = y.to_numpy() if isinstance(y, pd.Series) and isinstance(y.dtype, np.dtype) else y
-        if not (_is_plain(y, 1, "iub" if is_classifier(self) else "fiub") and np.isfinite(y).all()):
+        if not (is_plain(y, 1, "iub" if is_classifier(self) else "fiub") and np.isfinite(y).all()):
             y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
             if is_classifier(self):
                 check_classification_targets(y)

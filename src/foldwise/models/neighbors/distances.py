@@ -3,8 +3,10 @@
 import numpy as np
 
 from foldwise.jit import kernel
+from foldwise.lanes import prefetch
 
 _CHUNK = 512  # this many points' running sums stay in the L1 cache
+_AHEAD = 6  # a listed point is fetched this many turns before it is measured
 
 
 def _plain(array: np.ndarray) -> np.ndarray:
@@ -13,8 +15,12 @@ def _plain(array: np.ndarray) -> np.ndarray:
 
 @kernel(fastmath={"reassoc", "contract"})
 def _measure_listed(queries: np.ndarray, points: np.ndarray, listed: np.ndarray, out: np.ndarray) -> None:
+    ahead, width = listed.reshape(-1)[_AHEAD:], queries.shape[1]
     for query in range(len(queries)):
         for place in range(listed.shape[1]):
+            if query * listed.shape[1] + place < len(ahead):
+                for j in range(0, min(width, 128), 8):
+                    prefetch(points, ahead[query * listed.shape[1] + place] * width + j)
             point = np.uintp(listed[query, place])
             total = 0.0
             for j in range(queries.shape[1]):

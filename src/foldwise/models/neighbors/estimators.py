@@ -6,16 +6,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foldwise.errors import InputError
-from foldwise.models.base import TableClassifier, TableEstimator, TableRegressor
+from foldwise.models.base import TableClassifier, TableEstimator, TableRegressor, is_plain
 from foldwise.models.neighbors.points import SparseRows
 from foldwise.models.neighbors.predictor import Neighbors
 from foldwise.models.neighbors.scaling import Scale
-from foldwise.models.neighbors.spaces import TABLE_METRICS
+from foldwise.models.neighbors.spaces import TABLE_METRICS, is_tame
 from foldwise.threads import thread_count
+
+
+def _is_coordinates(X: Any) -> bool:
+    return is_plain(X, 2, "f") and is_tame(np.asarray(X, np.float64))
 
 
 class _KNN(TableEstimator):
@@ -50,14 +54,15 @@ class _KNN(TableEstimator):
                 )
             return True
         as_given = self.scale is None and self.metric not in TABLE_METRICS
-        return as_given and isinstance(X, np.ndarray) and X.dtype.kind == "f" and bool(np.isfinite(X).all())
+        return as_given and _is_coordinates(X)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the scaling and keep the rows."""
         self._scaled, self._fill = None, None
         if self._is_ready(X):
-            x, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
-            outcome, self._fill = self._outcome(y, None), np.ravel(x.mean(axis=0))
+            self._note_features(X, y)
+            x = check_array(X, "csr", dtype=np.float64) if sparse.issparse(X) else np.asarray(X, np.float64)
+            outcome, self._fill = self._outcome_for(x.shape[0], y), np.ravel(x.mean(axis=0))
         else:
             x, outcome = self._training_data(X, y)
             if self.metric not in TABLE_METRICS:
@@ -72,6 +77,8 @@ class _KNN(TableEstimator):
             return sparse.csr_array(validate_data(self, X, accept_sparse="csr", reset=False))
         X = X.toarray() if sparse.issparse(X) else X
         if self._fill is not None:
+            if _is_coordinates(X) and X.shape[1] == len(self._fill):
+                return X
             x = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
             return np.where(np.isnan(x), self._fill, x)
         table = self._new_data(X)

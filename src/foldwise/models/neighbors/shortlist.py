@@ -1,27 +1,24 @@
 """Shortlist each query's nearest points by a coarse integer cost.
 
 A query keeps a reservoir of keys, `cost << 32 | point`, and a cut-off. A point enters only if it costs
-less than the cut-off. A full reservoir drops its worse half, which lowers the cut-off. So no point that
-is left off the list costs less than the final cut-off, and the caller can prove its answer from that.
+less than the cut-off. A full reservoir drops its worst, which lowers the cut-off. So no point that is
+left off the list costs less than the final cut-off, and the caller can prove its answer from that.
+
+The points come in random order, so few of the nearest are among the first, and the reservoir starts small.
+If that bet fails, the cut-off ends too low to prove anything, and the caller asks again.
 """
 
-from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
+from numba.cpython.unsafe import numbers
 
 from foldwise.jit import kernel
+from foldwise.lanes import cast, every, lane, least, load, spread, store, view
 
 # A tile of 4 queries by 16 points fills eight 256-bit registers, and leaves room for the operands.
 _QUERIES = 4
 _POINTS = 16
-_LANES = 8
 _CHUNK_BYTES = 1 << 14  # the points that all the queries visit before moving on stay in the L1 cache
 _NEVER = 2**31 - 1
 
@@ -29,92 +26,54 @@ _NEVER = 2**31 - 1
 # _BEYOND, and so a cost less a cut-off fits in 32 bits.
 CODE_RADIUS = 30_000
 _BEYOND = 1_500_000_000
-
-_INT32 = ir.IntType(32)
-_COSTS = ir.VectorType(_INT32, _LANES)
-_PAIRS = ir.VectorType(ir.IntType(16), 2 * _LANES)
+trailing_zeros: Any = numbers.trailing_zeros
+u8: Any = np.uint64
 
 
-def _pick(builder: ir.IRBuilder, vector: ir.Value, lanes: Any) -> ir.Value:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, _LANES), list(lanes)))
+@kernel(_nrt=False, forceinline=True)
+def _products(points: Any, pair: Any) -> Any:
+    """Read each int32 as two int16, and sum their products. On x86 LLVM makes this one instruction."""
+    products = cast(view(points, np.int16), np.int32) * cast(view(spread(pair, _POINTS), np.int16), np.int32)
+    return every(products, 0, 2) + every(products, 1, 2)
 
 
-def _spread(builder: ir.IRBuilder, array: Any, place: ir.Value) -> ir.Value:
-    value = builder.load(builder.gep(array.data, [place]))
-    return _pick(builder, builder.insert_element(_COSTS(ir.Undefined), value, _INT32(0)), [0] * _LANES)
+@kernel(_nrt=False, forceinline=True)
+def _bits(truths: Any) -> Any:
+    return u8(lane(view(truths, np.uint16), 0))
 
 
-def _pair_products(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
-    """Read each lane as two int16, and sum their products. On x86 LLVM makes this one instruction."""
-    wide = ir.VectorType(_INT32, 2 * _LANES)
-    products = builder.mul(*(builder.sext(builder.bitcast(side, _PAIRS), wide) for side in (left, right)))
-    return builder.add(*(_pick(builder, products, range(first, 2 * _LANES, 2)) for first in (0, 1)))
-
-
-def _vector_at(builder: ir.IRBuilder, start: ir.Value, number: int) -> ir.Value:
-    return builder.bitcast(builder.gep(start, [_INT32(number * _LANES)]), _COSTS.as_pointer())
-
-
-def _emit_costs(builder: ir.IRBuilder, tiles: Any, tile: Any, queries: Any, rows: list) -> list[list]:
-    """Emit the loop over pairs of columns, and return each query's vectors of costs."""
-    n_pairs, n_lines = builder.extract_value(queries.shape, 1), builder.extract_value(tiles.shape, 1)
-
-    def tile_line(line: ir.Value) -> list[ir.Value]:
-        place = builder.mul(builder.add(builder.mul(tile, n_lines), line), tile.type(_POINTS))
-        start = builder.gep(tiles.data, [place])
-        return [builder.load(_vector_at(builder, start, v), align=4) for v in range(_POINTS // _LANES)]
-
-    halves = tile_line(n_pairs)
-    sums = [[cgutils.alloca_once_value(builder, half) for half in halves] for _ in rows]
-    with cgutils.for_range(builder, n_pairs) as loop:
-        points = tile_line(loop.index)
-        for row, slots in zip(rows, sums, strict=True):
-            query = _spread(builder, queries, builder.add(builder.mul(row, n_pairs), loop.index))
-            for point, slot in zip(points, slots, strict=True):
-                builder.store(builder.add(builder.load(slot), _pair_products(builder, point, query)), slot)
-    return [[builder.load(slot) for slot in slots] for slots in sums]
-
-
-def _emit_tile(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-    tiles, queries, cutoffs, costs = (
-        context.make_array(kind)(context, builder, value)
-        for kind, value in zip(signature.args[:4], arguments[:4], strict=True)
-    )
-    tile, first = arguments[4:]
-    rows = [builder.add(first, first.type(q)) for q in range(_QUERIES)]
-    totals = _emit_costs(builder, tiles, tile, queries, rows)
-    limits = [_spread(builder, cutoffs, row) for row in rows]
-    word, byte = ir.IntType(64), ir.IntType(_LANES)
-
-    def lesser(left: ir.Value, right: ir.Value) -> ir.Value:
-        return builder.select(builder.icmp_signed("<", left, right), left, right)
-
-    # Few tiles hold a point under a cut-off, so one sign test comes before any store.
-    pairs = list(zip(totals, limits, strict=True))
-    margins = reduce(builder.or_, (builder.sub(reduce(lesser, vectors), limit) for vectors, limit in pairs))
-    signs = builder.bitcast(builder.icmp_signed("<", margins, _COSTS(None)), byte)
-    mask = cgutils.alloca_once_value(builder, word(0))
-    with builder.if_then(builder.icmp_unsigned("!=", signs, byte(0)), likely=False):
-        for number, (total, limit) in enumerate((v, limit) for vectors, limit in pairs for v in vectors):
-            builder.store(total, _vector_at(builder, costs.data, number), align=4)
-            below = builder.zext(builder.bitcast(builder.icmp_signed("<", total, limit), byte), word)
-            builder.store(builder.or_(builder.load(mask), builder.shl(below, word(number * _LANES))), mask)
-    return builder.load(mask)
-
-
-@intrinsic
-def _cost_tile(
-    typing: Any, tiles: Any, queries: Any, cutoffs: Any, costs: Any, tile: Any, first: Any
-) -> tuple[Any, Callable[..., Any]]:
-    """Cost one tile of points for the queries from `first` on, in registers.
+@kernel(_nrt=False, forceinline=True)
+def _cost_tile(tile: np.ndarray, queries: np.ndarray, cutoffs: np.ndarray, costs: np.ndarray) -> Any:
+    """Cost a tile's points for four queries, whose pairs of columns take turns, in registers.
 
     Bit `16 q + p` of the result says that point p is under query q's cut-off, and then `costs` holds its
-    cost at that place. No index is checked. LLVM does not find this blocking from plain loops.
+    cost at that place.
     """
-    return types.int64(tiles, queries, cutoffs, costs, types.intp, types.intp), _emit_tile
+    a = b = c = d = load(tile, len(queries) * (_POINTS // _QUERIES), _POINTS)
+    for j in range(len(queries) // _QUERIES):
+        points, at = load(tile, j * _POINTS, _POINTS), u8(j * _QUERIES)
+        a, b = a + _products(points, queries[at]), b + _products(points, queries[at + u8(1)])
+        c, d = c + _products(points, queries[at + u8(2)]), d + _products(points, queries[at + u8(3)])
+    # Few tiles hold a point under a cut-off, so one sign test comes before any store.
+    margins = (least(a, 8) - cutoffs[0]) | (least(b, 8) - cutoffs[1])
+    margins = margins | (least(c, 8) - cutoffs[2]) | (least(d, 8) - cutoffs[3])
+    if not lane(view(margins < 0, np.uint8), 0):
+        return u8(0)
+    mask = u8(0)
+    for q, total in enumerate((a, b, c, d)):
+        store(costs, q * _POINTS, total)
+        mask |= _bits(total < cutoffs[q]) << u8(q * _POINTS)
+    return mask
 
 
-@kernel
+@kernel(_nrt=False)
+def _worth_keeping(width: int, seen: int, n_points: int) -> int:
+    """Return a count that the `width` nearest points will seldom exceed among the first `seen`."""
+    expected = width * min(seen / n_points, 1.0)
+    return min(width, int(expected + 2.5 * np.sqrt(expected * (1 - expected / width))) + 2)
+
+
+@kernel(_nrt=False)
 def _prune(keys: np.ndarray, query: int, held: int, width: int) -> int:
     """Move a query's `width` smallest keys to the front, by quickselect, and return the worst cost kept."""
     row, last = np.uintp(query), np.uintp(width - 1)
@@ -137,38 +96,41 @@ def _prune(keys: np.ndarray, query: int, held: int, width: int) -> int:
     return keys[row, last] >> 32
 
 
-@kernel
+@kernel(_nrt=False)
 def _sift_tiles(
     tiles: np.ndarray,
     queries: np.ndarray,
     chunk: int,
     keys: np.ndarray,
     held: np.ndarray,
+    full: np.ndarray,
     cutoffs: np.ndarray,
     costs: np.ndarray,
 ) -> None:
-    room = keys.shape[1]
+    width = keys.shape[1] // 2
     for start in range(0, len(tiles), chunk):
-        for first in range(0, len(queries), _QUERIES):
+        for first in range(0, len(keys), _QUERIES):
+            four, limits = queries[first // _QUERIES], cutoffs[first:]
             for tile in range(start, min(start + chunk, len(tiles))):
-                mask: int = _cost_tile(tiles, queries, cutoffs, costs, tile, first)  # type: ignore[call-arg]
+                mask = _cost_tile(tiles[u8(tile)], four, limits, costs)
                 while mask:
                     bit = np.uintp(trailing_zeros(mask))
-                    mask &= mask - 1
+                    mask &= mask - u8(1)
                     query = np.uintp(first) + bit // np.uintp(_POINTS)
                     if costs[bit] < cutoffs[query]:  # the cut-off may have fallen within this tile
                         point = tile * _POINTS + np.intp(bit % np.uintp(_POINTS))
                         keys[query, np.uintp(held[query])] = np.int64(costs[bit]) << 32 | point
                         held[query] += 1
-                        if held[query] == room:
-                            cutoffs[query] = _prune(keys, np.intp(query), room, room // 2)
-                            held[query] = room // 2
-    for number in range(len(queries)):
-        if held[number]:
-            cutoffs[number] = _prune(keys, number, held[number], room // 2)
+                        if held[query] == full[query]:
+                            kept = _worth_keeping(width, tile + 1, len(tiles))
+                            cutoffs[query] = _prune(keys, np.intp(query), held[query], min(kept, held[query]))
+                            held[query], full[query] = min(kept, held[query]), max(width, 2 * kept)
+    for number in range(len(keys)):
+        if held[number] > width:
+            cutoffs[number] = _prune(keys, number, held[number], width)
 
 
-@kernel
+@kernel(_nrt=False)
 def _sift_rows(bits: np.ndarray, keys: np.ndarray, cutoffs: np.ndarray) -> None:
     room = keys.shape[1]
     for query in range(len(bits)):
@@ -233,7 +195,9 @@ def nearest_codes(tiles: np.ndarray, codes: np.ndarray, width: int) -> tuple[np.
     cutoffs = np.zeros(len(queries), np.int32)  # nothing costs a padding query less than 0
     cutoffs[:n_queries] = _BEYOND
     held, costs = np.zeros(len(queries), np.intp), np.empty(_QUERIES * _POINTS, np.int32)
-    _sift_tiles(tiles, queries, _CHUNK_BYTES // tiles[0].nbytes + 1, keys, held, cutoffs, costs)
+    chunk, full = _CHUNK_BYTES // tiles[0].nbytes + 1, np.full(len(queries), width, np.intp)
+    fours = queries.reshape(-1, _QUERIES, queries.shape[1]).swapaxes(1, 2).reshape(len(keys) // _QUERIES, -1)
+    _sift_tiles(tiles, np.ascontiguousarray(fours), chunk, keys, held, full, cutoffs, costs)
     squares = _squared_norms(codes) + 2.0 * cutoffs[:n_queries]
     return keys[:n_queries, :width] & 0xFFFFFFFF, np.sqrt(np.maximum(squares, 0))
 

@@ -19,11 +19,15 @@ METRICS = (*_POWERS, "minkowski", "mahalanobis", "cosine", *TABLE_METRICS)
 FARTHEST = 1e30  # no power of a gap between such coordinates overflows
 
 
+def is_tame(x: np.ndarray) -> bool:
+    """Say, from one quick pass, that every value is known and within `FARTHEST`. False proves nothing."""
+    flat = x.ravel("K")
+    return bool(np.einsum("i,i", flat, flat) < FARTHEST**2)
+
+
 def _bounded(x: np.ndarray) -> np.ndarray:
     x = np.require(x, np.float64, ["C", "W"])
-    if x.size and not -FARTHEST <= x.min() <= x.max() <= FARTHEST:
-        return np.nan_to_num(x).clip(-FARTHEST, FARTHEST)
-    return x
+    return x if is_tame(x) else np.nan_to_num(x).clip(-FARTHEST, FARTHEST)
 
 
 class Space(Stored):
@@ -144,7 +148,7 @@ def learn_space(x: Any, metric: str, p: float) -> Space:
     if metric not in METRICS:
         raise InputError(f"There is no metric {metric!r}. Choose from {quoted(METRICS)}.")
     values = x.values if isinstance(x, Table) else x if isinstance(x, np.ndarray) else x.data
-    if max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0)) > FARTHEST:
+    if not is_tame(values) and (np.abs(values) > FARTHEST).any():
         raise InputError(f"Cannot measure distances between values beyond {FARTHEST:g}. Scale the columns.")
     if metric in TABLE_METRICS:
         return Gower.learn(x) if metric == "gower" else Gower(np.zeros(len(x.columns)))
