@@ -68,9 +68,9 @@ def _cross_validate(
     for first in range(0, len(folds), step):
         trains, tests = zip(*folds[first : first + step], strict=True)
         nested = grow_cart(sample.subsets(np.array(trains)), settings, stakes, gaps, risk_per_weight).nested
-        rows = [np.flatnonzero(test) for test in tests]
-        ends = [end_nodes(nested.trees, sample.table.take(r).values, tree) for tree, r in enumerate(rows)]
-        sums += _summed_losses(nested, sample, stakes, np.concatenate(rows), np.concatenate(ends), bars)
+        trees, rows = np.nonzero(tests)
+        ends = end_nodes(nested.trees, sample.table.take(rows).values, trees)
+        sums += _summed_losses(nested, sample, stakes, rows, ends, bars)
     times_tested = np.sum([test for _, test in folds], axis=0)
     mean, square = sums / (sample.weights @ times_tested)
     # A row that is tested many times is still one row, and weights that are not counts add no rows.

@@ -40,7 +40,7 @@ def _answer(value: float, threshold: float, table: int, width: int, tables: np.n
     return -1 if np.isnan(value) else int(value > threshold)
 
 
-@kernel
+@kernel(_nrt=False)
 def _descend(
     tests: _Tests,
     child: np.ndarray,
@@ -48,7 +48,7 @@ def _descend(
     weight: np.ndarray,
     outputs: np.ndarray,
     cells: np.ndarray,
-    root: int,
+    roots: np.ndarray,
     first_row: int,
     last_row: int,
     waiting: np.ndarray,
@@ -60,7 +60,7 @@ def _descend(
     widths, feature, threshold, table, tables, missing, start, spare, cut, spare_table, flipped = tests
     n = len(ends)
     for row in range(first_row, last_row):
-        node, part, held = root, 1.0, 0
+        node, part, held = np.int64(roots[row if len(roots) > 1 else 0]), 1.0, 0
         ends[row] = -1
         while True:
             j = feature[node]
@@ -112,7 +112,9 @@ def _no_surrogates(n_nodes: int) -> Surrogates:
     return Surrogates(np.zeros(n_nodes + 1, np.int32), none, np.empty(0), none, np.empty(0, np.bool_))
 
 
-def _run(trees: Trees, values: np.ndarray, tree: int, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _run(
+    trees: Trees, values: np.ndarray, tree: int | np.ndarray, outputs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     require(values.ndim == 2 and values.shape[1] == len(trees.widths), "the rows do not suit the tree")
     detail, n_nodes = detail_of(trees), len(trees.feature)
     spare = detail.surrogates or _no_surrogates(n_nodes)
@@ -122,11 +124,11 @@ def _run(trees: Trees, values: np.ndarray, tree: int, outputs: np.ndarray) -> tu
     )
     shape = tuple(map(_plain, (trees.child, detail.branches, detail.weight, outputs)))
     cells = _plain(np.asarray(values, np.float64).ravel(order="F"))
-    n, root = len(values), int(trees.roots[tree])
+    n, roots = len(values), trees.roots[np.atleast_1d(tree)]
     waiting, parts = np.empty(n_nodes, np.int64), np.empty(n_nodes)
     ends, blend = np.empty(n, np.int32), np.zeros((n, outputs.shape[1]))
     for first in range(0, n, _BLOCK):
-        _descend(tests, *shape, cells, root, first, min(first + _BLOCK, n), waiting, parts, ends, blend)
+        _descend(tests, *shape, cells, roots, first, min(first + _BLOCK, n), waiting, parts, ends, blend)
     return ends, blend
 
 
@@ -135,7 +137,7 @@ def _plain(array: np.ndarray) -> np.ndarray:
     return array if array.flags.carray else np.array(array, order="C")
 
 
-def end_nodes(trees: Trees, values: np.ndarray, tree: int = 0) -> np.ndarray:
+def end_nodes(trees: Trees, values: np.ndarray, tree: int | np.ndarray = 0) -> np.ndarray:
     """Return the last node that each row reaches whole.
 
     That is a leaf, unless a missing value stops the row or spreads it over several branches.
@@ -144,7 +146,7 @@ def end_nodes(trees: Trees, values: np.ndarray, tree: int = 0) -> np.ndarray:
     ----------
     values : ndarray of shape (n_rows, n_columns)
         As in `Table.values`.
-    tree : int
+    tree : int, or ndarray of shape (n_rows,)
         Which of `trees.roots` to start from.
     """
     return _run(trees, values, tree, np.empty((0, 0)))[0]

@@ -7,12 +7,15 @@ values is at a disadvantage. Of tied cuts, the lowest wins.
 import numpy as np
 
 from foldwise.jit import kernel
+from foldwise.lanes import count_true, every, greater, greatest, lane, load, spread, store, where
 from foldwise.models.trees.growing.sample import Nodes, Sample
 
+_LANES = 4
+_PAIRS = 2 * _LANES
 _SLIVER = 1e-9  # a branch lighter than this share of its node is lost in the rounding of the sums
 
 
-@kernel
+@kernel(_nrt=False)
 def _differ(entry: int, other: int) -> bool:
     return entry >> 32 != other >> 32
 
@@ -37,7 +40,7 @@ def _span(stretch: np.ndarray, sizes: np.ndarray, least: float) -> tuple[int, in
     return present, first, last
 
 
-@kernel
+@kernel(_nrt=False)
 def _cut_amounts(
     entries: np.ndarray,
     bounds: np.ndarray,
@@ -50,15 +53,10 @@ def _cut_amounts(
     totals: np.ndarray,
     gains: np.ndarray,
     cuts: np.ndarray,
-    lows: np.ndarray,
     sums: np.ndarray,
     trail: np.ndarray,
-    trail_bits: np.ndarray,
 ) -> None:
-    """Note every cut's running sums, then its gain in `trail`, then the best. Apart, these vectorise.
-
-    `trail_bits` is `trail` seen as integers, which are in the same order and have a vector maximum.
-    """
+    """Note every cut's running weight and sum, then its gain in `trail`, then find the first of the best."""
     for node in range(len(bounds)):
         for j in range(len(entries)):
             if widths[j] or (asked[node] != j and asked[node] != len(entries)):
@@ -73,30 +71,32 @@ def _cut_amounts(
             for entry in stretch[present:]:
                 weight -= moments[entry & 0xFFFFFFFF, 0]
                 total -= moments[entry & 0xFFFFFFFF, 1]
-            low = running = 0.0
+            running = spread(0.0, 2)
             for i in range(last + 1):
-                row = stretch[i] & 0xFFFFFFFF
-                low += moments[row, 0]
-                running += moments[row, 1]
-                lows[i], sums[i] = low, running
-            mean, sliver = total / weight, _SLIVER * weight
-            for i in range(last + 1):
-                excess, high = sums[i] - lows[i] * mean, weight - lows[i]
-                gain = excess * excess / (lows[i] * (high if high > sliver else sliver))
-                trail[i] = gain if _differ(stretch[i], stretch[i + 1]) & (i >= first) else 0.0
-            best = 0
-            for i in range(last + 1):
-                best = max(best, trail_bits[i])
-            trail_bits[last + 1] = best
-            bar = trail[last + 1] - tolerance[node] / weight
+                running += load(moments, 2 * (stretch[i] & 0xFFFFFFFF), 2)
+                store(sums, 2 * i, running)
+                trail[i] = _differ(stretch[i], stretch[i + 1])
+            store(trail, last + 1, spread(0.0, _LANES))
+            mean, sliver, best = total / weight, spread(_SLIVER * weight, _LANES), spread(0.0, _LANES)
+            for i in range(first, last + 1, _LANES):
+                pairs = load(sums, 2 * i, _PAIRS)
+                low = every(pairs, 0, 2)
+                excess = every(pairs, 1, 2) - low * mean
+                gain = excess * excess / (low * greater(spread(weight, _LANES) - low, sliver))
+                gain = where(load(trail, i, _LANES) > 0, gain, 0.0)
+                store(trail, i, gain)
+                best = greater(gain, best)
+            bar = lane(greatest(best, 1), 0) - tolerance[node] / weight
             if bar > 0:
-                cut = 0
-                while trail[np.uint64(cut)] < bar:
+                cut = first
+                while not count_true(load(trail, cut, _LANES) >= bar):
+                    cut += _LANES
+                while trail[cut] < bar:
                     cut += 1
                 gains[node, j], cuts[node, j] = trail[cut] * weight, cut
 
 
-@kernel
+@kernel(_nrt=False)
 def _term(count: float, entropy: bool, scale: float, logs: np.ndarray) -> float:
     """Return one class's part of a branch's purity."""
     if not entropy:
@@ -106,7 +106,7 @@ def _term(count: float, entropy: bool, scale: float, logs: np.ndarray) -> float:
     return count * np.log(count) if count > 0 else 0.0
 
 
-@kernel
+@kernel(_nrt=False)
 def _cut_classes(
     entries: np.ndarray,
     bounds: np.ndarray,
@@ -176,11 +176,11 @@ def best_cuts(sample: Sample, nodes: Nodes, asked: np.ndarray, gains: np.ndarray
     Where some cut gains, write the gain, and the place in the node of the last entry below the cut.
     """
     totals = nodes.totals * sample.emphasis if len(sample.emphasis) else nodes.totals
-    where = sample.entries, nodes.bounds, asked, sample.widths, nodes.least, nodes.tolerance
-    search = *where, sample.sizes, sample.moments, totals, gains, cuts
+    place = sample.entries, nodes.bounds, asked, sample.widths, nodes.least, nodes.tolerance
+    search = *place, sample.sizes, sample.moments, totals, gains, cuts
     if sample.by_amount:
-        lows, sums, trail = np.empty((3, len(sample.table)))
-        _cut_amounts(*search, lows, sums, trail, trail.view(np.int64))
+        room = len(sample.table) + _LANES
+        _cut_amounts(*search, np.zeros(2 * room), np.empty(room))
     else:
         measure = sample.impurity == "entropy", sample.impurity == "chi-square", sample.logs
         _cut_classes(*search, sample.classes, *measure, np.empty((5, totals.shape[1])))

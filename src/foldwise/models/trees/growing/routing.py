@@ -6,7 +6,7 @@ from foldwise.jit import kernel
 from foldwise.models.trees.growing.sample import Nodes, Sample
 
 
-@kernel
+@kernel(_nrt=False)
 def _by_split(
     entries: np.ndarray,
     bounds: np.ndarray,
@@ -48,7 +48,7 @@ def route(
     return sent, _by_split(*splits, side, sent, sample.weights)
 
 
-@kernel
+@kernel(_nrt=False)
 def _by_surrogates(
     entries: np.ndarray,
     bounds: np.ndarray,

@@ -148,7 +148,7 @@ class Nodes(NamedTuple):
     slack: np.ndarray  # weights closer than this are tied
 
 
-@kernel
+@kernel(_nrt=False)
 def _summarise(
     entries: np.ndarray,
     bounds: np.ndarray,
