@@ -17,12 +17,14 @@ def _stamp(folder: Path) -> str:
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compile a serial kernel that releases the GIL. Use as `@kernel` or `@kernel(inline="always")`."""
+    """Compile a serial kernel that releases the GIL. Use as `@kernel` or `@kernel(forceinline=True)`."""
     if function is None:
         return lambda function: kernel(function, **options)
     # Numba's cache watches only a kernel's own file, and is keyed by this name.
     function.__qualname__ += "_" + _stamp(Path(function.__code__.co_filename).parent)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    if options.get("forceinline"):  # only other kernels call it, and a wrapper is slow to compile
+        options["no_cpython_wrapper"] = True
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # no folder can be written, so each process compiles for itself

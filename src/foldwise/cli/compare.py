@@ -2,7 +2,7 @@
 
 import shlex
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -98,11 +98,13 @@ def show_results(results: Results) -> None:
         say(paragraph)
 
 
-def run_study(data: Any, target: str, arguments: Namespace) -> None:
-    """Run a study, save it and show it."""
+def run_study(data: Any, target: str, arguments: Namespace, first: Callable[[], None] | None = None) -> None:
+    """Run a study, save it and show it. `first` runs before it, under the same progress bar."""
     options, folder = stated_options(arguments), Path(arguments.out)
     check_folder(folder, [data, options.get("test")])
     with progress_bar() as progress:
+        if first:
+            first()
         study = compare(data, target, progress=progress, **options)
         progress.stage("Fitting the final model and writing the report")
         study.save(folder, shlex.join(["foldwise", *arguments.argv]))

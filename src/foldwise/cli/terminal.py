@@ -61,7 +61,7 @@ class _Bar(Progress, event.Listener):
     def on_start(self, _: object) -> None:
         if not self._told:
             self._told = True
-            self._display.console.print("Compiling kernels on first use; later runs skip this.")
+            self._display.console.print("Compiling kernels on first use. `foldwise demo` compiles them all.")
 
     def on_end(self, _: object) -> None:
         pass

@@ -69,6 +69,8 @@ class Boosting:
         self._booster = xgboost.Booster({**parameters, **task, "tree_method": "hist", "nthread": 1}, [rows])
         for number in range(rounds):
             self._booster.update(rows, number)
+            # XGBoost would copy the columns' types again in every round, which holds the GIL.
+            vars(self._booster)["_assign_dmatrix_features"] = lambda _: None
 
     def staged_scores(self, new: Binned, rounds: Sequence[int]) -> np.ndarray:
         """Return the scores after each number of `rounds`, visiting each tree once."""

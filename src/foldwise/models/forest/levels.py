@@ -11,11 +11,13 @@ from itertools import pairwise
 import numpy as np
 
 from foldwise.jit import kernel
+from foldwise.lanes import load, spread, store, where
 from foldwise.models.forest.bins import MISSING
 from foldwise.models.forest.kernels import Rows
 from foldwise.models.trees.structure import UNKNOWN
 
 _LEAST_SPREAD = 1e-4  # of the means, as a share of the outcome's variance
+_FIRST = np.array([1.0, 0.0])
 
 
 @kernel(_nrt=False)
@@ -26,38 +28,40 @@ def _draw_means(
     y: np.ndarray,
     class_scores: np.ndarray,
     rows: np.ndarray,
+    values: np.ndarray,
     sums: np.ndarray,
     draws: np.ndarray,
 ) -> None:
     """Turn standard normal `draws` into posterior draws, and into NaN for levels that a bag lacks."""
-    values, counts, totals = sums[0], sums[1], sums[2]
     for tree in range(len(bags)):
         n, mean, square = 0, 0.0, 0.0
         for row in range(len(y)):
             rows[n], values[n] = row, class_scores[tree, int(y[row])] if class_scores.shape[1] else y[row]
             n += bags[tree, row] > 0
         for i in range(n):
-            mean += values[i] / n
-        for i in range(n):
-            values[i] -= mean
-            square += values[i] * values[i]
+            mean += values[i]
+        mean /= n
+        for level in range(len(sums)):
+            sums[level, 0] = sums[level, 1] = 0.0
+        for i in range(n):  # a row at a time, since a column's sums would wait on one another
+            value = values[i] - mean
+            square += value * value
+            pair = where(load(_FIRST, 0, 2) > 0, spread(1.0, 2), value)
+            for place in range(len(levels)):
+                at = np.uint64(2 * (bounds[place] + levels[place, rows[i]]))
+                store(sums, at, load(sums, at, 2) + pair)
         variance = square / n if 0 < square < np.inf else 1.0
         for place in range(len(levels)):
             start, width = bounds[place], bounds[place + 1] - bounds[place]
-            for level in range(width):
-                counts[level] = totals[level] = 0.0
-            for i in range(n):
-                code = levels[place, rows[i]]
-                counts[code] += 1
-                totals[code] += values[i]
+            counts, totals = sums[start:, 0], sums[start:, 1]
             between, present = 0.0, 0
             for level in range(width):
                 if counts[level]:
                     between += totals[level] ** 2 / counts[level]
                     present += 1
-            spread = max((between / variance - (present - 1)) / n, _LEAST_SPREAD)
+            scatter = max((between / variance - (present - 1)) / n, _LEAST_SPREAD)
             for level in range(width):
-                trust = spread / (spread + 1 / counts[level])
+                trust = scatter / (scatter + 1 / counts[level])
                 doubt = np.sqrt(trust * variance / counts[level]) * draws[tree, start + level]
                 draws[tree, start + level] = trust * totals[level] / counts[level] + doubt
             draws[tree, start + width - 1] = np.nan  # the last level stands for missing
@@ -73,10 +77,8 @@ def rank_levels(data: Rows, widths: np.ndarray, bags: np.ndarray, seed: int) -> 
     n_scores = data.n_classes if data.n_classes > 2 else 0
     normals = np.random.default_rng(seed).standard_normal((len(bags), bounds[-1] + n_scores))
     draws, class_scores = normals[:, n_scores:].copy(), normals[:, :n_scores].copy()
-    sums = np.empty((3, max(len(data.y), widths.max())))
-    _draw_means(
-        bags, data.levels, bounds, data.y, class_scores, np.empty(len(data.y), np.uint32), sums, draws
-    )
+    room = np.empty(len(data.y), np.uint32), np.empty(len(data.y)), np.empty((bounds[-1], 2))
+    _draw_means(bags, data.levels, bounds, data.y, class_scores, *room, draws)
     for start, stop in pairwise(bounds):
         places = draws[:, start:stop].argsort(axis=1).argsort(axis=1)
         ranks[:, start:stop] = places if stop - start <= MISSING else places * MISSING // (stop - start)

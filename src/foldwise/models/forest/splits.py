@@ -249,7 +249,7 @@ def best_split(table: np.ndarray, node: Any, state: Any, c: Any, room: Any) -> t
             keys = view(_scan_classes(bins, n_bins, blanks, node, c.least_leaf, room), np.int64)
         else:
             keys = view(_scan_sums(bins, n_bins, blanks, node, c.least_leaf, room), np.int64)
-        winner = -1
+        winner = i8(-1)
         for k in range(drawn - first):
             wins = ((first + k < c.n_features) | (best == 0)) & (lane(keys, k) > best)
             best, winner = (lane(keys, k) | _PLACE, k) if wins else (best, winner)

@@ -1,0 +1,24 @@
+"""Compile the kernels that a study of numbers and two classes does not use."""
+
+import numpy as np
+import pandas as pd
+
+from foldwise.models import CARTClassifier, ForestClassifier, KNNClassifier
+from foldwise.splits.assign import assign_folds
+
+
+def compile_the_rest() -> None:
+    """Fit categories, gaps, many classes, groups and other distances, on a few rows."""
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 3
+    x = pd.DataFrame({"number": y + rng.random(len(y)), "category": rng.choice(list("abc"), len(y))})
+    x.loc[:4, "number"] = np.nan
+    learners = (
+        CARTClassifier(cv=2),
+        ForestClassifier(1),
+        KNNClassifier(metric="minkowski", p=3),
+        KNNClassifier(metric="gower"),
+    )
+    for learner in learners:
+        learner.fit(x, y).predict(x)
+    assign_folds(y, y, 3, rng)
