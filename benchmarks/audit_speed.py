@@ -18,7 +18,7 @@ def table(rows, columns):
 
 def share(name, frame):
     runs = {job.__name__: partial(job, frame, "y") for job in (foldwise.audit, foldwise.compare)}
-    best, _ = race(runs, most=2)
+    best = race(runs, most=2).seconds
     return {
         "table": name,
         "audit s": best["audit"],

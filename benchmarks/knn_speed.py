@@ -24,6 +24,9 @@ from foldwise.models import KNNClassifier
 SHAPES = [
     *((50_000, 10_000, columns, 5, "euclidean") for columns in (10, 20, 50, 100)),
     (5_000, 5_000, 30, 5, "euclidean"),
+    (1_000, 1_000, 20, 5, "euclidean"),
+    (300, 300, 13, 5, "euclidean"),
+    (300, 300, 1_000, 5, "euclidean"),
     (50_000, 10_000, 30, 100, "euclidean"),
     (200_000, 50_000, 2, 5, "euclidean"),
     *((50_000, 10_000, columns, 5, "euclidean") for columns in (3, 5, 8)),
@@ -57,7 +60,7 @@ def search_row(rows, queries, columns, k, metric, jobs):
         ways["FAISS"] = partial(with_faiss, k)
     for way in ways.values():
         way(x, y[:rows], new[:8])
-    times, labels = race({name: partial(way, x, y[:rows], new) for name, way in ways.items()}, most=3)
+    times, labels, mb = race({name: partial(way, x, y[:rows], new) for name, way in ways.items()}, 10)
     ours = times.pop("foldwise")
     return {
         "rows": rows,
@@ -69,6 +72,7 @@ def search_row(rows, queries, columns, k, metric, jobs):
         "same labels": (labels["foldwise"] == labels["scikit-learn"]).mean(),
         "fastest peer": min(times.values()) / ours,
         **{name: seconds / ours for name, seconds in times.items()},
+        **{f"{name} MB": size for name, size in mb.items()},
     }
 
 
@@ -96,7 +100,7 @@ def choosing_row(rows, columns, jobs):
         return ks[curve.leave_one_out.argmin()]
 
     ours()
-    times, chosen = race({"nested study": ours, "leave-one-out": left_out, "GridSearchCV": theirs})
+    times, chosen, _ = race({"nested study": ours, "leave-one-out": left_out, "GridSearchCV": theirs})
     slow = times.pop("GridSearchCV")
     return {
         "rows": rows,

@@ -20,14 +20,14 @@ def measure(name, frame, target, options, rounds):
         study = foldwise.compare(frame, target, **options)
         return study.results, study.model
 
-    study_time, found = race({"study": run_study}, most=rounds)
+    study_time, found, _ = race({"study": run_study}, most=rounds)
     results, saved = found["study"]
 
     class FreshModels(Models):
         def __getitem__(self, name):
             return saved if name == saved.learner else super().__getitem__(name)
 
-    page_time, found = race({"page": lambda: render_page(results, FreshModels(results))}, most=rounds)
+    page_time, found, _ = race({"page": lambda: render_page(results, FreshModels(results))}, most=rounds)
     return {
         "table": name,
         "rows": f"{len(frame):,}",

@@ -5,7 +5,7 @@ run with a JDK's `java`.
 
 A job is a frame, its class numbers, and one string a split with a `1` for each training row and a `0` for
 each test row. For each job and split, a peer gives its test `accuracy`, its `size` and the `seconds` that
-it took to fit.
+it took to fit. C50 also gives the `mb` that it took.
 """
 
 import json
@@ -30,10 +30,8 @@ answers <- lapply(arguments, function(stem) {
   lapply(modes, function(mode) lapply(strsplit(readLines(paste0(stem, ".splits")), ""), function(marks) {
     train <- marks == "1"
     rows <- x[train, ]
-    began <- Sys.time()
-    fit <- do.call(C50::C5.0, c(list(quote(rows), quote(y[train])), mode))
-    seconds <- as.numeric(Sys.time() - began, units = "secs")
-    list(accuracy = mean(predict(fit, x[!train, ]) == y[!train]), size = sum(fit$size), seconds = seconds)
+    took <- timed(fit <- do.call(C50::C5.0, c(list(quote(rows), quote(y[train])), mode)))
+    c(list(accuracy = mean(predict(fit, x[!train, ]) == y[!train]), size = sum(fit$size)), took)
   }))
 })
 cat(jsonlite::toJSON(answers, auto_unbox = TRUE, digits = NA))

@@ -21,7 +21,7 @@ def compared(learner, frame, y, rows, peer):
     """Time one learner on the first `rows` rows, and set it beside the peer's runs."""
     train, test = frame[:rows], frame[rows:]
     LEARNERS[learner]().fit(train[:300], y[:300])
-    seconds, fitted = race({learner: lambda: LEARNERS[learner]().fit(train, y[:rows])}, budget=1.0)
+    seconds, fitted, mb = race({learner: lambda: LEARNERS[learner]().fit(train, y[:rows])}, budget=1.0)
     theirs = min(run["seconds"] for run in peer)
     return {
         "learner": learner,
@@ -33,6 +33,8 @@ def compared(learner, frame, y, rows, peer):
         "peer's accuracy": peer[0]["accuracy"],
         "size": fitted[learner].n_rules_,
         "peer's size": peer[0]["size"],
+        "MB": mb[learner],
+        "peer's MB": peer[0].get("mb", ""),
     }
 
 

@@ -17,6 +17,7 @@ SCRIPTS = {
     "knn": ["knn_speed.py"],
     "text": ["text_speed.py"],
     "study": ["study_speed.py"],
+    "shapes": ["shapes.py"],
     "audit": ["audit_speed.py"],
     "report": ["report_cost.py"],
     "start": ["start_up.py"],

@@ -5,14 +5,12 @@
 Each job is a process of its own, timed from start to exit. The peer is one default scikit-learn forest.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from harness import show
+from harness import run_process, show
 
 WRITE = f"""
 import sys, pyarrow, pyarrow.csv
@@ -30,12 +28,8 @@ sklearn.ensemble.RandomForestClassifier(n_jobs=2).fit(frame.drop(columns="y"), f
 
 def measure(folder, job, rows, threads, *arguments):
     """Run Python with some arguments, and return its row of the table."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{job} failed")
-    figures = {"seconds": time.perf_counter() - start, "peak GB": usage.ru_maxrss / 2**20}
+    seconds, mb = run_process(sys.executable, *arguments, folder=folder)
+    figures = {"seconds": seconds, "peak GB": mb / 1024}
     print(job, rows, threads, figures, file=sys.stderr, flush=True)
     return {"job": job, "rows": rows, "threads": threads, **figures}
 

@@ -54,7 +54,7 @@ def main():
             "predict": (program, "predict", "forest/model.foldwise", "rows.csv"),
             "pickle": (python, "-c", PREDICT),
         }
-        best, _ = race({name: partial(run, *command) for name, command in commands.items()}, 20)
+        best, *_ = race({name: partial(run, *command) for name, command in commands.items()}, 20)
     pairs = [
         ("--help", best["help"], "a bare Python start", best["bare"]),
         ("predict", best["predict"], "a pickled scikit-learn forest", best["pickle"]),

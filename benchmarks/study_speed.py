@@ -9,14 +9,12 @@ PyCaret took minutes on two cores.
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
-import time
 import warnings
 
 import numpy as np
-from harness import race, show
+from harness import race, run_process, show, workers_mb
 from public_tables import FILES, data_file
 from sklearn import discriminant_analysis, ensemble, linear_model, neighbors, svm
 from sklearn.compose import make_column_transformer
@@ -81,43 +79,32 @@ def against_search(table):
 
     names = [name for name in PEERS if name != "svm" or table != "telco"]  # as a default study would
     study()
-    seconds, found = race({"study": study}, most=1)
+    seconds, found, mb = race({"study": study}, most=1)
     results = found["study"][0].results
-    start = time.perf_counter()
-    scores = {name: nested_search(results, name) for name in names}
-    searched = time.perf_counter() - start
+    peer = race({"search": lambda: [nested_search(results, name) for name in names]}, most=1)
+    searched = peer.seconds["search"]
     return {
         "table": table,
         "study s": seconds["study"],
         "search s": searched,
         "ratio": searched / seconds["study"],
         "study mean AUC": np.mean([row.score for row in results.leaderboard if row.learner in names]),
-        "search mean AUC": np.mean(list(scores.values())),
+        "search mean AUC": np.mean(peer.results["search"]),
+        "study MB": mb["study"],
+        "search MB, with its workers": peer.mb["search"] + workers_mb(),
     }
 
 
 def against_pycaret(table, python):
     """Time both as whole processes."""
     with tempfile.TemporaryDirectory() as folder:
-        commands = {
-            "foldwise": [
-                sys.executable,
-                "-m",
-                "foldwise",
-                "compare",
-                data_file(table),
-                "--target",
-                FILES[table],
-            ],
-            "PyCaret": [python, "-c", PYCARET, data_file(table), FILES[table]],
-        }
-        quiet = {"cwd": folder, "check": True, "capture_output": True}
-        seconds, _ = race({k: lambda c=c: subprocess.run(c, **quiet) for k, c in commands.items()}, most=1)
-    return {
-        "table": table,
-        **{f"{k} s": s for k, s in seconds.items()},
-        "ratio": seconds["PyCaret"] / seconds["foldwise"],
-    }
+        path, target = data_file(table), FILES[table]
+        ours = run_process(
+            sys.executable, "-m", "foldwise", "compare", path, "--target", target, folder=folder
+        )
+        theirs = run_process(python, "-c", PYCARET, path, target, folder=folder)
+    names = ("foldwise s", "foldwise MB", "PyCaret s", "PyCaret's largest process, MB")
+    return {"table": table, **dict(zip(names, ours + theirs, strict=True)), "ratio": theirs[0] / ours[0]}
 
 
 def main():

@@ -70,7 +70,7 @@ def measure(name, rows):
         return foldwise.compare(labelled, "y", text="text", learners="bayes", repeats=1, jobs=1).model
 
     study()  # imports and compiles
-    times, _ = race(
+    times, _, mb = race(
         {
             "search": lambda: search(frame, y, folds, sorted({c["alpha"] for c in entrant.candidates})),
             "tune": lambda: tune(frame, y, folds, problem, entrant),
@@ -85,6 +85,7 @@ def measure(name, rows):
         "ratio": times["search"] / times["tune"],
         "whole compare, s": times["study"],
         "its ratio": times["search"] / times["study"],
+        **{f"{name} MB": size for name, size in mb.items()},
     }
 
 

@@ -21,16 +21,13 @@ arguments <- commandArgs(TRUE)
 frame <- read.csv(arguments[1], stringsAsFactors = TRUE, na.strings = "")
 if (arguments[2] != "0") frame$y <- factor(frame$y)
 best <- function(fit) {
-  times <- c()
-  while (length(times) < 7 && sum(times) < 2) {
-    start <- Sys.time()
-    fit(y ~ ., frame)
-    times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
-  }
-  min(times)
+  first <- timed(fit(y ~ ., frame))
+  times <- first$seconds
+  while (length(times) < 7 && sum(times) < 2) times <- c(times, timed(fit(y ~ ., frame))$seconds)
+  c(min(times), first$mb)
 }
 invisible(lapply(c("rpart", "partykit"), loadNamespace))
-cat(jsonlite::toJSON(list(rpart = best(rpart::rpart), partykit = best(partykit::ctree)), auto_unbox = TRUE))
+cat(jsonlite::toJSON(list(rpart = best(rpart::rpart), partykit = best(partykit::ctree)), digits = NA))
 """
 
 
@@ -57,9 +54,9 @@ def measure(rows, classes, shape):
         fit()
     peer = DecisionTreeClassifier if classes else DecisionTreeRegressor
     tree, coded = peer(min_samples_split=20, min_samples_leaf=7, max_depth=30), pd.get_dummies(x, dtype=float)
-    times = race({**our_fits(x, y, classes), "sklearn": lambda: tree.fit(coded, y)})[0] | r_times(
-        x, y, classes
-    )
+    times, _, mb = race({**our_fits(x, y, classes), "sklearn": lambda: tree.fit(coded, y)})
+    for peer, figures in r_times(x, y, classes).items():
+        times[peer], mb[peer] = figures
     return {
         "rows": rows,
         "classes": classes or "amounts",
@@ -69,6 +66,7 @@ def measure(rows, classes, shape):
         "scikit-learn": times["sklearn"] / times["single"],
         "ctree (s)": times["ctree"],
         "partykit": times["partykit"] / times["ctree"],
+        **{f"{name} MB": size for name, size in mb.items()},
     }
 
 

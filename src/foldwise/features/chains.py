@@ -136,3 +136,13 @@ def reductions(problem: Problem) -> list[Candidate]:
     sizes = (10, 40) if columns >= 100 and problem.rows >= 100 else (10,)
     reduced: list[Candidate] = [{name: size} for size in sizes for name in ("screen", "components")]
     return reduced if problem.width > _TOO_WIDE else [*reduced, {}]
+
+
+def shortlist(problem: Problem) -> Candidate:
+    """Return a generous `screen` if the columns far exceed what the rows can tell apart, and else `{}`."""
+    crowded = len(problem.columns) > max(_TOO_WIDE, problem.rows)
+    return (
+        {"screen": _ALWAYS_WIDE}
+        if crowded and not (problem.options.screen or problem.options.components)
+        else {}
+    )

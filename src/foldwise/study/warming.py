@@ -2,13 +2,18 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from foldwise.models import CARTClassifier, ForestClassifier, KNNClassifier
+from foldwise.models.cart.estimators import CARTClassifier
+from foldwise.models.forest.estimators import ForestClassifier
+from foldwise.models.linear.newton import ridge_path
+from foldwise.models.neighbors.estimators import KNNClassifier
 from foldwise.splits.assign import assign_folds
+from foldwise.tables.table import Outcome
 
 
 def compile_the_rest() -> None:
-    """Fit categories, gaps, many classes, groups and other distances, on a few rows."""
+    """Fit categories, gaps, many classes, groups, terms and other distances, on a few rows."""
     rng = np.random.default_rng(0)
     y = np.arange(60) % 3
     x = pd.DataFrame({"number": y + rng.random(len(y)), "category": rng.choice(list("abc"), len(y))})
@@ -21,4 +26,7 @@ def compile_the_rest() -> None:
     )
     for learner in learners:
         learner.fit(x, y).predict(x)
+    terms = sparse.csr_array(np.eye(len(y)))
+    KNNClassifier(metric="cosine").fit(terms, y).predict(terms)
+    ridge_path(terms, Outcome(y, 3), [1.0])
     assign_folds(y, y, 3, rng)

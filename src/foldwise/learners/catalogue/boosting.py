@@ -50,7 +50,8 @@ class XGBoost(Learner):
             rounds, rate = rounds * 5 // max(problem.n_classes, 10) + 10, 0.2
         shapes = [
             {"max_depth": 2, "learning_rate": 1.5 * rate, "colsample_bytree": 0.5},
-            {"max_depth": 6, "learning_rate": rate, "colsample_bytree": 0.7},
+            # Every node scans every bin of every column, however few its rows.
+            {"max_depth": 6, "learning_rate": rate, "colsample_bytree": 0.7, **chains.shortlist(problem)},
         ]
         stages = sorted({max(1, round(share * rounds)) for share in _STAGES})
         return [{**shape, "n_estimators": stage} for shape in shapes for stage in stages]

@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.linalg.lapack import dposv
 from scipy.special import expit
 
+from foldwise.models.linear.products import RoughSparse
 from foldwise.tables.table import Outcome
 
 _MOST_STEPS = 30
@@ -45,6 +46,13 @@ class Objective:
     @cached_property
     def _squares(self) -> Any:
         return self.x.power(2) if sparse.issparse(self.x) else self.x**2
+
+    @cached_property
+    def _rough(self) -> tuple[Any, Any, type]:
+        """`x`, its transpose, and the precision, for seeking a step. The loss and gradient stay exact."""
+        if sparse.issparse(self.x) and self.multinomial:
+            return RoughSparse(self.x), RoughSparse(self.x.T), np.float32
+        return self.x, self.x.T, np.float64
 
     def start(self) -> np.ndarray:
         """Return the weights of the model that has only an intercept."""
@@ -89,20 +97,22 @@ class Objective:
 
     def iterative_step(self, means: np.ndarray, gradient: np.ndarray, ridge: np.ndarray) -> np.ndarray:
         """Solve roughly for Newton's step by conjugate gradients, scaled by the Hessian's diagonal."""
+        x, transposed, precision = self._rough
         variance = self._variance(means)
         diagonal = self._squares.T @ variance + ridge + 1e-9
-        step, residual = np.zeros_like(gradient), gradient.copy()
+        means, diagonal, ridge, residual = (
+            a.astype(precision) for a in (means, diagonal, ridge + 1e-9, gradient)
+        )
+        step = np.zeros_like(residual)
         direction = residual / diagonal
         size = first = np.vdot(residual, direction)
         for _ in range(_MOST_INNER_STEPS):
             if size <= 0.01 * first:
                 break
-            change = self.x @ direction
+            change = x @ direction
             if self.multinomial:
                 change = means * (change - np.einsum("ij,ij->i", means, change)[:, None])
-            curved = (
-                self.x.T @ (change if self.multinomial else variance * change) + (ridge + 1e-9) * direction
-            )
+            curved = transposed @ (change if self.multinomial else variance * change) + ridge * direction
             length = size / np.vdot(direction, curved)
             step += length * direction
             residual -= length * curved

@@ -1,4 +1,6 @@
-"""Kernels that measure. Each subtracts before it multiplies, so a large offset costs no precision."""
+"""Kernels that measure. For dense rows they subtract first, so a large offset costs no precision."""
+
+from typing import Any
 
 import numpy as np
 
@@ -120,4 +122,32 @@ def gower_distances(queries: np.ndarray, columns: np.ndarray, ranges: np.ndarray
     """
     out = np.zeros((len(queries), columns.shape[1]))
     _measure_gower(_plain(queries), _plain(columns), _plain(ranges), np.empty(columns.shape[1]), out)
+    return out
+
+
+@kernel(_nrt=False)
+def _measure_chords(queries: Any, columns: Any, out: np.ndarray) -> None:
+    (starts, terms, weights), (bounds, holders, values) = queries, columns
+    for query in range(len(out)):
+        cosines = out[query]
+        for at in range(starts[query], starts[query + 1]):
+            weight, term = weights[at], terms[at]
+            for entry in range(np.uintp(bounds[term]), np.uintp(bounds[term + 1])):
+                cosines[np.uintp(holders[entry])] += weight * values[entry]
+        for point in range(len(cosines)):
+            cosines[point] = np.sqrt(abs(2 - 2 * cosines[point]))
+
+
+def sparse_arrays(rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a CSR matrix's arrays, in the types of the kernel."""
+    return rows.indptr.astype(np.int64), rows.indices.astype(np.int64), _plain(rows.data)
+
+
+def chord_distances(queries: Any, columns: tuple[np.ndarray, ...], n_points: int) -> np.ndarray:
+    """Return the Euclidean distances between sparse rows of length 1.
+
+    `queries` is CSR, and `columns` is the `sparse_arrays` of the points' transpose.
+    """
+    out = np.zeros((queries.shape[0], n_points))
+    _measure_chords(sparse_arrays(queries), columns, out)
     return out

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.errors import InputError, quoted
-from foldwise.models.neighbors.distances import gower_distances
+from foldwise.models.neighbors.distances import chord_distances, gower_distances, sparse_arrays
 from foldwise.models.neighbors.searches import Scan, Search, minkowski_search
 from foldwise.stored import Stored, require, require_array
 from foldwise.tables.table import Table
@@ -83,14 +83,6 @@ class Mahalanobis(Space, tag="knn-mahalanobis"):
         require_array(self.whitening, np.float64, (len(self.centre), None))
 
 
-def _chords(queries: Any, columns: Any) -> np.ndarray:
-    """Return the Euclidean distances between sparse rows of length 1."""
-    squares = (queries @ columns).toarray()
-    squares *= -2
-    squares += 2
-    return np.sqrt(np.abs(squares, out=squares), out=squares)
-
-
 @dataclass(frozen=True, eq=False)
 class Cosine(Space, tag="knn-cosine"):
     """One minus the cosine. A row of zeros gets an axis of its own, and so lies at 1 from all the others."""
@@ -112,7 +104,8 @@ class Cosine(Space, tag="knn-cosine"):
     def search(self, points: Any) -> Search:
         if isinstance(points, np.ndarray):
             return super().search(points)
-        return Scan(partial(_chords, columns=points.T.tocsr()), points.shape[0])
+        columns, n_points = sparse_arrays(points.T.tocsr()), points.shape[0]
+        return Scan(partial(chord_distances, columns=columns, n_points=n_points), n_points)
 
     def distances(self, found: np.ndarray) -> np.ndarray:
         distances = found**2 / 2
