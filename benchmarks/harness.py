@@ -19,7 +19,7 @@ import pandas as pd
 
 # What `race` measures, for one R expression.
 _TIMED = """
-held <- function(name) as.numeric(gsub("[^0-9]", "", grep(name, readLines("/proc/self/status"), value = TRUE)))
+held <- function(name) as.numeric(gsub("[^0-9]", "", grep(name, readLines("/proc/self/status"), value = T)))
 timed <- function(expression) {
   cat("5", file = "/proc/self/clear_refs")
   before <- held("VmRSS")

@@ -48,7 +48,7 @@ class Objective:
         return self.x.power(2) if sparse.issparse(self.x) else self.x**2
 
     @cached_property
-    def _rough(self) -> tuple[Any, Any, type]:
+    def _rough(self) -> tuple[Any, Any, Any]:
         """`x`, its transpose, and the precision, for seeking a step. The loss and gradient stay exact."""
         if sparse.issparse(self.x) and self.multinomial:
             return RoughSparse(self.x), RoughSparse(self.x.T), np.float32
@@ -100,9 +100,8 @@ class Objective:
         x, transposed, precision = self._rough
         variance = self._variance(means)
         diagonal = self._squares.T @ variance + ridge + 1e-9
-        means, diagonal, ridge, residual = (
-            a.astype(precision) for a in (means, diagonal, ridge + 1e-9, gradient)
-        )
+        means, diagonal, ridge = (array.astype(precision) for array in (means, diagonal, ridge + 1e-9))
+        residual = gradient.astype(precision)
         step = np.zeros_like(residual)
         direction = residual / diagonal
         size = first = np.vdot(residual, direction)
