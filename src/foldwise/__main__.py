@@ -1,5 +1,5 @@
 """`python -m foldwise`."""
 
-from foldwise.cli import main
+from foldwise.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

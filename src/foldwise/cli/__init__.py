@@ -1,5 +1,6 @@
 """The command line: arguments in, terminal text out."""
 
+import gc
 import io
 import os
 import re
@@ -70,3 +71,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say("error", f"This is a fault in foldwise ({found}). Set FOLDWISE_TRACEBACK=1 to see where.")
         return 1
     return 0
+
+
+def program() -> int:
+    """Run `main` as a whole process, and spare it from searching the imported libraries for garbage."""
+    gc.set_threshold(5_000, 10, 100)
+    status = main()
+    gc.freeze()  # or Python would search once more as it exits
+    return status
