@@ -13,7 +13,8 @@ from numba import njit
 def _stamp(folder: Path) -> str:
     """Return a checksum of all that a folder's kernels may call: one another, and `lanes`."""
     texts = [text for path in sorted(folder.glob("*.py")) if b"@kernel" in (text := path.read_bytes())]
-    return f"{zlib.crc32(b''.join([*texts, Path(__file__).with_name('lanes.py').read_bytes()])):08x}"
+    texts += [path.read_bytes() for path in Path(__file__).parent.glob("lanes.py")]
+    return f"{zlib.crc32(b''.join(texts)):08x}"
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:

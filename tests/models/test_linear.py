@@ -49,6 +49,18 @@ def test_a_ridge_path_agrees_with_scikit_learn(n_classes, columns, form):
             np.testing.assert_allclose(model.scores(x)[:, 0], expected, atol=2e-4)
 
 
+@pytest.mark.parametrize("strength", [1.0, 1e3, 1e6, None])
+def test_separable_sparse_classes_settle_under_any_penalty(strength):
+    rng = np.random.default_rng(0)
+    x = sparse.random_array((200, 600), density=0.03, rng=rng, format="csr")
+    outcome = Outcome((x @ rng.normal(size=(600, 5))).argmax(axis=1), 5)
+    [model] = linear_path(x, outcome, [strength])
+    expected = outcome.targets()
+    if strength:
+        expected = softmax(linear_path(x.toarray(), outcome, [strength])[0].scores(x), axis=1)
+    np.testing.assert_allclose(softmax(model.scores(x), axis=1), expected, atol=2e-4)
+
+
 @pytest.mark.parametrize(("target", "other"), [("ill", "stay"), ("stay", "ill")])
 def test_the_coefficient_table_agrees_with_r(target, other):
     table = summary(pd.read_csv(FIXTURES / "cases.csv"), target, drop=[other]).table()

@@ -92,9 +92,8 @@ def _count_edges(tile: np.ndarray, edges: np.ndarray, room: Any, codes: np.ndarr
             count += cast(block > fourths[pivot], np.int64)
         store(passed, i, count * 4)
     for i in range(len(codes)):
-        passed[i] = min(
-            (u8(passed[i]) + count_true(load(fourths, passed[i], 4) < tile[i])) * u8(4), u8(MISSING - 4)
-        )
+        fourth = u8(passed[i]) + count_true(load(fourths, passed[i], 4) < tile[i])
+        passed[i] = min(fourth * u8(4), u8(MISSING - 4))
     for i in range(len(codes)):
         code = u8(passed[i]) + count_true(load(edges, passed[i], 4) < tile[i])
         codes[i] = MISSING if np.isnan(tile[i]) else code

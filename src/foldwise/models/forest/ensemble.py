@@ -131,7 +131,11 @@ class Tiles:
 
 @dataclass(frozen=True, eq=False)
 class Packed:
-    """Trees as words. A node's table begins in `lookup` at its first child's entry in `starts`."""
+    """Trees as words. A node's table begins in `lookup` at its first child's entry in `starts`.
+
+    `lookup` has every table twice: with missing values as 255, and then as 0. The leaves write to the last
+    entry of `starts`, which is not read.
+    """
 
     trees: Trees
     words: np.ndarray
@@ -147,12 +151,8 @@ class Packed:
         tables = np.concatenate([_IDENTITY, trees.tables.astype(np.uint8)])
         lookup = np.concatenate([tables, tables * (tables < MISSING), padding])
         starts = np.zeros(len(words) + 1, dtype=np.uint32)
-        _pack(
-            (trees.feature, trees.threshold, trees.table, trees.child, trees.missing),
-            len(tables),
-            words,
-            starts,
-        )
+        nodes = trees.feature, trees.threshold, trees.table, trees.child, trees.missing
+        _pack(nodes, len(tables), words, starts)
         return cls(trees, words, starts, lookup)
 
     def leaves(self, x: Tiles, trees: slice = slice(None)) -> np.ndarray:

@@ -22,6 +22,7 @@ LANES = 4
 _BLOCK_ROWS = 16
 _BLOCK = _BLOCK_ROWS * LANES  # this many codes make one vector
 _MISSING = 255
+_PAIRS_A_BIN = 27  # ranking compares this many pairs of rows in the time that one class of one bin is scanned
 _PLACE = 511  # a key's lowest bits, which count down through the cuts with missing values right, then left
 _WHOLE = 1.5 * 2.0**52  # added to this, an integer of under 51 bits lies in a float's lowest bits
 _WHOLE_BITS = int(np.float64(_WHOLE).view(np.int64))
@@ -239,7 +240,7 @@ def best_split(table: np.ndarray, node: Any, state: Any, c: Any, room: Any) -> t
                 room.cuts[k] = min(i8(lane(low, k)) + i8(below(room.states[k] << u8(32), gaps)), _MISSING - 2)
             _halve(room.codes, n_rows, room.cuts, bins)
             n_bins = 2
-        elif n_rows + n_rows * n_rows // (54 + 27 * node.n_present) < n_bins:
+        elif n_rows + n_rows * n_rows // (_PAIRS_A_BIN * (2 + node.n_present)) < n_bins:
             _rank(room.codes, n_rows, bins)
             n_bins = n_rows
         else:
@@ -259,10 +260,8 @@ def best_split(table: np.ndarray, node: Any, state: Any, c: Any, room: Any) -> t
                 cut = _MISSING - 1 if place & 255 else i8(room.cuts[winner])
             else:
                 cut = _midway(room.codes, bins, n_rows, winner, place & 255)
-            feature, split = (
-                order[first + winner],
-                2 * cut + (place >> 8) + 512 * (lane(top, winner) == _MISSING),
-            )
+            feature = order[first + winner]
+            split = 2 * cut + (place >> 8) + 512 * (lane(top, winner) == _MISSING)
     for i in range(drawn - 1, -1, -1):
         order[i], order[swaps[i]] = order[swaps[i]], order[i]
     return lane(view(spread(best, 1), np.float64), 0) * node.weight, feature, split

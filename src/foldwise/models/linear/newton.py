@@ -48,10 +48,16 @@ class Objective:
         return self.x.power(2) if sparse.issparse(self.x) else self.x**2
 
     @cached_property
-    def _rough(self) -> tuple[Any, Any, Any]:
-        """`x`, its transpose, and the precision, for seeking a step. The loss and gradient stay exact."""
-        if sparse.issparse(self.x) and self.multinomial:
-            return RoughSparse(self.x), RoughSparse(self.x.T), np.float32
+    def _rough(self) -> tuple[RoughSparse, RoughSparse]:
+        return RoughSparse(self.x), RoughSparse(self.x.T)
+
+    def _operators(self, ridge: np.ndarray) -> tuple[Any, Any, Any]:
+        """Return `x`, its transpose and a precision, for seeking a step. The loss and gradient stay exact.
+
+        Single precision serves where its rounding cannot outweigh the penalty's curvature.
+        """
+        if sparse.issparse(self.x) and self.multinomial and ridge.max() > 1e-7 * self._squares.data.sum():
+            return *self._rough, np.float32
         return self.x, self.x.T, np.float64
 
     def start(self) -> np.ndarray:
@@ -97,7 +103,7 @@ class Objective:
 
     def iterative_step(self, means: np.ndarray, gradient: np.ndarray, ridge: np.ndarray) -> np.ndarray:
         """Solve roughly for Newton's step by conjugate gradients, scaled by the Hessian's diagonal."""
-        x, transposed, precision = self._rough
+        x, transposed, precision = self._operators(ridge)
         variance = self._variance(means)
         diagonal = self._squares.T @ variance + ridge + 1e-9
         means, diagonal, ridge = (array.astype(precision) for array in (means, diagonal, ridge + 1e-9))

@@ -26,6 +26,7 @@ _NEVER = 2**31 - 1
 # _BEYOND, and so a cost less a cut-off fits in 32 bits.
 CODE_RADIUS = 30_000
 _BEYOND = 1_500_000_000
+
 trailing_zeros: Any = numbers.trailing_zeros
 u8: Any = np.uint64
 
