@@ -43,12 +43,27 @@ def main(most=1_000_000):
             return measure(folder, "compare", rows, threads, *command.split())
 
         study(300, 2)  # compile
-        lines = [study(most, 2), study(most // 10, 2), study(most // 100, 2), study(most // 100, 1)]
+        lines = [
+            study(most, 2),
+            study(most, 1),
+            study(most // 10, 2),
+            study(most // 100, 2),
+            study(most // 100, 1),
+        ]
         for rows in (most, most // 10):
             command = f"-m foldwise predict {most}/model.foldwise {rows}.csv"
             lines.append(measure(folder, "predict", rows, 1, *command.split()))
         lines.append(measure(folder, "scikit-learn forest", most, 2, "-c", FOREST, f"{most}.csv"))
     show(lines)
+    whole, alone, tenth, hundredth, small_alone, *_, forest = (line["seconds"] for line in lines)
+    ratios = {
+        "the forest's time over the study's": forest / whole,
+        "growth to the most rows": whole / tenth,
+        "growth to a tenth of them": tenth / hundredth,
+        "gain from a second thread": alone / whole,
+        "that gain on a hundredth of the rows": small_alone / hundredth,
+    }
+    show([{"what": what, "ratio": ratio} for what, ratio in ratios.items()])
 
 
 if __name__ == "__main__":
