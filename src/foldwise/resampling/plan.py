@@ -65,16 +65,19 @@ def paths(entrant: Entrant, problem: Problem) -> list[tuple[int, ...]]:
 
 def plan_tasks(plan: Plan, entrants: Sequence[Entrant], wave: Sequence[int], problem: Problem) -> list[Task]:
     """List the tasks of some entrants: fit by fit so that they share features, and the slowest first."""
-    work = [(number, path) for number in reversed(wave) for path in paths(entrants[number], problem)]
+    work = [(number, path) for number in wave for path in paths(entrants[number], problem)]
     return [Task(fit, number, path) for fit in range(len(plan.fits)) for number, path in work]
 
 
 def waves(plan: Plan, entrants: Sequence[Entrant], n_outputs: int, budget: int) -> list[list[int]]:
-    """Split the entrants into runs whose predictions for every candidate fit in `budget` bytes."""
+    """Split the entrants into runs whose predictions for every candidate fit in `budget` bytes.
+
+    The most complex come first, so that what is left for the last run is quick and keeps no thread waiting.
+    """
     each = 8 * n_outputs * sum(len(test) for fit in plan.fits for test in fit.tests)
     runs: list[list[int]] = [[]]
     held = 0
-    for number, entrant in enumerate(entrants):
+    for number, entrant in reversed(list(enumerate(entrants))):
         size = each * len(entrant.candidates)
         if runs[-1] and held + size > budget:
             runs.append([])

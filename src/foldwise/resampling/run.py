@@ -60,7 +60,7 @@ def run_trials(
     queues = [plan_tasks(plan, entrants, wave, problem) for wave in runs]
     progress.stage("Fitting", sum(map(len, queues)))
     jobs, cluster = thread_count(problem.options.jobs), problem.options.cluster
-    tuned: list[Trial | str] = []
+    tuned: dict[int, Trial | str] = {}
     with serial_blas, nullcontext() if cluster is None else connected(cluster) as client:
         local = partial(stream_threads, partial(run_task, workspace), jobs=jobs)
         run = local if client is None else Cluster(client, workspace).run
@@ -70,8 +70,9 @@ def run_trials(
                 answers[task.entrant][task] = answer
                 progress.advance()
             scored = [(entrants[n], _gather(plan, entrants[n], answers.pop(n))) for n in wave]
-            tuned += map_threads(lambda pair: tune(pair[0], pair[1], design, outcome, rules), scored, jobs)
+            trials = map_threads(lambda pair: tune(pair[0], pair[1], design, outcome, rules), scored, jobs)
+            tuned |= zip(wave, trials, strict=True)
             del scored  # the next wave needs the room
-    named = {entrant.learner.name: trial for entrant, trial in zip(entrants, tuned, strict=True)}
+    named = {entrant.learner.name: tuned[number] for number, entrant in enumerate(entrants)}
     failed = {name: reason for name, reason in named.items() if isinstance(reason, str)}
     return {name: trial for name, trial in named.items() if not isinstance(trial, str)}, failed
