@@ -88,7 +88,7 @@ class TableEstimator(BaseEstimator):
         if not is_plain(X, 2, "fiub"):
             X = check_array(X, dtype=np.float64, ensure_all_finite=False, estimator=self)
         values = np.asarray(X, np.float64, self._order)
-        if np.isinf(values).any():
+        if not np.isfinite(np.einsum("ij->", values)) and np.isinf(values).any():  # the sum is quicker
             raise InputError("X holds an infinite value. Replace it with a number, or with NaN for missing.")
         return values if self._order is None else np.require(values, requirements=["W"])
 

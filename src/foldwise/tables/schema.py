@@ -13,12 +13,13 @@ from foldwise.errors import InputError, counted, quoted, warn
 from foldwise.options import Options
 from foldwise.stored import Stored, require
 from foldwise.tables.cells import Cells
-from foldwise.tables.kinds import EXACT_INTEGERS, are_shares, type_column
+from foldwise.tables.kinds import EXACT_INTEGERS, Typed, are_shares, type_column
 from foldwise.tables.missing import MISSING_MARKS, Missing
 from foldwise.tables.names import find_columns, match_names
 from foldwise.tables.reading import Reading, Witnesses, new_amounts, new_levels
 from foldwise.tables.stated import Stated
 from foldwise.tables.table import Column, Table, Texts
+from foldwise.threads import stream_threads, thread_count
 
 __all__ = ["Oddities", "Schema", "check_levels", "find_columns", "marks_note", "type_frame"]
 
@@ -167,9 +168,14 @@ def type_frame(frame: pd.DataFrame, options: Options | None = None) -> tuple[Sch
     stated, witnesses = Stated.of(options, names), Witnesses(frame)
     values = np.empty(frame.shape, order="F")
     plain = [name not in stated.kinds and not stated.missing(name).codes for name in names]
-    typed = {}
-    for j, cells in _copy_numbers(frame, plain, values, EXACT_INTEGERS):
-        values[:, j], typed[names[j]] = type_column(names[j], cells, stated, witnesses)
+
+    def type_one(found: tuple[int, pd.Series]) -> tuple[str, Typed]:
+        j, cells = found
+        values[:, j], column = type_column(names[j], cells, stated, witnesses)
+        return names[j], column
+
+    jobs = thread_count(options.jobs) if options and values.size > _BLOCK_CELLS else 1
+    typed = dict(stream_threads(type_one, _copy_numbers(frame, plain, values, EXACT_INTEGERS), jobs))
     columns = tuple(typed[name].column if name in typed else Column(name) for name in names)
     if not stated.study:
         check_levels(columns)
