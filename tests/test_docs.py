@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from foldwise.learners.catalogue import catalogue
+from foldwise.learners.model import Model
 from foldwise.stored import Stored
 
 ROOT = Path(__file__).parents[1]
@@ -23,6 +25,8 @@ def anchors_of(page):
 @pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.stem)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    catalogue()  # a type that registered only in the copy below would be lost to later tests
+    assert Model.tag in Stored.types
     monkeypatch.setattr(Stored, "types", dict(Stored.types))  # a page may define a type of its own
     names = {"__name__": __name__}
     for block in code_of(page):
