@@ -17,11 +17,11 @@ import numpy as np
 
 from foldwise.jit import kernel
 from foldwise.lanes import cast, greater, greatest, lane, least, lesser, load, spread, store, view, where
+from foldwise.models.forest.bins import MISSING
 
 LANES = 4
 _BLOCK_ROWS = 16
 _BLOCK = _BLOCK_ROWS * LANES  # this many codes make one vector
-_MISSING = 255
 _PAIRS_A_BIN = 27  # ranking compares this many pairs of rows in the time that one class of one bin is scanned
 _PLACE = 511  # a key's lowest bits, which count down through the cuts with missing values right, then left
 _WHOLE = 1.5 * 2.0**52  # added to this, an integer of under 51 bits lies in a float's lowest bits
@@ -119,7 +119,7 @@ def _rank(codes: np.ndarray, n_rows: int, bins: np.ndarray) -> None:
         ranks = block & 0
         for j in range(n_rows):
             ranks += cast(_repeated(codes, j * LANES) < block, np.uint8)
-        store(bins, i, where(block == _MISSING, block, ranks))
+        store(bins, i, where(block == MISSING, block, ranks))
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -128,7 +128,7 @@ def _halve(codes: np.ndarray, n_rows: int, cuts: np.ndarray, bins: np.ndarray) -
     limits = _repeated(cuts, 0)
     for i in range(0, n_rows * LANES, _BLOCK):
         block = load(codes, i, _BLOCK)
-        store(bins, i, where(block == _MISSING, block, cast(block > limits, np.uint8)))
+        store(bins, i, where(block == MISSING, block, cast(block > limits, np.uint8)))
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -150,8 +150,8 @@ def _scan_sums(bins: np.ndarray, n_bins: int, blanks: bool, node: Any, lightest:
         amount = node.loads[i]
         for k in range(LANES):
             sums[u8(bins[u8(i * LANES + k)]) * u8(LANES) + u8(k)] += amount
-    blank, best = load(sums, _MISSING * LANES, LANES), spread(0.0, LANES)
-    store(sums, _MISSING * LANES, spread(0, LANES))
+    blank, best = load(sums, MISSING * LANES, LANES), spread(0.0, LANES)
+    store(sums, MISSING * LANES, spread(0, LANES))
     mean, narrowest = node.high / weight, lightest * (weight - lightest)
     for turn in range(i8(blanks), -1, -1):
         left, place = (blank & -turn) + (1 << 62), spread(_PLACE - 256 * turn, LANES)  # kept positive
@@ -181,8 +181,8 @@ def _scan_classes(bins: np.ndarray, n_bins: int, blanks: bool, node: Any, lighte
         whole2 += whole[k] * whole[k]
     for turn in range(i8(blanks), -1, -1):
         for k in range(0, line, LANES):
-            blank = load(counts, _MISSING * line + k, LANES) & -turn
-            store(counts, _MISSING * line + k, blank)
+            blank = load(counts, MISSING * line + k, LANES) & -turn
+            store(counts, MISSING * line + k, blank)
             store(left, k, blank)
         place = spread(_PLACE - 256 * turn, LANES)
         for at in range(n_bins):
@@ -204,12 +204,12 @@ def _scan_classes(bins: np.ndarray, n_bins: int, blanks: bool, node: Any, lighte
 @kernel(_nrt=False, forceinline=True)
 def _midway(codes: np.ndarray, bins: np.ndarray, n_rows: int, k: int, at: int) -> int:
     """Return the code midway across lane k's gap after a bin, or the last code if no known one follows."""
-    before, after = spread(np.uint8(0), _BLOCK), spread(np.uint8(_MISSING), _BLOCK)
+    before, after = spread(np.uint8(0), _BLOCK), spread(np.uint8(MISSING), _BLOCK)
     for i in range(0, n_rows * LANES, _BLOCK):
         block, goes = load(codes, i, _BLOCK), load(bins, i, _BLOCK) > at
         before, after = where(goes, before, greater(before, block)), where(goes, lesser(after, block), after)
     low, high = i8(lane(greatest(before, LANES), k)), i8(lane(least(after, LANES), k))
-    return _MISSING - 1 if high == _MISSING else (low + high - 1) >> 1
+    return MISSING - 1 if high == MISSING else (low + high - 1) >> 1
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -237,7 +237,7 @@ def best_split(table: np.ndarray, node: Any, state: Any, c: Any, room: Any) -> t
         if c.random_cuts:
             for k in range(LANES):
                 gaps = max(i8(lane(beyond, k)) - 1 - i8(lane(low, k)), 0)
-                room.cuts[k] = min(i8(lane(low, k)) + i8(below(room.states[k] << u8(32), gaps)), _MISSING - 2)
+                room.cuts[k] = min(i8(lane(low, k)) + i8(below(room.states[k] << u8(32), gaps)), MISSING - 2)
             _halve(room.codes, n_rows, room.cuts, bins)
             n_bins = 2
         elif n_rows + n_rows * n_rows // (_PAIRS_A_BIN * (2 + node.n_present)) < n_bins:
@@ -245,7 +245,7 @@ def best_split(table: np.ndarray, node: Any, state: Any, c: Any, room: Any) -> t
             n_bins = n_rows
         else:
             bins = room.codes
-        blanks = lane(greatest(top, 1), 0) == _MISSING
+        blanks = lane(greatest(top, 1), 0) == MISSING
         if node.n_present:
             keys = view(_scan_classes(bins, n_bins, blanks, node, c.least_leaf, room), np.int64)
         else:
@@ -257,11 +257,11 @@ def best_split(table: np.ndarray, node: Any, state: Any, c: Any, room: Any) -> t
         if winner >= 0:
             place = ~lane(keys, winner) & _PLACE
             if c.random_cuts:
-                cut = _MISSING - 1 if place & 255 else i8(room.cuts[winner])
+                cut = MISSING - 1 if place & 255 else i8(room.cuts[winner])
             else:
                 cut = _midway(room.codes, bins, n_rows, winner, place & 255)
             feature = order[first + winner]
-            split = 2 * cut + (place >> 8) + 512 * (lane(top, winner) == _MISSING)
+            split = 2 * cut + (place >> 8) + 512 * (lane(top, winner) == MISSING)
     for i in range(drawn - 1, -1, -1):
         order[i], order[swaps[i]] = order[swaps[i]], order[i]
     return lane(view(spread(best, 1), np.float64), 0) * node.weight, feature, split
