@@ -1,19 +1,26 @@
 """What a check is given, and what it may give back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from foldwise.checks.findings import Finding
 from foldwise.checks.profile import Profile
-from foldwise.checks.sets import codes_of, first_rows
+from foldwise.checks.sets import codes_of, first_rows, merged
 from foldwise.tables.table import Outcome, Table
 from foldwise.tables.target import Target
+
+FLATTERS = 1.1  # the ratio of squared errors from which the choice of folds matters
 
 
 class Inapplicable(Exception):
     """A check cannot run on this table, which differs from passing. The message is the reason."""
+
+
+class NotFound(Exception):
+    """A check found nothing, but could not have seen every case. The message says what to do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +39,72 @@ class Order:
     times: np.ndarray
 
 
-Clock = tuple[str, np.ndarray]
-Results = Iterator[Finding | Link | Order]
+@dataclass(frozen=True, eq=False)
+class Blank:
+    """A finding that asks for a column's values outside `bounds` to count as missing."""
+
+    finding: Finding
+    bounds: tuple[float, float]
+
+
+Results = Iterator[Finding | Link | Order | Blank]
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """When each row was recorded.
+
+    Attributes
+    ----------
+    columns : tuple of str
+        One column, or a year and a part of it.
+    periods : str
+        What it counts, such as `years`.
+    series : bool
+        Whether it has one row for each step.
+    persistent : bool
+        Whether the features show that rows near in time are alike.
+    sure : bool
+        False for what may as well be a measurement or a record number.
+    """
+
+    columns: tuple[str, ...]
+    times: np.ndarray
+    periods: str
+    series: bool = False
+    persistent: bool = False
+    sure: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.columns[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """A column of units that each have one row, or a fixed few, at each value of a clock.
+
+    `calendar` says that the clock is a date or a year, and so the same moment for all units. `groups`
+    is False where the units are too few to fill the folds.
+    """
+
+    unit: int
+    clock: Clock
+    calendar: bool
+    sure: bool
+    groups: bool = True
+
+
+class Setup(NamedTuple):
+    """Features, and what their folds respect."""
+
+    table: Table
+    groups: np.ndarray | None
+    times: np.ndarray | None = None
+
+
+# A small model's error under a cautious setup over that under a plain one, or 1 if chance explains the gap.
+QuickFit = Callable[[Setup, Setup, Outcome], float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +119,10 @@ class Case:
         Those that the user dropped. A dropped subject column still tells which rows belong together.
     groups : ndarray or None
         The rows that are already bound together.
+    subjects : tuple of str
+        The columns whose values name those groups.
+    rows : ndarray or None
+        Each row's place in the user's table, from 0.
     """
 
     table: Table
@@ -56,6 +131,10 @@ class Case:
     dropped: np.ndarray
     groups: np.ndarray | None = None
     seed: int = 0
+    subjects: tuple[str, ...] = ()
+    clock: Clock | None = None
+    panel: Panel | None = None
+    rows: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.table)
@@ -78,6 +157,10 @@ class Case:
         """Mark the features that are numbers with many values."""
         return self.live & self.of_kind("numeric") & (self.profile.distinct > 10)
 
+    def row_number(self, row: int) -> int:
+        """Return the number by which the user knows a row."""
+        return int(row if self.rows is None else self.rows[row]) + 1
+
     def rng(self) -> np.random.Generator:
         """Return a fresh generator, so that no check depends on those before it."""
         return np.random.default_rng(self.seed)
@@ -93,8 +176,6 @@ class Labelled:
         The rows that are not held out.
     whole, rows
         Every row, with no label, and the places of those above in it. Groups and times must cover them all.
-    clock : tuple or None
-        The name of the date of the record, and its value in every row.
     """
 
     case: Case
@@ -102,7 +183,24 @@ class Labelled:
     outcome: Outcome
     whole: Case
     rows: np.ndarray
-    clock: Clock | None = None
+    quick_fit: QuickFit
+
+    def flattery(
+        self, without: tuple[str, ...], sets: np.ndarray | None = None, times: np.ndarray | None = None
+    ) -> float:
+        """Return how many times larger a quick fit's error is once the folds respect `sets` or `times`.
+
+        Those cover every row, and take the place of the columns in `without`.
+        """
+        case, rows = self.case, self.rows
+        hidden = np.isin(case.table.names, without)
+        plain = case.table.select(np.flatnonzero(case.live).tolist())
+        cautious = Setup(
+            case.table.select(np.flatnonzero(case.live & ~hidden).tolist()),
+            case.groups if sets is None else merged(case.groups, sets[rows]),
+            None if times is None else np.nan_to_num(times, nan=np.nanmin(times))[rows],
+        )
+        return self.quick_fit(Setup(plain, case.groups), cautious, self.outcome)
 
     def sample(self, most: int) -> "Labelled":
         """Return about `most` rows or fewer, shuffled, with rare classes whole.

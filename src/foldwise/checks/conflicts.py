@@ -1,27 +1,51 @@
-"""Copies whose labels disagree, and the ceiling that they put on a score."""
+"""Copies whose labels disagree, and the ceiling that equal rows put on a score."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from foldwise.checks.findings import Finding
 from foldwise.checks.sets import codes_of, first_rows
-from foldwise.errors import counted, quoted
+from foldwise.errors import counted
 from foldwise.tables.table import Outcome
+
+
+def count_conflicts(sets: np.ndarray, y: np.ndarray) -> int:
+    """Count the sets that hold more than one label."""
+    sets = codes_of(sets)
+    return len(np.unique(sets[y != y[first_rows(sets)][sets]]))
 
 
 def with_conflicts(finding: Finding, sets: np.ndarray, outcome: Outcome) -> Finding:
     """Add to a finding of copies how many of its sets hold more than one label."""
+    conflicting = count_conflicts(sets, outcome.y)
+    sentence = f"Labels conflict in {counted(conflicting, 'set')}." if conflicting else "Their labels agree."
+    return finding.extended(sentence, conflicting_sets=conflicting)
+
+
+def _least_error(sets: np.ndarray, outcome: Outcome) -> float:
+    """Return the error rate or the RMSE of the best prediction that is the same throughout each set."""
     sets, y = codes_of(sets), outcome.y
-    conflicting = len(np.unique(sets[y != y[first_rows(sets)][sets]]))
-    if not conflicting:
-        return finding.extended("Their labels agree.", conflicting_sets=0)
-    model = f"no model of {quoted(finding.columns)} alone" if finding.columns else "no model"
-    opening = f"Labels conflict in {counted(conflicting, 'set')}, so {model}"
+    if not outcome.n_classes:
+        return float((y - (np.bincount(sets, y) / np.bincount(sets))[sets]).std())
+    cells, sizes = np.unique(sets * outcome.n_classes + y, return_counts=True)
+    starts = np.flatnonzero(np.diff(cells // outcome.n_classes, prepend=-1))
+    return float(1 - np.maximum.reduceat(sizes, starts).sum() / len(y))
+
+
+def with_bound(finding: Finding, equal: np.ndarray, outcome: Outcome, folds: Sequence[np.ndarray]) -> Finding:
+    """Add the best score that rows which are `equal` in every feature allow, if they set a limit.
+
+    A score is a mean over the test rows of `folds`, which can be better than that of all rows together.
+    """
+    error = min(
+        _least_error(equal, outcome), np.mean([_least_error(equal[r], outcome.take(r)) for r in folds])
+    )
+    if error < 1e-12:
+        return finding
+    opening = "Because of rows that are equal in every feature, no model can get"
     if outcome.n_classes:
-        cells, sizes = np.unique(sets * outcome.n_classes + y, return_counts=True)
-        starts = np.flatnonzero(np.diff(cells // outcome.n_classes, prepend=-1))
-        ceiling = float(np.maximum.reduceat(sizes, starts).sum() / len(y))
-        sentence = f"{opening} can get more than {ceiling:.1%} of the rows right."
-        return finding.extended(sentence, conflicting_sets=conflicting, accuracy_ceiling=ceiling)
-    floor = float((y - (np.bincount(sets, y) / np.bincount(sets))[sets]).std())
-    sentence = f"{opening} can get an RMSE under {floor:,.4g}."
-    return finding.extended(sentence, conflicting_sets=conflicting, rmse_floor=floor)
+        sentence = f"{opening} more than {np.ceil(1000 * (1 - error) - 1e-9) / 1000:.1%} of the rows right."
+        return finding.extended(sentence, accuracy_ceiling=float(1 - error))
+    step = 10 ** (np.floor(np.log10(error)) - 2)
+    return finding.extended(f"{opening} an RMSE under {error // step * step:,.3g}.", rmse_floor=float(error))

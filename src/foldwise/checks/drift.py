@@ -1,11 +1,14 @@
-"""An outcome that drifts with the date of the record."""
+"""An outcome that drifts with the date of the record, or that follows its own past."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
 
-from foldwise.checks.case import Inapplicable, Labelled, Order, Results
+from foldwise.checks.case import FLATTERS, Clock, Inapplicable, Labelled, Order, Results
 from foldwise.checks.findings import Finding
 from foldwise.checks.profile import standardised
+from foldwise.checks.serial import autocorrelation, ranks_in_time
 from foldwise.checks.sets import codes_of
 from foldwise.splits.assign import time_blocks
 from foldwise.splits.design import DEFAULT_FOLDS
@@ -53,23 +56,49 @@ def _can_be_scored(times: np.ndarray, outcome: Outcome) -> bool:
     return sum(varied[k] and any(varied[1:k]) for k in range(2, len(varied))) >= 2
 
 
-def check_drift(data: Labelled) -> Results:
-    """Ask for folds forward in time where the outcome changes with the date of the record."""
-    if data.clock is None:
-        raise Inapplicable("no column is left to be the date of the record")
-    name, times = data.clock[0], data.clock[1][data.rows]
-    dated = np.flatnonzero(~np.isnan(times))
-    outcome, groups = data.outcome.take(dated), data.case.groups
-    period = time_blocks(times[dated], np.arange(1, _PERIODS) / _PERIODS)
-    correlation, p_value = _drift(period, outcome, None if groups is None else groups[dated])
-    if p_value > _LEVEL or correlation < _LEAST_CORRELATION:
-        return
-    message = f"The outcome drifts with '{name}' (correlation {correlation:.2f} with a stretch of time)."
+def _evidence(clock: Clock, times: np.ndarray, outcome: Outcome, groups: np.ndarray | None) -> Finding | None:
+    """Say how the rows depend on time, if they do."""
+    name = " and ".join(f"'{column}'" for column in clock.columns)
+    serial = 0.0
+    if clock.series:
+        in_time = ranks_in_time(_signals(outcome), times)
+        serial = float(autocorrelation(in_time).max())
+        steps = np.sign(np.diff(in_time[:, 0]))
+        if not clock.sure and (not serial or abs(steps.sum()) == np.abs(steps).sum()):
+            return None  # a record number, in a file that may be sorted by the outcome
+    period = time_blocks(times, np.arange(1, _PERIODS) / _PERIODS)
+    correlation, p_value = _drift(period, outcome, groups)
     evidence = {"correlation": correlation, "p_value": p_value}
-    if _can_be_scored(times[dated], outcome):
-        yield Order(Finding("time-drift", (name,), "ordered", message, evidence), data.clock[1])
+    if p_value <= _LEVEL and correlation >= _LEAST_CORRELATION:
+        message = f"The outcome drifts with {name} (correlation {correlation:.2f} with a stretch of time)."
+    elif serial >= _LEAST_CORRELATION:
+        message = f"The outcome follows its own past along {name} (autocorrelation {serial:.2f})."
+        evidence["autocorrelation"] = serial
+    elif clock.persistent and clock.sure:
+        message = f"The rows form {'a' if clock.series else 'a few'} series along {name}, so neighbours in time are alike."
     else:
-        yield Finding("time-drift", (name,), "noted", message, evidence).extended(
-            "Too few periods hold more than one outcome for folds forward in time, so the score may not "
-            "hold for later rows."
+        return None
+    return Finding("time-drift", clock.columns, "ordered", message, evidence)
+
+
+def check_drift(data: Labelled) -> Results:
+    """Ask for folds forward in time where the rows depend on it. A doubtful clock must matter to a quick fit."""
+    if (clock := data.case.clock) is None:
+        raise Inapplicable("no column is left to be the date of the record")
+    dated = np.flatnonzero(~np.isnan(clock.times[data.rows]))
+    times, outcome, groups = clock.times[data.rows][dated], data.outcome.take(dated), data.case.groups
+    if (finding := _evidence(clock, times, outcome, None if groups is None else groups[dated])) is None:
+        return
+    if not _can_be_scored(times, outcome):
+        if clock.sure:
+            yield replace(finding, action="noted").extended(
+                "Too few periods hold more than one outcome for folds forward in time, so the score may not "
+                "hold for later rows."
+            )
+    elif clock.sure:
+        yield Order(finding, clock.times)
+    elif (ratio := data.flattery(clock.columns[:1], times=clock.times)) >= FLATTERS:
+        sentence = (
+            f"If that is a clock, a quick fit's squared error is {ratio:.2f} times as large for later rows."
         )
+        yield Order(finding.extended(sentence, error_ratio=ratio), clock.times)

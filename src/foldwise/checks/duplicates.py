@@ -9,9 +9,11 @@ from foldwise.checks.case import Case, Inapplicable, Link, Results
 from foldwise.checks.findings import Finding
 from foldwise.checks.profile import blocks, standardised
 from foldwise.checks.sets import codes_of, first_rows, mixed, repeats, without_large
+from foldwise.checks.strength import independent
 from foldwise.errors import counted
 
 _MOST_PARTS = 16
+_SAMPLE, _MOST_REDUCED = 1_000, 60
 _MARGIN = 4  # columns depend on each other, so chance gives more repeats than is estimated
 _LEVEL = 1e-3
 
@@ -66,7 +68,14 @@ def _copies(case: Case, among: np.ndarray) -> tuple[np.ndarray, float] | None:
     coarse = patterns < 20 or (patterns < len(case) / 10 and case.fine.sum() < 3)
     if coarse or patterns == len(case):
         return None
-    expected = _chance_repeats(hashes[:, first_rows(sets)])
+    rows = first_rows(sets)
+    sample = rows[:: len(rows) // _SAMPLE + 1]
+    if len(columns) < min(len(sample) / 2, _MOST_REDUCED):  # a column that others give is no new evidence
+        columns = columns[independent(case.table.values[np.ix_(sample, columns)])]
+        if len(columns) < 2:
+            return None
+        hashes = _part_hashes(case.table.values, columns)
+    expected = _chance_repeats(hashes[:, rows])
     sets = without_large(sets, len(case) / 5)
     found = repeats(sets)["sets"]
     return (sets, expected) if found and pdtrc(found - 1, _MARGIN * expected) < _LEVEL else None

@@ -8,8 +8,9 @@ import numpy as np
 
 from foldwise.tables.table import Table
 
-Action = Literal["excluded", "grouped", "ordered", "noted"]
+Action = Literal["excluded", "grouped", "ordered", "blanked", "noted"]
 SUBJECTS, RESTATED, SUSPICIOUS = "repeated-subjects", "restates-target", "suspicious-predictor"
+OUTLIER = "outlier"
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class Audit:
         What the folds must respect.
     passed, inapplicable
         Titles of the checks that found nothing, and of those that could not run, with the reason.
+    not_found : dict
+        Those that found nothing but cannot see every case, with what the user can do.
+    bounds : dict
+        For each feature with outliers, the range outside which a value counts as missing.
     removed : Table or None
         The columns that the audit, and not the user, took from the features.
     summary : tuple of str
@@ -66,6 +71,8 @@ class Audit:
     removed: Table | None = None
     summary: tuple[str, ...] = ()
     claims: dict[str, Any] = field(default_factory=dict)
+    not_found: dict[str, str] = field(default_factory=dict)
+    bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def features(self) -> list[str]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foldwise.checks.case import Case, Results
+from foldwise.checks.clocks import is_trend
 from foldwise.checks.findings import Finding
 from foldwise.checks.names import names_key, names_measure
 
@@ -13,16 +14,17 @@ _LEAST_ROWS = 10
 def _is_issued(values: np.ndarray) -> bool:
     """Whether whole numbers were handed out one to a row, and not measured.
 
-    Measurements that often fall one step apart would also tie, about half as often. And the gaps between
+    Measurements that often fall a few steps apart would also fall closer, or tie. And the gaps between
     measurements vary at least as much as their mean.
     """
     gaps = np.diff(np.sort(values[~np.isnan(values)]))
     if gaps.max() > 2**53:
         return False
     step = np.gcd.reduce(gaps.astype(np.int64))
-    adjacent, tied = (gaps == step).sum(), (gaps == 0).sum()
+    reaches = step * np.array([0, 1, 2, 4, 8, 16])
+    closer, further = (np.searchsorted(np.sort(gaps), ends, "right") for ends in (reaches, 2 * reaches + step))
     regular = gaps.std() < (1 - 4 / np.sqrt(len(gaps)) - 0.1) * gaps.mean()
-    return bool(regular or adjacent >= min(len(gaps), 24) + 12 * tied)
+    return bool(regular or (further - closer >= min(len(gaps), 24) + 12 * closer).any())
 
 
 def check_identifiers(case: Case) -> Results:
@@ -35,7 +37,10 @@ def check_identifiers(case: Case) -> Results:
         numeric = profile.kinds[j] == "numeric"
         if names_key(name) or (
             filled >= _LEAST_ROWS
-            and (not numeric or (not names_measure(name) and _is_issued(case.column(j))))
+            and (
+                not numeric
+                or (not names_measure(name) and not is_trend(case, j) and _is_issued(case.column(j)))
+            )
         ):
             sort = "is a record number" if numeric else "is an identifier"
             message = f"'{name}' {sort}: it has {distinct:,} distinct values in {filled:,} rows."

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from foldwise.checks.case import Case, Inapplicable, Link, Order, Results
+from foldwise.checks.case import Blank, Case, Inapplicable, Link, NotFound, Order, Results
 from foldwise.checks.findings import SUBJECTS, Finding
+from foldwise.checks.profile import Profile
 from foldwise.checks.sets import codes_of, merged
 from foldwise.checks.stated import Wishes
 
@@ -39,8 +40,8 @@ class Ledger:
         The role of each column that is no longer a feature.
     copies : dict
         The sets of each finding of copied rows, by its place in `findings`.
-    subjects : list of str
-        The columns whose values name groups.
+    ordered_by : str or None
+        The column that gives `times`.
     waived : set of str
         The columns that a check would have removed, but that the user keeps.
     """
@@ -51,17 +52,19 @@ class Ledger:
     times: np.ndarray | None = None
     findings: list[Finding] = field(default_factory=list)
     copies: dict[int, np.ndarray] = field(default_factory=dict)
-    subjects: list[str] = field(default_factory=list)
+    ordered_by: str | None = None
+    bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
     waived: set[str] = field(default_factory=set)
     passed: list[str] = field(default_factory=list)
     inapplicable: dict[str, str] = field(default_factory=dict)
+    not_found: dict[str, str] = field(default_factory=dict)
 
-    def run(self, title: str, check: Callable[[Given], Results], given: Given) -> None:
-        """Run one check, and act on its results."""
+    def run(self, title: str | None, check: Callable[[Given], Results], given: Given) -> None:
+        """Run one check, and act on its results. One with no title is not listed where it finds nothing."""
         try:
             results = list(check(given))
-        except Inapplicable as reason:
-            self.inapplicable[title] = str(reason)
+        except (Inapplicable, NotFound) as reason:
+            (self.not_found if isinstance(reason, NotFound) else self.inapplicable)[str(title)] = str(reason)
             return
         before = len(self.findings)
         for result in results:
@@ -69,11 +72,13 @@ class Ledger:
                 (self._link_subjects if result.finding.code == SUBJECTS else self._link_copies)(result)
             elif isinstance(result, Order):
                 self._order(result)
+            elif isinstance(result, Blank):
+                self._blank(result)
             elif result.action == "excluded":
                 self._exclude(result)
             else:
                 self.findings.append(result)
-        if len(self.findings) == before:
+        if title and len(self.findings) == before:
             self.passed.append(title)
 
     def retire(self, name: str, role: str) -> None:
@@ -115,6 +120,9 @@ class Ledger:
         return None
 
     def _link_subjects(self, link: Link) -> None:
+        if len(link.finding.columns) > 1:  # none of them is an id, so they stay features
+            self._keep_together(link, "Each subject stays in one fold.")
+            return
         [name] = link.finding.columns
         if name in self.wishes.group:
             return
@@ -127,7 +135,7 @@ class Ledger:
             self.findings.append(replace(finding.extended(obstacle), action="excluded"))
         else:
             self.retire(name, "group")
-            self.subjects.append(name)
+            self.case = replace(self.case, subjects=(*self.case.subjects, name))
             undo = "--group none" if name in self.wishes.drop else finding.undo
             self.findings.append(replace(finding.extended("Each subject stays in one fold."), undo=undo))
 
@@ -137,12 +145,25 @@ class Ledger:
         if inexact and any(merged(sets, link.sets).max() == sets.max() for sets in earlier):
             return  # they are the rows of one subject, or copies that another check has found
         self.copies[len(self.findings)] = link.sets
+        self._keep_together(link, "Each set stays in one fold.")
+
+    def _keep_together(self, link: Link, sentence: str) -> None:
         if obstacle := self._obstacle(link.sets):
             self._note(link.finding, obstacle)
         else:
-            self.findings.append(
-                replace(link.finding.extended("Each set stays in one fold."), undo="--group none")
-            )
+            self.findings.append(replace(link.finding.extended(sentence), undo="--group none"))
+
+    def _blank(self, blank: Blank) -> None:
+        [name], table = blank.finding.columns, self.case.table
+        if name in self.wishes.keep:
+            self._note(blank.finding, "It stays as it is, because keep names the column.")
+            return
+        j, self.bounds[name] = table.names.index(name), blank.bounds
+        values = table.values[:, j]
+        values[(values < blank.bounds[0]) | (values > blank.bounds[1])] = np.nan
+        self.case = replace(self.case, profile=self.case.profile.updated(j, Profile.of(table.select([j]))))
+        finding = blank.finding.extended("Such a value counts as missing, here and in new data.")
+        self.findings.append(replace(finding, action="blanked", undo=_keep(name)))
 
     def _order(self, order: Order) -> None:
         if self.wishes.unordered:
@@ -150,7 +171,7 @@ class Ledger:
                 order.finding, "The folds ignore that, because time is none, so the score may flatter."
             )
             return
-        self.times = order.times
-        self.retire(order.finding.columns[0], "time")
+        self.times, self.ordered_by = order.times, order.finding.columns[0]
+        self.retire(self.ordered_by, "time")
         finding = order.finding.extended("The folds train on the past and test on the future.")
         self.findings.append(replace(finding, undo="--time none"))

@@ -23,6 +23,16 @@ def _projection(width: int, most: int, rng: np.random.Generator) -> np.ndarray:
     return np.eye(width) if width <= most else np.linalg.qr(rng.normal(size=(width, most)))[0]
 
 
+def _unrounded(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Spread rounded values over their step. On a grid, the next point is near by construction."""
+    gaps = np.diff(np.sort(values[:: len(values) // _FEW_POINTS + 1], axis=0), axis=0)
+    values = values.astype(np.float32)
+    for j in np.flatnonzero((gaps == 0).mean(axis=0) > 0.8).tolist():
+        if (steps := gaps[:, j][gaps[:, j] > 0]).size:
+            values[:, j] += np.median(steps) * (rng.random(len(values), dtype=np.float32) - 0.5)
+    return values
+
+
 class _Space:
     """The distinct rows of the measurements, as points. Many are searched in a narrow projection."""
 
@@ -33,7 +43,7 @@ class _Space:
         key = np.zeros(len(case))
         for block in blocks(np.arange(len(columns)), min(len(case), 200_000)):
             scaled = standardised(case.table.values[:, columns[block]])
-            points += scaled.astype(np.float32) @ projection[block].astype(np.float32)
+            points += _unrounded(scaled, rng) @ projection[block].astype(np.float32)
             key += (scaled * rng.normal(size=len(block))).sum(axis=1)
         self.point_of_row = codes_of(key)  # rounded measurements tie by chance, so ties are no evidence
         self.points = points[first_rows(self.point_of_row)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foldwise.checks.case import Case, Inapplicable, Results
+from foldwise.checks.clocks import is_trend
 from foldwise.checks.findings import Finding
 from foldwise.checks.names import names_category, names_key, names_measure, names_time
 from foldwise.checks.profile import standardised
@@ -35,7 +36,7 @@ def _counts_batches(values: np.ndarray) -> bool:
 def _is_counter(case: Case, j: int) -> bool:
     name, values = case.table.names[j], case.column(j)
     values = values[~np.isnan(values)]
-    if names_measure(name):
+    if names_measure(name) or (is_trend(case, j) and not names_key(name)):
         return False
     if case.profile.distinct[j] < 0.9 * len(values):
         return not names_category(name) and _counts_batches(values)

@@ -31,6 +31,24 @@ def first_rows(sets: np.ndarray) -> np.ndarray:
     return first
 
 
+def count_runs(values: np.ndarray) -> int:
+    """Count the stretches of consecutive rows that have one value. Blanks are passed over."""
+    values = values[~np.isnan(values)]
+    return 1 + int(np.count_nonzero(values[1:] != values[:-1]))
+
+
+def is_balanced(sizes: np.ndarray) -> bool:
+    """Whether sets are of more equal size than those that chance makes, as planned visits are."""
+    usual = np.bincount(sizes)[2:].max(initial=0)
+    return bool(sizes.var() < 0.3 * (sizes.mean() - 1) or usual > 0.7 * len(sizes))
+
+
+def is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:
+    """Whether rows that share a value of `inner` always share one of `outer`."""
+    inner, outer = codes_of(inner), codes_of(outer)
+    return bool((outer[first_rows(inner)][inner] == outer).all())
+
+
 def linked(rows: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Return the sets that arise when each row of `left` is joined to its partner in `right`."""
     graph = coo_array((np.ones(len(left), dtype=bool), (left, right)), shape=(rows, rows))

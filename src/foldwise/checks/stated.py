@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.checks.dates import period_seconds
 from foldwise.checks.sets import looked_up
 from foldwise.checks.words import strings_of
 from foldwise.errors import InputError, quoted
@@ -56,6 +57,16 @@ class Wishes:
         return cls(drop, keep, group, time[0] if time else None, *refusals)
 
 
+def label_order(table: Table, j: int) -> np.ndarray | None:
+    """Return each row's place among labels such as `wave 2` or `2024-Q1`, if their digits order them."""
+    strings = list(strings_of(table, j))
+    numbers = [[int(digits) for digits in re.findall(r"\d+", text)] for text in strings]
+    one_pattern = len({re.sub(r"\d+", "0", text) for text in strings}) == 1
+    if not (one_pattern and all(len(parts) == 1 or (parts and parts[0] > 999) for parts in numbers)):
+        return None
+    return looked_up(np.argsort(sorted(range(len(strings)), key=numbers.__getitem__)), table.values[:, j])
+
+
 def stated_times(table: Table, name: str) -> np.ndarray:
     """Return a column as numbers that rise with time, with NaN for a blank."""
     j = table.names.index(name)
@@ -64,13 +75,10 @@ def stated_times(table: Table, name: str) -> np.ndarray:
         raise InputError(f"time: the column '{name}' is blank.")
     if column.kind not in ("categorical", "text"):
         return values
-    strings = list(strings_of(table, j))
-    numbers = [[int(digits) for digits in re.findall(r"\d+", text)] for text in strings]
-    one_pattern = len({re.sub(r"\d+", "0", text) for text in strings}) == 1
-    if not (one_pattern and all(len(parts) == 1 or (parts and parts[0] > 999) for parts in numbers)):
+    times = label_order(table, j)
+    if times is None and (times := period_seconds(column.levels, values)) is None:
         raise InputError(
-            f"time: cannot tell the order of '{name}', which holds {quoted(strings, 4)}. Give dates or "
-            f"numbers, or state the order with --ordinal '{name}=A<B<C'."
+            f"time: cannot tell the order of '{name}', which holds {quoted(strings_of(table, j), 4)}. Give "
+            f"dates or numbers, or state the order with --ordinal '{name}=A<B<C'."
         )
-    places = np.argsort(sorted(range(len(strings)), key=numbers.__getitem__))  # `wave 2`, or `2024-Q1`
-    return looked_up(places, values)
+    return times

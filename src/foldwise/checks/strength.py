@@ -16,6 +16,14 @@ def ranks(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.nan, middle)
 
 
+def independent(values: np.ndarray) -> np.ndarray:
+    """Mark the columns that earlier ones do not give, as a year of birth gives an age. It takes more rows."""
+    kept = np.ones(values.shape[1], dtype=bool)
+    for form in (values, np.apply_along_axis(ranks, 0, values)):
+        kept &= np.diag(np.linalg.qr(standardised(form), mode="r")) ** 2 > 0.01 * len(values)
+    return kept
+
+
 def quantile_bins(values: np.ndarray, count: int) -> np.ndarray:
     """Number about `count` bins of equal size from 0. Blanks get bin `count`."""
     places = ranks(values) * count / max(1, (~np.isnan(values)).sum())

@@ -1,178 +1,22 @@
-"""Columns that identify repeated subjects: by name, by how alike their rows are, or by their outcomes."""
+"""Which column names the subjects: by its name, its likeness, a clock, or a quick fit where that is in doubt."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from foldwise.checks.case import Case, Labelled, Link, Results
+from foldwise.checks.case import FLATTERS, Case, Labelled, Link, NotFound, Panel, Results
+from foldwise.checks.clusters import SMOOTH, find_clusters
+from foldwise.checks.codes import named_subjects, numbering
 from foldwise.checks.findings import SUBJECTS, Finding
-from foldwise.checks.names import names_category, names_key, names_measure, names_subject
-from foldwise.checks.profile import standardised
-from foldwise.checks.sets import codes_of, sets_of
-from foldwise.checks.strength import ranks
-from foldwise.checks.words import strings_of
+from foldwise.checks.likeness import most_alike, sharing_outcomes
+from foldwise.checks.names import names_key
+from foldwise.checks.quasi_identifiers import find_quasi_identifier
+from foldwise.checks.serial import roughness
+from foldwise.checks.sets import is_nested, sets_of
+from foldwise.checks.strength import centred_targets
 
-_PAIRS = 500
-_WITNESSES = 48
-_MOST_CANDIDATES = 100
-_LEAST_PAIRS = 10
-_FEW, _MANY = 8, 20  # subjects
-_COPY = 0.02
-_CODE = re.compile(r"^(?=.*\d)\S+( \S+)?$|^[A-Z]{4,}$")
-_QUANTITY = re.compile(r"\d{1,3}[/x]\d{1,3}|[1-9]\d?-\d\d?|[\d.]+ ?[a-z%+]{1,3}")  # 185/70, 20-29, 10 mg
-
-
-@dataclass(frozen=True, eq=False)
-class _Candidate:
-    """A column whose values repeat. `coded` says that they look like codes, and not like words."""
-
-    column: int
-    coded: bool
-    dense: bool
-    many: bool
-
-
-def _spelled_as_codes(case: Case, j: int) -> bool:
-    if case.profile.kinds[j] == "numeric":
-        return True
-    strings = strings_of(case.table, j)
-    shown = strings[:: len(strings) // 50 + 1]
-    return bool(np.mean([bool(_CODE.search(text)) and not _QUANTITY.fullmatch(text) for text in shown]) > 0.8)
-
-
-def _numbered_as_codes(values: np.ndarray) -> tuple[bool, bool]:
-    """Whether whole numbers could be codes, and whether they run densely. A measurement has thin tails."""
-    distinct, sizes = np.unique(values[~np.isnan(values)], return_counts=True)
-    gaps, end = np.diff(distinct), max(2, len(distinct) // 8)
-    if distinct[0] < 0 or max(sizes[:end].mean(), sizes[-end:].mean()) < 0.45 * np.median(sizes):
-        return False, False
-    dense = bool((gaps == gaps.min()).mean() >= 0.5)
-    stray = np.abs((distinct - distinct[0]) / np.ptp(distinct) - np.linspace(0, 1, len(distinct))).max()
-    return dense or bool(stray < 1.9 / np.sqrt(len(distinct)) and distinct[-1] >= 500), dense
-
-
-def _repeating(case: Case) -> np.ndarray:
-    profile = case.profile
-    kinds = case.of_kind("categorical", "ordinal", "numeric")
-    repeated = (profile.distinct >= 3) & (profile.distinct < profile.filled)
-    return (case.live | case.dropped) & kinds & profile.whole & repeated
-
-
-def _shortlist(case: Case, columns: np.ndarray) -> np.ndarray:
-    """Of very many columns of counts, keep those that fill their range most evenly, as codes do."""
-    if len(columns) <= _MOST_CANDIDATES:
-        return columns
-    sample = case.table.values[:: len(case) // _PAIRS + 1, columns]
-    places = (sample - case.profile.low[columns]) / (case.profile.high - case.profile.low)[columns]
-    spread = _column_means((places - _column_means(places)) ** 2)
-    return columns[np.argsort(-spread)[:_MOST_CANDIDATES]]
-
-
-def _candidates(case: Case) -> list[_Candidate]:
-    """List the columns that could be subjects, though their names do not say so."""
-    profile, found = case.profile, []
-    enough = (profile.distinct >= _FEW) & (profile.filled - profile.distinct >= _LEAST_PAIRS)
-    usable = _repeating(case) & enough & (profile.filled >= len(case) / 2) & ~case.of_kind("ordinal")
-    for j in _shortlist(case, np.flatnonzero(usable)):
-        name, numeric = case.table.names[j], profile.kinds[j] == "numeric"
-        if names_category(name) or (names_measure(name) and not names_key(name)):
-            continue
-        possible, dense = _numbered_as_codes(case.column(j)) if numeric else (True, True)
-        if possible or names_key(name):
-            many = profile.distinct[j] >= max(_MANY, min(np.sqrt(profile.filled[j]) / 2, 100))
-            found.append(_Candidate(int(j), names_key(name) or _spelled_as_codes(case, j), dense, many))
-    return found
-
-
-def _pairs(values: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Sample pairs of rows (2, n_pairs) with the same value, and pairs with neighbouring values."""
-    rows = rng.permutation(np.flatnonzero(~np.isnan(values)))
-    rows = rows[np.argsort(values[rows])]
-    same = np.diff(values[rows]) == 0
-    within, starts = rng.permutation(np.flatnonzero(same))[:_PAIRS], np.flatnonzero(np.append(True, ~same))
-    lower = rng.integers(max(1, len(starts) - 1), size=_PAIRS)
-    ends, value = np.append(starts[1:], len(rows)), np.minimum([lower, lower + 1], len(starts) - 1)
-    return rows[np.stack([within, within + 1])], rows[rng.integers(starts[value], ends[value])]
-
-
-class _Witnesses:
-    """Some of the features, which tell how far apart two rows are. Two random rows are 1 apart in each."""
-
-    def __init__(self, case: Case) -> None:
-        rng = case.rng()
-        self.columns = rng.permutation(np.flatnonzero(case.varied))[:_WITNESSES]
-        self._values = case.table.values
-        self._numeric = case.of_kind("numeric", "ordinal", "date")[self.columns]
-        self._typical = np.ones(len(self.columns))
-        strangers = rng.integers(len(case), size=(2, 2 * _PAIRS))
-        self._unit = _column_means(self._differences(strangers))
-        self._unit[self._unit == 0] = 1.0
-        self._typical = np.maximum(_column_means(self.distances(strangers)), 1e-3)
-
-    def _differences(self, pairs: np.ndarray) -> np.ndarray:
-        left, right = (self._values[np.ix_(rows, self.columns)] for rows in pairs)
-        return np.where(self._numeric, np.abs(left - right), np.sign(np.abs(left - right)))
-
-    def distances(self, pairs: np.ndarray) -> np.ndarray:
-        """Return (n_pairs, n_witnesses), NaN where a cell is blank. Outliers are capped."""
-        return np.minimum(self._differences(pairs) / self._unit, 2.5) ** 2 / self._typical
-
-
-def _column_means(values: np.ndarray) -> np.ndarray:
-    """Average each column over its filled cells. A column with none gets 1."""
-    filled = (~np.isnan(values)).sum(axis=0)
-    return np.where(filled > 0, np.nansum(values, axis=0) / np.maximum(filled, 1), 1.0)
-
-
-def _trends(case: Case, j: int, columns: np.ndarray) -> np.ndarray:
-    """Return a column's r² with each of some others, less what so few values would give by chance."""
-    sample = standardised(case.table.values[:: len(case) // (4 * _PAIRS) + 1, [j, *columns]])
-    return (sample[:, 0] @ sample[:, 1:] / len(sample)) ** 2 - 1 / case.profile.distinct[j]
-
-
-def _likeness(case: Case, candidate: _Candidate, witnesses: _Witnesses) -> float | None:
-    """Return a column's intraclass correlation over the other features, if it is that of a subject."""
-    j, others = candidate.column, witnesses.columns != candidate.column
-    within, between = (witnesses.distances(pairs)[:, others] for pairs in _pairs(case.column(j), case.rng()))
-    apart, columns = _column_means(within.T), witnesses.columns[others]
-    if (apart > _COPY).mean() > 0.1:
-        within, apart = within[apart > _COPY], apart[apart > _COPY]  # copied rows make any column look alike
-    elif not candidate.dense and (apart == 0).mean() > 0.9:
-        return None
-    if len(apart) < _LEAST_PAIRS:
-        return None
-    each, likeness = 1 - _column_means(within), float(1 - apart.mean())
-    alike, fixed = each > 0.1, each > 0.98
-    # Where most rows stand alone, a shared code may as well be a booking or an address: ask for more.
-    revisited = case.profile.distinct[j] <= 2 / 3 * case.profile.filled[j]
-    plausible = candidate.many and candidate.coded and revisited
-    counts_visits = (within > 0).all(axis=0) & (case.profile.distinct[columns] <= len(within) / 8)
-    if plausible and fixed.any() and counts_visits.any():
-        return max(likeness, 0.0)  # a panel: one column never repeats within a value, and one never changes
-    if alike.sum() < 2:
-        return None
-    if case.profile.kinds[j] == "numeric":  # a measurement's order carries information, and a code's none
-        weights = each[alike] / (each[alike] ** 2).sum()
-        if (1 - _column_means(between))[alike] @ weights > 0.5 or _trends(
-            case, j, columns[alike]
-        ) @ weights > 0.3:
-            return None
-    if plausible and _is_fingerprinted(case, j, columns[fixed]):
-        return max(likeness, 0.0)
-    needed = max(0.2 if plausible else 0.6, 4 * apart.std() / np.sqrt(len(apart)))
-    return likeness if likeness >= needed and (candidate.many or candidate.coded) else None
-
-
-def _is_fingerprinted(case: Case, j: int, fixed: np.ndarray) -> bool:
-    """Whether features that never change within a value, such as age and sex, come near to naming it."""
-    if len(fixed) < 2:
-        return False
-    prints = np.zeros(len(case), dtype=np.int64)
-    for column in fixed[:8]:
-        prints = codes_of(prints * len(case) + codes_of(case.column(column)))
-    return bool(prints.max() + 1 >= case.profile.distinct[j] / 4)
+_MAX_FITS = 3
 
 
 def _link(case: Case, j: int, reason: str, **evidence: Any) -> Link:
@@ -187,48 +31,87 @@ def _link(case: Case, j: int, reason: str, **evidence: Any) -> Link:
     return Link(Finding(SUBJECTS, (name,), "grouped", message, evidence), sets)
 
 
-def _is_named(case: Case, j: int) -> bool:
-    """Whether a name is believed. `subject` may be a school subject, and `customer` a sort of customer."""
-    name, distinct = case.table.names[j], case.profile.distinct[j]
-    if not names_subject(name):
+def _panel_link(case: Case, panel: Panel) -> Link:
+    clock = panel.clock.name
+    return _link(case, panel.unit, f"each is followed along '{clock}'", clock=clock)
+
+
+def _is_trait(case: Case, j: int) -> bool:
+    """Whether a small number is one of several that tell the subjects apart, as an age is, and not their id."""
+    name, profile = case.table.names[j], case.profile
+    if profile.kinds[j] != "numeric" or names_key(name) or profile.low[j] <= 1 or profile.high[j] >= 1000:
         return False
-    return distinct >= _MANY or (distinct >= 5 and (_spelled_as_codes(case, j) or distinct >= len(case) / 12))
+    found = find_quasi_identifier(case)
+    return bool(found and name in found.finding.columns and found.sets.max() > 1.2 * profile.distinct[j])
 
 
 def check_subjects(case: Case) -> Results:
-    """Find the columns named as subjects or, if there are none, the one whose rows are most alike."""
-    named = [j for j in np.flatnonzero(_repeating(case)).tolist() if _is_named(case, j)]
-    for j in named:
-        yield _link(case, j, "its name says so")
-    if named or case.varied.sum() < 2 or not (candidates := _candidates(case)):
-        return
-    witnesses = _Witnesses(case)
-    scores = {candidate.column: _likeness(case, candidate, witnesses) for candidate in candidates}
-    if alike := {j: likeness for j, likeness in scores.items() if likeness is not None}:
-        j = max(alike, key=lambda j: alike[j])
-        reason = f"rows that share it are alike (intraclass correlation {alike[j]:.2f})"
-        yield _link(case, j, reason, likeness=alike[j])
+    """Find the columns named as subjects or, if there are none, the one that the cells show to be one."""
+    panel = case.panel if case.panel and case.panel.groups else None
+    if named := named_subjects(case):
+        yield from (_link(case, j, "its name says so") for j in named)
+    elif panel and panel.sure:
+        yield _panel_link(case, panel)
+    elif (alike := most_alike(case)) and not _is_trait(case, alike[0]):
+        reason = f"rows that share it are alike (intraclass correlation {alike[1]:.2f})"
+        yield _link(case, alike[0], reason, likeness=alike[1])
+    elif cluster := next((cluster for cluster in find_clusters(case) if len(cluster.signs) > 1), None):
+        yield _link(case, cluster.column, ", and ".join(cluster.signs))
+
+
+def check_other_ids(case: Case) -> Results:
+    """Find the labels and codes that map one to one onto the subjects, as a name does beside a number."""
+    for j in map(case.table.names.index, case.subjects):
+        profile, subject = case.profile, case.table.names[j]
+        rivals = (
+            case.live
+            & profile.whole
+            & (np.abs(profile.distinct - profile.distinct[j]) <= 0.05 * profile.distinct[j])
+        )
+        for k in np.flatnonzero(rivals & (profile.distinct >= 3)).tolist():
+            name, values = case.table.names[k], case.column(k)
+            coded = profile.kinds[k] != "numeric" or names_key(name) or numbering(values) == "counted"
+            both = ~np.isnan(values + case.column(j))
+            if k != j and coded and both.any() and is_nested(case.column(j)[both], values[both]):
+                message = f"'{name}' is an identifier: it has one value for each value of '{subject}'."
+                yield Finding(
+                    "identifier", (name,), "excluded", message, {"distinct": int(profile.distinct[k])}
+                )
 
 
 def check_subject_outcomes(data: Labelled) -> Results:
     """Find a column with many values whose rows share their outcome, though their features differ."""
-    case, y = data.case, data.outcome.y if data.outcome.n_classes else ranks(data.outcome.y)
+    if found := sharing_outcomes(data):
+        j, likeness = found
+        reason = f"rows that share it share their outcome (intraclass correlation {likeness:.2f})"
+        yield _link(data.whole, j, reason, likeness=likeness)
 
-    def disagreement(pairs: np.ndarray) -> float:
-        differences = y[pairs[0]] - y[pairs[1]]
-        return float(np.mean(differences != 0 if data.outcome.n_classes else differences**2))
 
-    strangers = disagreement(case.rng().integers(len(case), size=(2, 4 * _PAIRS)))
-    for candidate in _candidates(case):
-        if not (candidate.many and strangers) or np.isnan(case.column(candidate.column)).all():
-            continue
-        j = candidate.column
-        within, between = _pairs(case.column(j), case.rng())
-        if case.groups is not None:
-            within = within[:, case.groups[within[0]] != case.groups[within[1]]]
-        expected = within.shape[1] * (strangers if data.outcome.n_classes else 0.5)
-        unordered = case.profile.kinds[j] != "numeric" or disagreement(between) > 0.5 * strangers
-        if expected >= 15 and unordered and (likeness := 1 - disagreement(within) / strangers) >= 0.9:
-            reason = f"rows that share it share their outcome (intraclass correlation {likeness:.2f})"
-            yield _link(data.whole, j, reason, likeness=likeness)
+def _doubtful(data: Labelled) -> Iterator[tuple[Link, tuple[str, ...]]]:
+    """Yield what may be subjects, each with the columns that would then be no features."""
+    case, panel = data.whole, data.whole.panel
+    links = {panel.unit: _panel_link(case, panel)} if panel and panel.groups and not panel.sure else {}
+    for cluster in find_clusters(case):
+        links.setdefault(cluster.column, _link(case, cluster.column, ", and ".join(cluster.signs)))
+    targets = centred_targets(data.outcome)
+    for j, link in list(links.items())[:_MAX_FITS]:
+        rough = roughness(data.case.column(j), targets)
+        if case.profile.kinds[j] != "numeric" or rough >= SMOOTH:
+            yield link, link.finding.columns
+    if found := find_quasi_identifier(case):
+        yield found, ()
+
+
+def check_doubtful_subjects(data: Labelled) -> Results:
+    """Where no subject column is certain, group by a likely one if a quick fit shows that it matters."""
+    for link, hidden in _doubtful(data):
+        if link.finding.evidence.get("balanced"):
+            yield link
             return
+        if (ratio := data.flattery(hidden, sets=link.sets)) >= FLATTERS:
+            sentence = f"A quick fit's squared error is {ratio:.2f} times as large for new ones."
+            yield Link(link.finding.extended(sentence, error_ratio=ratio), link.sets)
+            return
+    raise NotFound(
+        "no subject column found. If several rows come from one subject, name its column with --group"
+    )

@@ -67,6 +67,7 @@ def _audit(results: Results) -> Key:
         "excluded": f"{counted(len(excluded), 'column')} left out" if excluded else "rows left out",
         "grouped": "related rows kept together",
         "ordered": "folds put in time order",
+        "blanked": "outliers read as missing",
         "noted": f"{counted(actions['noted'], 'point')} to check",
     }
     detail = joined([text for action, text in done.items() if action in actions])

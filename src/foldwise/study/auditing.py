@@ -47,6 +47,11 @@ class AuditReport:
         """The checks that could not run, each with the reason."""
         return dict(self._dataset.audit.inapplicable)
 
+    @property
+    def not_found(self) -> dict[str, str]:
+        """The checks that found nothing but cannot see every case, each with what to do about that."""
+        return dict(self._dataset.audit.not_found)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the audit as JSON values, under the names that `results.json` uses."""
         data, target = self._dataset, self._dataset.target
@@ -61,6 +66,7 @@ class AuditReport:
             "findings": [asdict(finding) for finding in self.findings],
             "passed": self.passed,
             "inapplicable": self.inapplicable,
+            "not_found": self.not_found,
             "claims": dict(data.audit.claims),
             "summary": list(data.audit.summary),
             "notes": list(data.notes),
@@ -74,6 +80,7 @@ class AuditReport:
             [heading, f"Columns: {roles}.", *data.notes],
             finding_lines(self.findings) or ["The audit found nothing."],
             data.audit.summary,
+            [f"{title}: {advice}." for title, advice in self.not_found.items()],
             [f"Passed: {'; '.join(title.lower() for title in self.passed)}."],
             [f"Not checked: {title.lower()} ({reason})." for title, reason in self.inapplicable.items()],
         ]

@@ -6,61 +6,28 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.checks.findings import SUSPICIOUS
-from foldwise.errors import InputError, quoted
-from foldwise.features.chains import Problem
-from foldwise.learners.catalogue import catalogue
-from foldwise.learners.fitting import Training
-from foldwise.metrics.decision import Calibration
+from foldwise.errors import quoted
 from foldwise.metrics.scoring import Metric, Prediction, find_metric
 from foldwise.options import Options
 from foldwise.resampling.results import Dataset
-from foldwise.splits.design import Split, draw_design
+from foldwise.splits.design import Split
+from foldwise.study.quick_fit import outer_splits, quick_predictions, sample_rows
 from foldwise.tables.table import Outcome, Table
 from foldwise.threads import serial_blas
 
-_MOST_ROWS = 2_000
-_MOST_CELLS = 500_000
 _ENOUGH_TESTED = 150  # rows outside the commonest class
-_FOREST = {"n_estimators": 25}
-
-
-def _sample(dataset: Dataset, seed: int) -> np.ndarray:
-    """Draw a bounded number of rows. Groups come whole, or a plain split would have no copies to find."""
-    total, groups = len(dataset.outcome), dataset.audit.groups
-    most = min(_MOST_ROWS, max(300, _MOST_CELLS // len(dataset.audit.roles)))
-    rng = np.random.default_rng(seed)
-    rows = rng.permutation(total)
-    if groups is not None:
-        place = rng.permutation(groups.max() + 1)[groups[rows]]
-        enough = max(most, int((place < 50).sum()))  # large groups are thinned, so that many take part
-        rows = rng.permutation(rows[np.argsort(place, kind="stable")[:enough]])
-    return np.sort(rows[:most])
-
-
-def _splits(outcome: Outcome, groups: np.ndarray | None, times: np.ndarray | None, seed: int) -> list[Split]:
-    """Return the outer splits of one repeat, or none if the rows allow none."""
-    try:
-        return [nest.outer for nest in draw_design(outcome, groups, times, repeats=1, seed=seed).nests]
-    except InputError:
-        return []
 
 
 def _score(
     table: Table, outcome: Outcome, splits: Sequence[Split], metric: Metric, seed: int
 ) -> float | None:
     """Return a small forest's mean score over enough of the splits, or None if none defines it."""
-    learner, candidate = (catalogue()["forest"], _FOREST) if table.columns else (catalogue()["baseline"], {})
-    problem = Problem(len(table), table.columns, outcome.n_classes, len(splits), Options(seed=seed))
     scores, tested = [], 0
-    for split in reversed(splits):
-        training = Training.of(table, outcome, split.train, None, problem, None)
-        raw = training.fit(learner, candidate).scores(table.take(split.test))
-        score = metric.score(outcome.y[split.test], Prediction(Calibration().apply(raw)))
+    for rows, values in quick_predictions(table, outcome, splits, seed):
+        score = metric.score(outcome.y[rows], Prediction(values))
         if np.isfinite(score):
             scores.append(score)
-            tested += (
-                np.sort(np.bincount(outcome.y[split.test]))[:-1].sum() if outcome.n_classes else len(raw)
-            )
+            tested += np.sort(np.bincount(outcome.y[rows]))[:-1].sum() if outcome.n_classes else len(rows)
         if tested >= _ENOUGH_TESTED:
             break
     return float(np.mean(scores)) if scores else None
@@ -75,14 +42,15 @@ def _beside(table: Table, other: Table | None) -> Table:
 
 def _measure(dataset: Dataset, metric: Metric, changed: bool, seed: int) -> dict[str, float]:
     """Score the audited study, a plain split of all the columns, and the study without the suspects."""
-    audit, rows = dataset.audit, _sample(dataset, seed)
+    audit = dataset.audit
+    rows = sample_rows(len(dataset.outcome), len(audit.roles), audit.groups, seed)
     table, outcome = dataset.table.take(rows), dataset.outcome.take(rows)
     groups, times = (None if of_rows is None else of_rows[rows] for of_rows in (audit.groups, audit.times))
-    audited = _splits(outcome, groups, times, seed)
+    audited = outer_splits(outcome, groups, times, seed)
     studies = {"audited": (table, audited)}
     if changed:
         removed = None if audit.removed is None else audit.removed.take(rows)
-        studies["plain"] = _beside(table, removed), _splits(outcome, None, None, seed)
+        studies["plain"] = _beside(table, removed), outer_splits(outcome, None, None, seed)
     if suspects := set(audit.suspicious):
         others = table.select(j for j, name in enumerate(table.names) if name not in suspects)
         studies["without_suspicious"] = others, audited
@@ -106,7 +74,8 @@ def add_claims(dataset: Dataset, options: Options) -> Dataset:
     shown = {
         name: f"{score:.3f}" if metric.name == "auc" else f"{score:,.4g}" for name, score in scores.items()
     }
-    summary, findings = list(audit.summary), audit.findings
+    summary: list[str] = []
+    findings = audit.findings
     if {"plain", "audited"} <= shown.keys():
         summary.append(
             f"With a plain random split and every column, a small forest would have claimed {metric.title} "
@@ -128,4 +97,6 @@ def add_claims(dataset: Dataset, options: Options) -> Dataset:
             replace(f, evidence=f.evidence | evidence) if f.code == SUSPICIOUS else f for f in findings
         )
     claims = {"learner": "forest", "metric": metric.name, **scores}
-    return replace(dataset, audit=replace(audit, findings=findings, summary=tuple(summary), claims=claims))
+    return replace(
+        dataset, audit=replace(audit, findings=findings, summary=(*audit.summary, *summary), claims=claims)
+    )

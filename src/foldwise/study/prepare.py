@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,15 @@ import pandas as pd
 
 from foldwise.checks.names import names_person
 from foldwise.checks.overlap import Overlap, find_overlap
-from foldwise.checks.run import Audited, as_features, run_checks
+from foldwise.checks.run import Audited, Given, as_features, run_checks
 from foldwise.errors import InputError, counted, quoted, warn
 from foldwise.options import Options
 from foldwise.resampling.results import Dataset
+from foldwise.study.quick_fit import error_ratio
 from foldwise.tables.cells import distinct_cells
 from foldwise.tables.names import find_columns, match_names
 from foldwise.tables.read import read_frame
+from foldwise.tables.row_labels import INDEX_COLUMNS
 from foldwise.tables.schema import Oddities, Schema, check_levels, type_frame
 from foldwise.tables.table import Outcome, Table
 from foldwise.tables.target import Target, infer_target
@@ -119,9 +122,16 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
         raise InputError(f"Only {counted(len(rows), 'row has', 'rows have')} a value of '{name}'.")
     if dropped := len(frame) - len(rows):
         notes.append(f"Dropped {counted(dropped, 'row')} with no value of '{name}'.")
-    schema, table, typing_notes = type_frame(others, options)
+    index = tuple(name for name in frame.attrs.get(INDEX_COLUMNS, ()) if name in others)
+    typed = type_frame(others, options)
+    cells = others if typed.merged else None
     del frame, others  # on a long table the cells take more memory than all that follows
-    audited = run_checks(table, target, outcome, options)
+    quick_fit = partial(error_ratio, seed=options.seed)
+    audited = run_checks(Given(typed.table, target, outcome, rows, index), options, quick_fit)
+    if cells is not None and (ids := [name for name in audited.subjects if name in typed.merged]):
+        typed = type_frame(cells, options, ids)
+        audited = run_checks(Given(typed.table, target, outcome, rows, index), options, quick_fit)
+    schema, table, typing_notes = typed.schema.bounded(audited.audit.bounds), typed.table, typed.notes
     audit, notes = audited.audit, [*notes, *target_notes, *typing_notes, *audited.notes]
     features = as_features(_named(table, audit.features))
     whole = Dataset(

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from foldwise.errors import InputError, counted, quoted
 from foldwise.tables.cells import Cells, cell_text, numbers, typed_amounts
+from foldwise.tables.date_columns import are_dates
 from foldwise.tables.missing import Missing
 from foldwise.tables.patterns import matching
 from foldwise.tables.reading import (
@@ -30,19 +32,25 @@ _UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]")
 
 @dataclass(frozen=True, eq=False)
 class Typed:
-    """What was found of a column. `marks` counts the rows of each token that was read as missing."""
+    """What was found of a column. `marks` counts the rows of each token that was read as missing.
+
+    `merged` says that reading it as numbers has made some of its different cells alike.
+    """
 
     column: Column
     reading: Reading
     marks: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     texts: Texts | None = None
+    merged: bool = False
 
 
 def type_column(
     name: str, cells: pd.Series, stated: Stated, witnesses: Witnesses
 ) -> tuple[np.ndarray, Typed]:
     """Return a column's values and its type: as the user stated, or else as its cells suggest."""
+    if name in stated.ids:
+        return type_ids(name, cells, stated.missing(name))
     kind, missing = stated.kinds.get(name), stated.missing(name)
     declared = isinstance(cells.dtype, pd.CategoricalDtype)
     if kind == "ordinal" or (kind is None and declared and cells.dtype.ordered):
@@ -55,7 +63,8 @@ def type_column(
         filled = read.filled & ~read.among(missing.codes) if missing.codes else read.filled
         if _mostly(read, filled, read.numerals.readable) and not _are_codes(read):
             return _numeric(name, read, filled, missing, witnesses)
-        if stated.study and _mostly(read, filled, read.dates.readable):
+        strict = name not in stated.dropped
+        if stated.study and are_dates(name, read, filled, _mostly(read, filled, read.dates.readable), strict):
             return _dates(name, read, filled, stated, witnesses)
     marks = missing.among_labels(read.distinct)
     labels = read.without(marks)
@@ -63,9 +72,20 @@ def type_column(
     return _labelled(Column(name, "text" if prose else "categorical"), read, labels, marks, missing)
 
 
+def type_ids(name: str, cells: pd.Series, missing: Missing) -> tuple[np.ndarray, Typed]:
+    """Type a column that names groups. `207a` is a label and `1.1` is not `1.10`, but `7.0` is `7`."""
+    read = Cells.of(cells)
+    read = Cells(pc.replace_substring_regex(read.texts, r"^(-?\d+)\.0+$", r"\1"), read.codes)
+    marks = missing.among_labels(read.distinct)
+    return _labelled(Column(name, "categorical"), read, read.without(marks), marks, missing)
+
+
 def _are_long_ids(cells: pd.Series) -> bool:
     """Say whether a column holds integers that a float could not tell apart."""
-    if cells.dtype.kind not in "iu" or not cells.count():
+    if not (cells.dtype.kind in "iu" or infer_dtype(cells) == "decimal") or not cells.count():
+        return False
+    cells = cells.dropna()
+    if cells.dtype.kind not in "iu" and not all(value.is_finite() for value in cells):
         return False
     return max(int(cells.max()), -int(cells.min())) > EXACT_INTEGERS
 
@@ -215,7 +235,16 @@ def _numeric(
             f"Read '{first_text(cells, doubtful)}' in '{name}' as {values[doubtful][0]:g}, as with "
             f"{mark}. If that is wrong, save the column with a decimal point and no thousands separators."
         )
-    return values[cells.codes], Typed(Column(name), reading, cells.tally(~filled | coded), tuple(notes))
+    merged = _merges_cells(cells, filled & ~coded, values)
+    typed = Typed(Column(name), reading, cells.tally(~filled | coded), tuple(notes), merged=merged)
+    return values[cells.codes], typed
+
+
+def _merges_cells(cells: Cells, filled: np.ndarray, values: np.ndarray) -> bool:
+    """Say whether some texts are no number or, among texts that recur, two are the same number."""
+    held = values[filled & (cells.counts > 0)]
+    recurring = len(cells.texts) < len(cells.codes)
+    return bool(np.isnan(held).any() or (recurring and len(np.unique(held)) < len(held)))
 
 
 def _dates(

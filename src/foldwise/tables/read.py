@@ -14,12 +14,13 @@ import pyarrow as pa
 
 from foldwise.errors import InputError, warn
 from foldwise.options import Options
-from foldwise.tables.cells import FILE_CONVENTION
+from foldwise.tables.cells import FILE_CONVENTION, Cells
 from foldwise.tables.delimited import read_delimited
 from foldwise.tables.layout import Source, batch_rows, check_width, checked_names
 from foldwise.tables.missing import check_missing
 from foldwise.tables.names import UNNAMED, folded
 from foldwise.tables.reading import Witnesses
+from foldwise.tables.row_labels import with_index
 from foldwise.tables.twofold import OTHER
 from foldwise.tables.workbook import read_workbook
 
@@ -64,6 +65,11 @@ def _take_frame(data: Any, expected: Sequence[str], source: Source) -> pd.DataFr
     return frame if names == given else frame.set_axis(names, axis=1)
 
 
+def _saved_index(names: Sequence[str]) -> list[str]:
+    """Return the columns in which pandas has saved an index that has no name."""
+    return [name for name in names if name.startswith("__index_level_")]
+
+
 def _read_parquet(
     path: Path, expected: Sequence[str], options: Options, source: Source
 ) -> Iterator[pa.Table]:
@@ -73,10 +79,9 @@ def _read_parquet(
         schema = file.schema_arrow
         check_width(len(schema), source)
         names = checked_names(schema.names, expected, source)
-        kept = [name for name in names if not name.startswith("__index_level_")]  # pandas' row labels
         batches = file.iter_batches(batch_rows(len(names)), use_threads=False)
         for batch in batches if file.metadata.num_rows else [schema.empty_table()]:
-            yield pa.table(batch).rename_columns(names).select(kept)
+            yield pa.table(batch).rename_columns(names)
 
 
 _READERS = {".parquet": _read_parquet, ".pq": _read_parquet} | dict.fromkeys(
@@ -102,18 +107,27 @@ def read_batches(
     for table in _read_tables(Path(path), expected, options, source):
         size = min(most_rows, 2 * batch_rows(table.num_columns))
         for start in range(0, max(len(table), 1), size):
-            batch = table.slice(start, size)
+            batch = table.slice(start, size).drop_columns(_saved_index(table.column_names))
             yield batch, _to_pandas(batch)
     _warn_of(source)
 
 
+def _only_labels(cells: pd.Series) -> bool:
+    """Say whether cells tell the rows apart and say no more, as dates would."""
+    return cells.is_unique and not (
+        cells.dtype.kind == "M" or Cells.of(cells.head(100)).dates.readable.mean() > 0.5
+    )
+
+
 def _without_margins(frame: pd.DataFrame, expected: Sequence[str], source: Source) -> pd.DataFrame:
     """Drop the columns that have no name and no values, and a first one that only labels the rows."""
+    if levels := _saved_index(list(frame.columns)):
+        frame = with_index(frame.set_index(levels).rename_axis([None] * len(levels)))
     wanted = set(map(folded, expected))
     unnamed = [name for name in frame.columns if name.startswith(UNNAMED) and folded(name) not in wanted]
     empty = [name for name in unnamed if (frame[name].isna() | frame[name].isin(["", " "])).all()]
     frame = frame.drop(columns=empty) if empty else frame
-    if frame.shape[1] > 1 and (first := frame.columns[0]) in unnamed and frame[first].is_unique:
+    if frame.shape[1] > 1 and (first := frame.columns[0]) in unnamed and _only_labels(frame[first]):
         source.notes.append(
             f"Skipped the first column of {source}, which has no name and only labels the rows."
         )
@@ -126,7 +140,7 @@ def read_frame(
 ) -> pd.DataFrame:
     """Read a path or a frame. `expected` names columns that identify a file's header and separator.
 
-    Whatever is skipped, such as a title or a row of totals, is named in a `FoldwiseWarning`, and added
+    A frame's index becomes columns. Whatever is skipped, such as a title or a row of totals, is named in a `FoldwiseWarning`, and added
     to `notes` if they are given.
     """
     expected = list(map(str, expected))
@@ -137,7 +151,7 @@ def read_frame(
         if Witnesses(frame.iloc[:, :_WITNESS_COLUMNS]).shared_decimal_mark == OTHER:
             frame.attrs[FILE_CONVENTION] = OTHER  # for a column that is read alone, as the target is
     else:
-        frame = _take_frame(data, expected, source := Source("the frame"))
+        frame = with_index(_take_frame(data, expected, source := Source("the frame")))
     check_missing(options.missing, frame.columns)
     _warn_of(source)
     if notes is not None:

@@ -40,6 +40,8 @@ class Reading(Stored, tag="reading"):
         Whether the numbers lay between -1 and 1, so that 12% can only be 0.12.
     empty : bool
         Whether every cell was missing, so that new cells of any kind may be right.
+    bounds : tuple of float
+        If the audit found outliers: the least and the greatest value that does not count as missing.
     """
 
     missing: tuple[str, ...] = ()
@@ -48,9 +50,11 @@ class Reading(Stored, tag="reading"):
     percent: bool = False
     shares: bool = False
     empty: bool = False
+    bounds: tuple[float, ...] = ()
 
     def check(self) -> None:
         require(self.convention in (None, USUAL, OTHER), "a column has an unknown convention")
+        require(len(self.bounds) in (0, 2), "a column has bad bounds")
 
 
 class Witnesses:
@@ -122,6 +126,16 @@ def new_amounts(
     if not dated:
         _check_percent(name, values, read.numerals.percent, reading)
     return values[read.codes], strays
+
+
+def blank_outliers(values: np.ndarray, reading: Reading) -> dict[str, int]:
+    """Blank the values outside a column's bounds, and count the rows of each."""
+    if not reading.bounds:
+        return {}
+    outside = (values < reading.bounds[0]) | (values > reading.bounds[1])
+    tally = Counter(f"{value:.10g}" for value in values[outside].tolist())
+    values[outside] = np.nan
+    return tally
 
 
 def _new_numbers(name: str, cells: Cells, reading: Reading, witnesses: Witnesses) -> np.ndarray:

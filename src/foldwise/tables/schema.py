@@ -1,9 +1,10 @@
 """The typing step: infer each column's kind, and hold new data to it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from foldwise.tables.cells import Cells
 from foldwise.tables.kinds import EXACT_INTEGERS, Typed, are_shares, type_column
 from foldwise.tables.missing import MISSING_MARKS, Missing
 from foldwise.tables.names import find_columns, match_names
-from foldwise.tables.reading import Reading, Witnesses, new_amounts, new_levels
+from foldwise.tables.reading import Reading, Witnesses, blank_outliers, new_amounts, new_levels
 from foldwise.tables.stated import Stated
 from foldwise.tables.table import Column, Table, Texts
 from foldwise.threads import stream_threads, thread_count
@@ -35,19 +36,18 @@ class Oddities:
         self._rows = Counter[tuple[str, str]]()
         self._texts: dict[tuple[str, str], dict[str, None]] = {}
 
-    def add(self, column: Column, tally: dict[str, int]) -> None:
-        """Record how many rows hold each text that the column cannot take."""
-        key = (column.name, column.kind)
+    def add(self, name: str, what: str, tally: dict[str, int]) -> None:
+        """Record how many rows hold each text that a column cannot take, and `what` to call such a text."""
+        key = (name, what)
         self._rows[key] += sum(tally.values())
         texts = self._texts.setdefault(key, {})
         texts.update(dict.fromkeys(text[:60] for text in list(tally)[: _MOST_NAMED + 1 - len(texts)]))
 
     def warn(self) -> None:
         """Issue the warnings."""
-        for (name, kind), texts in self._texts.items():
-            what = {"numeric": "stray text", "date": "stray text"}.get(kind, "unseen")
+        for (name, what), texts in self._texts.items():
             shown = quoted(list(texts)[:_MOST_NAMED]) + (" and more" if len(texts) > _MOST_NAMED else "")
-            rows = counted(self._rows[name, kind], "row")
+            rows = counted(self._rows[name, what], "row")
             warn(f"Column '{name}' has {what} {shown} in {rows}. Those cells count as missing.")
 
 
@@ -71,6 +71,11 @@ class Schema(Stored, tag="schema"):
         columns = tuple(column for column in self.columns if column.name in wanted)
         return Schema(columns, {name: reading for name, reading in self.readings.items() if name in wanted})
 
+    def bounded(self, bounds: Mapping[str, tuple[float, float]]) -> "Schema":
+        """Return the schema in which some columns' values count as missing outside their bounds."""
+        changed = {name: replace(self.readings.get(name, _PLAIN), bounds=bounds[name]) for name in bounds}
+        return Schema(self.columns, self.readings | changed)
+
     def encode(self, frame: pd.DataFrame, oddities: Oddities | None = None) -> Table:
         """Encode a frame, matching columns by name. A level not seen in training counts as missing.
 
@@ -80,7 +85,7 @@ class Schema(Stored, tag="schema"):
         readings = [self.readings.get(name, _PLAIN) for name in self.names]
         values = np.empty(frame.shape, order="F")
         plain = [
-            column.kind == "numeric" and not (reading.missing or reading.percent)
+            column.kind == "numeric" and not (reading.missing or reading.percent or reading.bounds)
             for column, reading in zip(self.columns, readings, strict=True)
         ]
         texts, found, witnesses = {}, oddities or Oddities(), Witnesses(frame)
@@ -94,7 +99,9 @@ class Schema(Stored, tag="schema"):
             else:
                 values[:, j], odd = new_levels(column, cells, readings[j])
             if odd:
-                found.add(column, odd)
+                found.add(column.name, "stray text" if column.kind in ("numeric", "date") else "unseen", odd)
+            if outliers := blank_outliers(values[:, j], readings[j]):
+                found.add(column.name, "the outlier", outliers)
         if oddities is None:
             found.warn()
         return Table(self.columns, values, texts)
@@ -159,15 +166,25 @@ def marks_note(marks: dict[str, dict[str, int]]) -> list[str]:
     return [f"Read as missing: {'; '.join(parts)}. {hint}"] if parts else []
 
 
-def type_frame(frame: pd.DataFrame, options: Options | None = None) -> tuple[Schema, Table, list[str]]:
+class TypedFrame(NamedTuple):
+    """A frame's schema and values. `merged` are the numeric columns in which different cells became alike."""
+
+    schema: Schema
+    table: Table
+    notes: list[str]
+    merged: list[str]
+
+
+def type_frame(frame: pd.DataFrame, options: Options | None = None, ids: Sequence[str] = ()) -> TypedFrame:
     """Type and encode a frame, and say in sentences what was not read as it stands.
 
-    Without `options`, as for an estimator, every column is a number or a category.
+    Without `options`, as for an estimator, every column is a number or a category. The `ids` are labels.
     """
     names = frame.columns.tolist()
     stated, witnesses = Stated.of(options, names), Witnesses(frame)
+    stated = replace(stated, ids=(*stated.ids, *ids))
     values = np.empty(frame.shape, order="F")
-    plain = [name not in stated.kinds and not stated.missing(name).codes for name in names]
+    plain = [name not in (*stated.kinds, *stated.ids) and not stated.missing(name).codes for name in names]
 
     def type_one(found: tuple[int, pd.Series]) -> tuple[str, Typed]:
         j, cells = found
@@ -188,4 +205,4 @@ def type_frame(frame: pd.DataFrame, options: Options | None = None) -> tuple[Sch
     texts = {name: found.texts for name, found in typed.items() if found.texts is not None}
     notes = marks_note({name: found.marks for name, found in typed.items()})
     notes += [note for found in typed.values() for note in found.notes]
-    return schema, Table(columns, values, texts), notes
+    return TypedFrame(schema, Table(columns, values, texts), notes, [n for n in typed if typed[n].merged])

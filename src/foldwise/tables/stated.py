@@ -21,6 +21,8 @@ class Stated:
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     codes: Any = ()
     time: str | None = None
+    dropped: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()  # their cells are labels, whatever they look like
 
     @classmethod
     def of(cls, options: Options | None, names: Sequence[str]) -> "Stated":
@@ -35,12 +37,20 @@ class Stated:
                     raise InputError(
                         f"Column '{name}' is given as both {kinds[name]} and {kind}. Choose one."
                     )
-        time = match_names([str(options.time)], names).get(str(options.time)) if options.time else None
-        return cls(True, kinds, orders, options.missing, time)
+        time = next(iter(_named(options.time, names)), None)
+        kept = _named(options.keep, names)
+        ids = tuple(name for name in _named(options.group, names) if name not in kept)
+        return cls(True, kinds, orders, options.missing, time, _named(options.drop, names), ids)
 
     def missing(self, name: str) -> Missing:
         """Return what is stated of one column's missing cells."""
         return stated_missing(self.codes, name)
+
+
+def _named(option: Any, names: Sequence[str]) -> tuple[str, ...]:
+    """Return the columns that one of the audit's options names. The audit reports any that are absent."""
+    whole = match_names([option], names) if isinstance(option, str) else {}
+    return tuple((whole or match_names(list(map(str, listed(option))), names)).values())
 
 
 def _entries(option: Any, names: Sequence[str]) -> list[tuple[str, Any]]:

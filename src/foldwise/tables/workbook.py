@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
@@ -14,12 +14,19 @@ from python_calamine import CalamineError, CalamineWorkbook
 from foldwise import limits
 from foldwise.errors import InputError, counted, quoted
 from foldwise.options import Options
-from foldwise.tables.layout import Layout, Record, Source, case_batches, column_names, find_layout
+from foldwise.tables.layout import Layout, Record, Source, case_batches, column_names, find_layout, is_blank
 from foldwise.tables.names import match_names, stated_names
 from foldwise.tables.text import cell_text
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br=["\']([A-Z]{1,7})(\d{1,12})["\'][^<>/]*>')
 _CHUNK_BYTES = 2**22
+
+
+class _Sheet(NamedTuple):
+    """Rows, and for each merged cell its first row, its last row and its column, counted among them."""
+
+    records: list[Record]
+    merges: list[tuple[int, int, int]]
 
 
 def read_workbook(path: Path, expected: Sequence[str], options: Options, file: Source) -> Iterator[pa.Table]:
@@ -30,7 +37,7 @@ def read_workbook(path: Path, expected: Sequence[str], options: Options, file: S
     with path.open("rb") as handle:
         try:
             book = CalamineWorkbook.from_filelike(handle)
-            title, records, layout = _choose_sheet(book, options.sheet, expected, names, file)
+            title, (records, merges), layout = _choose_sheet(book, options.sheet, expected, names, file)
         except CalamineError as error:
             raise InputError(f"Cannot read '{path}' as a workbook: {error}.") from None
     source = Source(f"sheet '{title}' of {file}", file.notes)
@@ -41,6 +48,7 @@ def read_workbook(path: Path, expected: Sequence[str], options: Options, file: S
             f"names: {counted(len(names), 'name')} given, but {source} has {layout.width} columns."
         )
     unique = column_names(layout, layout.header, expected, source)
+    _fill_merged(records, merges, layout)
     rows = [row for batch in case_batches(records, layout, len(unique), source, "row") for row in batch]
     yield pa.table([_as_array([row[j] for row in rows]) for j in range(len(unique))], unique)
 
@@ -71,12 +79,12 @@ def _area(member: IO[bytes]) -> int:
 
 def _choose_sheet(
     book: CalamineWorkbook, stated: Any, expected: Sequence[str], names: Sequence[str], file: Source
-) -> tuple[str, list[Record], Layout]:
+) -> tuple[str, _Sheet, Layout]:
     titles = book.sheet_names if stated is None else [_find_sheet(stated, book.sheet_names)]
     if not titles:
         raise InputError(f"{file} has no sheet.")
-    sheets = {title: _records(book, title) for title in titles}
-    layouts = {title: find_layout(records, expected, names) for title, records in sheets.items()}
+    sheets = {title: _sheet(book, title) for title in titles}
+    layouts = {title: find_layout(sheet.records, expected, names) for title, sheet in sheets.items()}
     ranks = {
         title: (*layout.rank, len(layout.body) > 1, bool(layout.head)) for title, layout in layouts.items()
     }
@@ -98,9 +106,21 @@ def _find_sheet(stated: Any, titles: list[str]) -> str:
     )
 
 
-def _records(book: CalamineWorkbook, title: str) -> list[Record]:
-    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
-    return list(enumerate(sheet.to_python(), sheet.start[0] + 1 if sheet.start else 1))
+def _sheet(book: CalamineWorkbook, title: str) -> _Sheet:
+    sheet = book.get_sheet_by_name(title)
+    top, left = sheet.start or (0, 0)
+    merges = [(start[0] - top, end[0] - top, start[1] - left) for start, end in sheet.merged_cell_ranges]
+    return _Sheet(list(enumerate(sheet.to_python(), top + 1)), merges)
+
+
+def _fill_merged(records: list[Record], merges: list[tuple[int, int, int]], layout: Layout) -> None:
+    """Give each row of a merged cell its value, which the file holds in the first row alone."""
+    header = layout.head[layout.start - 1][0] if layout.start else 0
+    for first, last, column in merges:
+        if 0 <= first < len(records) and records[first][0] > header and 0 <= column < len(records[first][1]):
+            for _, row in records[first + 1 : last + 1]:
+                if not is_blank(row):
+                    row[column] = records[first][1][column]
 
 
 def _as_array(cells: list[Any]) -> pa.Array:

@@ -20,6 +20,8 @@ def _checks(data: Dataset) -> Iterator[Block]:
     audit = data.audit
     if audit.passed:
         yield Remarks("Passed", audit.passed)
+    if audit.not_found:
+        yield Remarks("Not ruled out", [f"{title}: {advice}." for title, advice in audit.not_found.items()])
     if audit.inapplicable:
         yield Remarks("Did not apply", [f"{title}: {reason}" for title, reason in audit.inapplicable.items()])
 
