@@ -91,7 +91,9 @@ def test_conflicting_copies_give_the_ceiling_of_a_naive_count(rng):
     evidence = only(audited(frame), "duplicate-rows").evidence
     sets = frame.groupby("x0").y
     assert evidence["conflicting_sets"] == (sets.nunique() > 1).sum()
-    assert evidence["accuracy_ceiling"] == sets.agg(lambda y: y.value_counts().max()).sum() / ROWS
+    assert evidence["accuracy_ceiling"] == pytest.approx(
+        sets.agg(lambda y: y.value_counts().max()).sum() / ROWS
+    )
 
 
 def test_texts_are_grouped_despite_case_punctuation_and_a_changed_word(rng):
@@ -212,8 +214,8 @@ def test_indicators_of_the_target_are_excluded():
         ("x0 + x3 - x5 > 0", ("x0", "x3", "x5")),
         ("(x0 > 0) != (x3 > 0)", ("x0", "x3")),
         ("(x0 > -0.4) & (x3 > 0.2)", ("x0", "x3")),
-        ("x1 + x2 - x7", ("x1", "x2", "x7")),
-        ("x1 * x2", ("x1", "x2")),
+        ("x1 + 2.5 * x2 - x7", ("x1", "x2", "x7")),
+        ("x1 * x2 * exp(x4 / 50)", ("x1", "x2")),
     ],
 )
 def test_columns_that_give_the_target_together_are_named_and_kept(formula, columns):

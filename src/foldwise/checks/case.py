@@ -25,10 +25,14 @@ class NotFound(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """A finding that asks for rows with the same number in `sets` to share a fold."""
+    """A finding that asks for rows with the same number in `sets` to share a fold.
+
+    One that is not `sure` waits for a quick fit.
+    """
 
     finding: Finding
     sets: np.ndarray
+    sure: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,7 @@ _MIN_STEPS = 12
 _YEARS = (1600, 2100)
 _PARTS_A_YEAR = (4, 12, 52, 53)
 _MAX_TRIED = 20
+_MIN_LOG = 500  # rows. A shorter file that is sorted by a `time` is seldom a log
 _PERIODS = {"years": 360, "quarters": 88, "months": 27, "weeks": 6.5, "days": 0.9}  # the fewest days in each
 
 
@@ -176,7 +177,7 @@ def _numbers(case: Case) -> Iterator[Clock]:
             yield Clock((name,), serial_seconds(values), "days", sure=periods == "days" or _is_series(values))
         elif _is_series(values) and (named or profile.whole[j] or _is_sorted(values)):
             yield Clock((name,), values, periods or "periods", sure=named)
-        elif named and periods != "years" and _is_sorted(values, 1.0) and (periods or profile.distinct[j] >= 0.9 * len(case)):
+        elif named and periods != "years" and _is_sorted(values, 1.0) and (periods or len(case) >= _MIN_LOG):
             yield Clock((name,), values, periods or "times", sure=False)
 
 

@@ -48,7 +48,10 @@ def _is_ordered(case: Case, j: int) -> bool:
     """Whether numbers are the bands of some feature, as its deciles are."""
     others = np.flatnonzero(case.fine & (np.arange(len(case.live)) != j))[:_MAX_MEASURES]
     rows = slice(None, None, len(case) // 20_000 + 1)
-    return bool(case.profile.kinds[j] == "numeric") and roughness(case.column(j)[rows], case.table.values[rows, others]) < 0.2
+    return (
+        bool(case.profile.kinds[j] == "numeric")
+        and roughness(case.column(j)[rows], case.table.values[rows, others]) < 0.2
+    )
 
 
 def find_clusters(case: Case) -> Iterator[Cluster]:

@@ -56,6 +56,8 @@ class Audit:
         For each feature with outliers, the range outside which a value counts as missing.
     removed : Table or None
         The columns that the audit, and not the user, took from the features.
+    scope : str
+        Which new rows the score is for, unless the folds are plain.
     summary : tuple of str
         Sentences for the verdict.
     claims : dict
@@ -71,6 +73,7 @@ class Audit:
     removed: Table | None = None
     summary: tuple[str, ...] = ()
     claims: dict[str, Any] = field(default_factory=dict)
+    scope: str = ""
     not_found: dict[str, str] = field(default_factory=dict)
     bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
 

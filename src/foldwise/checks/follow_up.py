@@ -7,7 +7,14 @@ import numpy as np
 from foldwise.checks.case import Inapplicable, Labelled, Results
 from foldwise.checks.companions import companions
 from foldwise.checks.findings import Finding
-from foldwise.checks.names import name_words, names_duration, names_event, names_follow_up, names_measure, names_no_event
+from foldwise.checks.names import (
+    name_words,
+    names_duration,
+    names_event,
+    names_follow_up,
+    names_measure,
+    names_no_event,
+)
 from foldwise.checks.strength import ranks
 
 _SAMPLE = 4_000

@@ -22,7 +22,9 @@ def _is_issued(values: np.ndarray) -> bool:
         return False
     step = np.gcd.reduce(gaps.astype(np.int64))
     reaches = step * np.array([0, 1, 2, 4, 8, 16])
-    closer, further = (np.searchsorted(np.sort(gaps), ends, "right") for ends in (reaches, 2 * reaches + step))
+    closer, further = (
+        np.searchsorted(np.sort(gaps), ends, "right") for ends in (reaches, 2 * reaches + step)
+    )
     regular = gaps.std() < (1 - 4 / np.sqrt(len(gaps)) - 0.1) * gaps.mean()
     return bool(regular or (further - closer >= min(len(gaps), 24) + 12 * closer).any())
 

@@ -60,12 +60,12 @@ def _recurring(table: Table, among: np.ndarray, rows: int) -> list[np.ndarray]:
 
 
 def find_overlap(
-    data: Table, test: Table, subjects: Sequence[str], keys: Sequence[str], seed: int
+    data: Table, test: Table, subjects: Sequence[str], keys: Sequence[str], traits: Sequence[str], seed: int
 ) -> Overlap:
     """Find the test rows that copy a row of the data, or belong to one of its subjects.
 
     Both tables hold the features, the `subjects` columns and the `keys`, which identify rows. In `test`, a
-    level that the data lacks has a code of its own.
+    level that the data lacks has a code of its own. `traits` are features that identify a subject together.
     """
     table = _stacked(data, test)
     naming, features = np.isin(table.names, subjects), ~np.isin(table.names, [*subjects, *keys])
@@ -74,6 +74,7 @@ def find_overlap(
     for among in (features, ~naming) if keys else (features,):
         copies += _recurring(table, among, len(data)) if among.any() else []
     people = [sets_of(table.values[:, j]) for j in np.flatnonzero(naming)]
+    people += [equal_rows(table.values, np.flatnonzero(np.isin(table.names, traits)))] if traits else []
 
     def shared(found: list[np.ndarray]) -> np.ndarray:
         marks = [np.isin(sets[len(data) :], sets[: len(data)]) for sets in found]
@@ -87,7 +88,7 @@ def find_overlap(
         return Overlap(fresh, groups, None)
     counts = {"copied_rows": int(copied.sum()), "rows_of_known_subjects": int(known.sum())}
     reasons = [f"{copied.sum():,} copy a row of the data"] * bool(copied.any())
-    reasons += [f"{known.sum():,} share {quoted(subjects)} with it"] * bool(known.any())
+    reasons += [f"{known.sum():,} share {quoted([*subjects, *traits])} with it"] * bool(known.any())
     left_out = len(test) - len(fresh)
     message = f"The test score leaves out {left_out:,} of {len(test):,} test rows: {' and '.join(reasons)}."
     evidence = {"rows": left_out, "test_rows": len(test), **counts}

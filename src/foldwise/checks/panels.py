@@ -100,6 +100,8 @@ def _replicates(case: Case, unit: int, axis: _Axis, rows: np.ndarray, cells: np.
     usual = int(sizes.argmax())
     if not 1 < usual <= _MAX_REPLICATES or sizes[usual] < max(12, 0.7 * sizes.sum()):
         return 0
+    if len(case) < 0.4 * usual * case.profile.distinct[unit] * axis.distinct:
+        return 0
     if axis.calendar:
         return usual * (axis.distinct >= MIN_UNITS)
     distinct = case.profile.distinct
@@ -163,17 +165,19 @@ def _certainty(case: Case, match: _Match) -> bool | None:
             return None
         if match.replicates != 1 and not (coded or (axis.hinted and not match.replicates)):
             return None
-    if not axis.hinted and axis.distinct >= MANY_SUBJECTS and _roughness(case, match, axis.clock.times) > 0.8:
-        return None  # its order carries nothing, so it is no clock
-    if not match.replicates and is_balanced(np.bincount(sets_of(case.column(j)))):
-        return True
-    return numbers != "even" and (axis.hinted or match.replicates > 0)
+    if not match.replicates:
+        return is_balanced(np.bincount(sets_of(case.column(j)))) or (axis.hinted and numbers != "even")
+    if not axis.hinted and axis.distinct >= MANY_SUBJECTS and _roughness(case, match, axis.clock.times) > 0.6:
+        return None  # its order carries little, so it is no clock
+    return numbers is None or (numbers != "even" and _roughness(case, match, case.column(j)) > 0.15)
 
 
 def _roughness(case: Case, match: _Match, by: np.ndarray) -> float:
     others = np.flatnonzero(case.fine & ~np.isin(np.arange(len(case.live)), [match.unit, match.axis.column]))
     rows = slice(None, None, len(case) // (10 * _SAMPLE) + 1)
-    return float(np.nan_to_num(roughness(by[rows], case.table.values[rows, others[:_MAX_CANDIDATES]]), nan=0.7))
+    return float(
+        np.nan_to_num(roughness(by[rows], case.table.values[rows, others[:_MAX_CANDIDATES]]), nan=0.6)
+    )
 
 
 def _merit(case: Case, match: _Match, sure: bool) -> tuple[float, ...]:

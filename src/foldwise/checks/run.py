@@ -264,7 +264,7 @@ def _close(ledger: Ledger, split: Split, index: tuple[str, ...]) -> Audited:
         tuple(ledger.passed),
         ledger.inapplicable,
         as_features(table.select(removed)).take(split.train) if removed else None,
-        scope(ledger),
+        scope=scope(ledger),
         not_found=ledger.not_found,
         bounds=ledger.bounds,
     )

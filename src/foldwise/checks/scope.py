@@ -43,7 +43,7 @@ def _other_question(ledger: Ledger, subjects: str, time: str | None) -> str:
     return f"For later {clock.periods} of the same {subjects}, use {options}."
 
 
-def scope(ledger: Ledger) -> tuple[str, ...]:
+def scope(ledger: Ledger) -> str:
     """Return a paragraph for the verdict, unless the folds are plain or only keep copies together."""
     columns = ledger.case.subjects
     unnamed = [f.columns for f in ledger.findings if f.code == SUBJECTS and f.action == "grouped"]
@@ -56,9 +56,9 @@ def scope(ledger: Ledger) -> tuple[str, ...]:
         claims.append(f"later {_periods(ledger, time)}")
         reasons.append(f"each fold trains on the past of '{time}' and is tested on its future")
     if not claims:
-        return ()
+        return ""
     text = f"The score is for {' in '.join(claims)}: {', and '.join(reasons)}."
     other = _other_question(ledger, subjects, time)
     if not other and time and not ledger.wishes.time:
         other = "For more rows from the same period, use --time none."
-    return (f"{text} {other}".strip(),)
+    return f"{text} {other}".strip()

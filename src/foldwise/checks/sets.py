@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.special import chdtr
 
 
 def codes_of(values: np.ndarray) -> np.ndarray:
@@ -40,7 +41,9 @@ def count_runs(values: np.ndarray) -> int:
 def is_balanced(sizes: np.ndarray) -> bool:
     """Whether sets are of more equal size than those that chance makes, as planned visits are."""
     usual = np.bincount(sizes)[2:].max(initial=0)
-    return bool(sizes.var() < 0.3 * (sizes.mean() - 1) or usual > 0.7 * len(sizes))
+    dispersion = sizes.var() / max(sizes.mean() - 1, 1e-9)  # 1 or more by chance
+    even = sizes.max() > 1 and dispersion < 0.6 and chdtr(len(sizes) - 1, len(sizes) * dispersion) < 1e-4
+    return bool(even or usual > 0.7 * len(sizes))
 
 
 def is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """Which column names the subjects: by its name, its likeness, a clock, or a quick fit where that is in doubt."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from foldwise.checks.codes import named_subjects, numbering
 from foldwise.checks.findings import SUBJECTS, Finding
 from foldwise.checks.likeness import most_alike, sharing_outcomes
 from foldwise.checks.names import names_key
-from foldwise.checks.quasi_identifiers import find_quasi_identifier
+from foldwise.checks.quasi_identifiers import find_quasi_identifier, find_runs_of_visits
 from foldwise.checks.serial import roughness
 from foldwise.checks.sets import is_nested, sets_of
 from foldwise.checks.strength import centred_targets
@@ -87,28 +88,27 @@ def check_subject_outcomes(data: Labelled) -> Results:
         yield _link(data.whole, j, reason, likeness=likeness)
 
 
-def _doubtful(data: Labelled) -> Iterator[tuple[Link, tuple[str, ...]]]:
-    """Yield what may be subjects, each with the columns that would then be no features."""
+def _doubtful(data: Labelled) -> Iterator[Link]:
+    """Yield what may be subjects. Numbers are not, if the outcome follows their order."""
     case, panel = data.whole, data.whole.panel
     links = {panel.unit: _panel_link(case, panel)} if panel and panel.groups and not panel.sure else {}
     for cluster in find_clusters(case):
         links.setdefault(cluster.column, _link(case, cluster.column, ", and ".join(cluster.signs)))
     targets = centred_targets(data.outcome)
     for j, link in list(links.items())[:_MAX_FITS]:
-        rough = roughness(data.case.column(j), targets)
-        if case.profile.kinds[j] != "numeric" or rough >= SMOOTH:
-            yield link, link.finding.columns
-    if found := find_quasi_identifier(case):
-        yield found, ()
+        if case.profile.kinds[j] != "numeric" or roughness(data.case.column(j), targets) >= SMOOTH:
+            yield replace(link, sure=False)
+    yield from filter(None, (find(case) for find in (find_quasi_identifier, find_runs_of_visits)))
 
 
 def check_doubtful_subjects(data: Labelled) -> Results:
     """Where no subject column is certain, group by a likely one if a quick fit shows that it matters."""
-    for link, hidden in _doubtful(data):
-        if link.finding.evidence.get("balanced"):
+    for link in _doubtful(data):
+        if link.sure:
             yield link
             return
-        if (ratio := data.flattery(hidden, sets=link.sets)) >= FLATTERS:
+        ids = link.finding.columns if len(link.finding.columns) == 1 else ()
+        if (ratio := data.flattery(ids, sets=link.sets)) >= FLATTERS:
             sentence = f"A quick fit's squared error is {ratio:.2f} times as large for new ones."
             yield Link(link.finding.extended(sentence, error_ratio=ratio), link.sets)
             return

@@ -74,7 +74,7 @@ def _read(source: Any, target: str | None, options: Options) -> tuple[Table, Out
     [name] = find_columns([target], frame.columns, "target")
     predicted, _ = infer_target(name, frame[name], options)
     outcome, rows = predicted.encode(frame[name])
-    table = type_frame(frame.drop(columns=name).iloc[rows], options).table
+    _, table, _ = type_frame(frame.drop(columns=name).iloc[rows], options)
     dropped = find_columns(options.drop, frame.columns, "drop")
     return table.select(j for j, kept in enumerate(table.names) if kept not in dropped), outcome, predicted
 

@@ -43,7 +43,7 @@ class TableEstimator(BaseEstimator):
         """Encode the training rows, and set `schema_`, `classes_` and scikit-learn's own attributes."""
         self._note_features(X, y)
         if hasattr(X, "columns") or _has_text(X):
-            self.schema_, table, *_ = type_frame(as_frame(X))
+            self.schema_, table, _ = type_frame(as_frame(X))
             if not table.values.size:
                 raise InputError(f"Cannot fit on {len(table)} rows and {len(table.columns)} columns.")
         else:

@@ -1,10 +1,10 @@
 """What a study found, as plain values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.checks.findings import Audit
+from foldwise.checks.findings import OUTLIER, Audit
 from foldwise.features.chains import Problem
 from foldwise.metrics.decision import Decision
 from foldwise.metrics.inference import Difference, Estimate, Measure, Sample
@@ -43,6 +43,19 @@ class Dataset:
     notes: tuple[str, ...] = ()
     test: "Dataset | None" = None  # rows for the final check
 
+    @property
+    def outliers(self) -> list[int]:
+        """The numbers, from 1, of the user's rows whose target is an outlier."""
+        found = [f for f in self.audit.findings if f.code == OUTLIER and f.columns == (self.target.name,)]
+        return [row for finding in found for row in finding.evidence["rows"]]
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """Return the given rows, with their groups and times."""
+        groups, times = (None if of is None else of[rows] for of in (self.audit.groups, self.audit.times))
+        audit = replace(self.audit, groups=groups, times=times, removed=None)
+        table, outcome = self.table.take(rows), self.outcome.take(rows)
+        return replace(self, table=table, outcome=outcome, rows=self.rows[rows], audit=audit)
+
 
 @dataclass(frozen=True, eq=False)
 class FinalCheck:
@@ -80,6 +93,8 @@ class Results:
         Between every two leaderboard rows, the better one first.
     sample
         The outer folds' test rows.
+    without_outliers
+        What `selected` is in the same study without the rows whose target is an outlier, if there are any.
     """
 
     data: Dataset
@@ -99,6 +114,7 @@ class Results:
     differences: tuple[Difference, ...]
     blend: Blend | None = None
     final_check: FinalCheck | None = None
+    without_outliers: Standing | None = None
 
     @property
     def metric(self) -> Metric:

@@ -131,6 +131,17 @@ def _final_check(results: Results) -> str:
     return text
 
 
+def _outliers(results: Results) -> str:
+    if results.without_outliers is None:
+        return ""
+    rows = results.data.outliers
+    return (
+        f"'{results.data.target.name}' is far outside its other values in row{'s' * (len(rows) > 1)} "
+        f"{joined([f'{row:,}' for row in rows])}. Without {'them' if len(rows) > 1 else 'that row'}, the whole "
+        f"procedure gets {scored(results.without_outliers, results.metric)}."
+    )
+
+
 def verdict(results: Results) -> list[str]:
     """Return the verdict, one short paragraph an item. The first is the headline."""
     if len(results.trials) == 1:
@@ -143,4 +154,10 @@ def verdict(results: Results) -> list[str]:
         paragraphs = [_ranking(results), f"{_saved(results)} {chance}"]
     else:
         paragraphs = [_no_signal(results)]
-    return [text for text in (*paragraphs, _final_check(results), *results.data.audit.summary) if text]
+    paragraphs += [
+        results.data.audit.scope,
+        _outliers(results),
+        _final_check(results),
+        *results.data.audit.summary,
+    ]
+    return [text for text in paragraphs if text]

@@ -68,6 +68,7 @@ class AuditReport:
             "inapplicable": self.inapplicable,
             "not_found": self.not_found,
             "claims": dict(data.audit.claims),
+            "scope": data.audit.scope or None,
             "summary": list(data.audit.summary),
             "notes": list(data.notes),
         }
@@ -79,7 +80,7 @@ class AuditReport:
         paragraphs = [
             [heading, f"Columns: {roles}.", *data.notes],
             finding_lines(self.findings) or ["The audit found nothing."],
-            data.audit.summary,
+            [*filter(None, [data.audit.scope]), *data.audit.summary],
             [f"{title}: {advice}." for title, advice in self.not_found.items()],
             [f"Passed: {'; '.join(title.lower() for title in self.passed)}."],
             [f"Not checked: {title.lower()} ({reason})." for title, reason in self.inapplicable.items()],

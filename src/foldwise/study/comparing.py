@@ -1,6 +1,9 @@
 """`compare`: the whole job."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from foldwise.learners.lineup import read_request
 from foldwise.options import Options
@@ -8,11 +11,20 @@ from foldwise.progress import Progress
 from foldwise.resampling.final_check import with_final_check
 from foldwise.resampling.ranking import resample
 from foldwise.resampling.refit import Models
+from foldwise.resampling.results import Dataset, Results
 from foldwise.resampling.rules import Rules
 from foldwise.splits.design import draw_design
 from foldwise.study.claims import add_claims
 from foldwise.study.prepare import prepare
 from foldwise.study.study import Study
+
+
+def _resample(dataset: Dataset, options: Options, progress: Progress) -> Results:
+    audit = dataset.audit
+    design = draw_design(
+        dataset.outcome, audit.groups, audit.times, options.folds, options.repeats, options.seed
+    )
+    return resample(dataset, design, options, progress)
 
 
 def compare(data: Any, target: str, *, progress: Progress | None = None, **options: Any) -> Study:
@@ -32,10 +44,9 @@ def compare(data: Any, target: str, *, progress: Progress | None = None, **optio
     progress.stage("Reading and auditing")
     dataset = prepare(data, target, stated)
     Rules.of(dataset.target, stated)  # nor should a bad metric or cost wait for a fit
-    audit = dataset.audit
-    design = draw_design(
-        dataset.outcome, audit.groups, audit.times, stated.folds, stated.repeats, stated.seed
-    )
-    results = resample(add_claims(dataset, stated), design, stated, progress)
+    results = _resample(add_claims(dataset, stated), stated, progress)
+    if dataset.outliers:  # they spoil the fits too, so leaving them out of the scoring would not do
+        others = dataset.take(np.flatnonzero(~np.isin(dataset.rows + 1, dataset.outliers)))
+        results = replace(results, without_outliers=_resample(others, stated, progress).selected)
     models = Models(results)
     return Study(with_final_check(results, models, progress), models, [data, stated.test])

@@ -17,6 +17,8 @@ from foldwise.options import Options
 from foldwise.resampling.results import Dataset
 from foldwise.study.quick_fit import error_ratio
 from foldwise.tables.cells import distinct_cells
+from foldwise.tables.kinds import type_ids
+from foldwise.tables.missing import Missing
 from foldwise.tables.names import find_columns, match_names
 from foldwise.tables.read import read_frame
 from foldwise.tables.row_labels import INDEX_COLUMNS
@@ -64,6 +66,16 @@ def _with_new_levels(frame: pd.DataFrame, schema: Schema) -> Table:
     return table
 
 
+def _with_ids(schema: Schema, table: Table, subjects: list[str]) -> tuple[Schema, Table]:
+    """Make labels of the subjects' numbers, so that another table's `207a` is not read as a number either."""
+    columns, values = list(table.columns), table.values.copy(order="F")
+    for j in map(table.names.index, subjects):
+        if columns[j].kind == "numeric":
+            values[:, j], typed = type_ids(columns[j].name, pd.Series(values[:, j]), Missing())
+            columns[j] = typed.column
+    return replace(schema, columns=tuple(columns)), replace(table, columns=tuple(columns), values=values)
+
+
 def _overlap(frame: pd.DataFrame, schema: Schema, table: Table, audited: Audited, seed: int) -> Overlap:
     """Compare a test table with the data. A person who has one row in each is a shared subject too."""
     audit = audited.audit
@@ -75,8 +87,9 @@ def _overlap(frame: pd.DataFrame, schema: Schema, table: Table, audited: Audited
     keys, names = [name for name in present if name not in subjects], [*audit.features, *present]
     if not names:
         return Overlap(np.arange(len(frame)), None, None)
-    test = _with_new_levels(frame, schema.select(names))
-    return find_overlap(_named(table, names), test, subjects, keys, seed)
+    schema, table = _with_ids(schema.select(names), _named(table, names), subjects)
+    traits = [name for f in audit.findings if f.evidence.get("how") == "values" for name in f.columns]
+    return find_overlap(table, _with_new_levels(frame, schema), subjects, keys, traits, seed)
 
 
 def _with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited, options: Options) -> Dataset:
@@ -123,15 +136,15 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
     if dropped := len(frame) - len(rows):
         notes.append(f"Dropped {counted(dropped, 'row')} with no value of '{name}'.")
     index = tuple(name for name in frame.attrs.get(INDEX_COLUMNS, ()) if name in others)
-    typed = type_frame(others, options)
-    cells = others if typed.merged else None
+    schema, table, typing_notes = type_frame(others, options)
+    cells = others if table.merged else None
     del frame, others  # on a long table the cells take more memory than all that follows
-    quick_fit = partial(error_ratio, seed=options.seed)
-    audited = run_checks(Given(typed.table, target, outcome, rows, index), options, quick_fit)
-    if cells is not None and (ids := [name for name in audited.subjects if name in typed.merged]):
-        typed = type_frame(cells, options, ids)
-        audited = run_checks(Given(typed.table, target, outcome, rows, index), options, quick_fit)
-    schema, table, typing_notes = typed.schema.bounded(audited.audit.bounds), typed.table, typed.notes
+    given, quick_fit = Given(table, target, outcome, rows, index), partial(error_ratio, seed=options.seed)
+    audited = run_checks(given, options, quick_fit)
+    if ids := [name for name in audited.subjects if name in table.merged]:
+        schema, table, typing_notes = type_frame(cells, options, ids)
+        audited = run_checks(replace(given, table=table), options, quick_fit)
+    schema = schema.bounded(audited.audit.bounds)
     audit, notes = audited.audit, [*notes, *target_notes, *typing_notes, *audited.notes]
     features = as_features(_named(table, audit.features))
     whole = Dataset(

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -166,16 +165,9 @@ def marks_note(marks: dict[str, dict[str, int]]) -> list[str]:
     return [f"Read as missing: {'; '.join(parts)}. {hint}"] if parts else []
 
 
-class TypedFrame(NamedTuple):
-    """A frame's schema and values. `merged` are the numeric columns in which different cells became alike."""
-
-    schema: Schema
-    table: Table
-    notes: list[str]
-    merged: list[str]
-
-
-def type_frame(frame: pd.DataFrame, options: Options | None = None, ids: Sequence[str] = ()) -> TypedFrame:
+def type_frame(
+    frame: pd.DataFrame, options: Options | None = None, ids: Sequence[str] = ()
+) -> tuple[Schema, Table, list[str]]:
     """Type and encode a frame, and say in sentences what was not read as it stands.
 
     Without `options`, as for an estimator, every column is a number or a category. The `ids` are labels.
@@ -205,4 +197,4 @@ def type_frame(frame: pd.DataFrame, options: Options | None = None, ids: Sequenc
     texts = {name: found.texts for name, found in typed.items() if found.texts is not None}
     notes = marks_note({name: found.marks for name, found in typed.items()})
     notes += [note for found in typed.values() for note in found.notes]
-    return TypedFrame(schema, Table(columns, values, texts), notes, [n for n in typed if typed[n].merged])
+    return schema, Table(columns, values, texts, tuple(name for name in typed if typed[name].merged)), notes

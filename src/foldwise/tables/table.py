@@ -43,11 +43,14 @@ class Table:
         A number as it is, a category as its place in `levels`, a text as its place in `texts[name]`, a
         date as seconds since 1970. NaN is missing, and no value is infinite. A subset of rows keeps all
         the levels, so a level may have no rows.
+    merged : tuple of str
+        The numeric columns in which different cells, such as `207a` and `207b`, have become alike.
     """
 
     columns: tuple[Column, ...]
     values: np.ndarray
     texts: Mapping[str, Texts] = field(default_factory=dict)
+    merged: tuple[str, ...] = ()
 
     @classmethod
     def of_numbers(cls, values: np.ndarray, names: Iterable[str] | None = None) -> "Table":
