@@ -98,9 +98,7 @@ def main():
     if not right.all():
         show(found.loc[~right, ["table", "faults"]].to_dict("records"))
     print(f"Right: {right.sum()} of {len(found)} tables.")
-    print(
-        f"Right among those with a subject or a clock: {right[found.structured].sum()} of {found.structured.sum()}."
-    )
+    print(f"With a subject or a clock: {right[found.structured].sum()} of {found.structured.sum()}.")
     print(f"Honest columns lost: {found.lost.sum()} of {found.honest.sum()}.")
 
 

@@ -37,3 +37,8 @@ def learner_names(task):
 
 
 EVERY_LEARNER_AND_TASK = [(name, task) for task in TASKS for name in learner_names(task)]
+
+
+def same_sets(first, second):
+    """Whether two labellings part the rows alike."""
+    return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))

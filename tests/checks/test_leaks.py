@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import same_sets
 
 from foldwise.options import Options
 from foldwise.simulate import leaks
@@ -21,10 +22,6 @@ def audited(frame, **options):
 def only(audit, code):
     [finding] = [finding for finding in audit.findings if finding.code == code]
     return finding
-
-
-def same_sets(first, second):
-    return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Which column says when a row was recorded: a date, a year with a part of it, or a number that counts steps."""
+"""When each row was recorded: a date, a year with a part of it, or a number that counts steps."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -38,7 +38,7 @@ def is_year(case: Case, j: int) -> bool:
 
 
 def steps_evenly(times: np.ndarray) -> bool:
-    """Whether most gaps between distinct times are about the same, as those between months or workdays are."""
+    """Whether most gaps between distinct times are about the same, as those of months or workdays are."""
     gaps = np.diff(np.unique(times[~np.isnan(times)]))
     return bool(len(gaps) and np.isclose(gaps, np.median(gaps), rtol=0.11, atol=0).mean() >= 0.75)
 
@@ -103,7 +103,7 @@ def _parts_of_a_year(case: Case) -> Iterator[tuple[int, np.ndarray, int]]:
 
 
 def _numbers_units(case: Case, year: int, part: int) -> bool:
-    """Whether what could be a month, in a table with a row for each month of each year, is a unit's number."""
+    """Whether what could be a month, with one row in each year, is the number of a unit instead."""
     if count_runs(case.column(part)) < count_runs(case.column(year)) / 2:
         return True
     others = case.fine & ~np.isin(np.arange(len(case.live)), [year, part])

@@ -10,7 +10,7 @@ from foldwise.checks.codes import may_be_id, numbered_as_codes, numbering, repea
 from foldwise.checks.likeness import sampled_pairs
 from foldwise.checks.names import names_category, names_treatment
 from foldwise.checks.serial import roughness
-from foldwise.checks.sets import count_runs, is_balanced, sets_of
+from foldwise.checks.sets import count_runs, is_balanced, sizes_of
 
 _MIN_CLUSTERS, _MIN_BALANCED = 8, 10
 _MAX_CANDIDATES = 10
@@ -19,10 +19,11 @@ SMOOTH = 0.5  # a lower roughness is a measurement's
 
 
 class Cluster(NamedTuple):
-    """A column of codes, with the signs that they name clusters. Two signs are sure."""
+    """A column of codes, with the signs that they name clusters. Two are `sure`, unless it may be age."""
 
     column: int
     signs: list[str]
+    sure: bool
 
 
 def _own_measure(case: Case, j: int) -> str | None:
@@ -64,7 +65,7 @@ def find_clusters(case: Case) -> Iterator[Cluster]:
         if not may_be_id(case, j) or names_treatment(case.table.names[j]) or not spelled_as_codes(case, j):
             continue
         values, numeric = case.column(j), profile.kinds[j] == "numeric"
-        balanced = profile.distinct[j] >= _MIN_BALANCED and is_balanced(np.bincount(sets_of(values)))
+        balanced = profile.distinct[j] >= _MIN_BALANCED and is_balanced(sizes_of(values))
         numbers = numbering(values) if numeric else "counted"
         if numbers == "round" or not (numbers == "counted" or balanced or numbered_as_codes(values)[0]):
             continue
@@ -74,4 +75,4 @@ def find_clusters(case: Case) -> Iterator[Cluster]:
         if balanced and not names_category(case.table.names[j]) and not _is_ordered(case, j):
             signs.append("they have about as many rows each")
         if signs:
-            yield Cluster(j, signs)
+            yield Cluster(j, signs, len(signs) > 1 and (numbers != "even" or measure is not None))

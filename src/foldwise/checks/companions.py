@@ -8,6 +8,14 @@ from foldwise.checks.profile import blocks, standardised
 from foldwise.checks.strength import ranks, squared_correlation
 
 _MIN_CORRELATION = 0.9
+_MIN_ROWS = 20
+
+
+def _rank_correlation(leak: np.ndarray, other: np.ndarray) -> float:
+    """Return Spearman's correlation without its sign, over all rows or those where the leak is not zero."""
+    both = ~np.isnan(leak + other)
+    choices = [rows for rows in (both, both & (leak != 0)) if rows.sum() >= _MIN_ROWS]
+    return max((squared_correlation(ranks(leak[r]), ranks(other[r])) ** 0.5 for r in choices), default=0.0)
 
 
 def companions(case: Case, leaks: list[int], code: str) -> Results:
@@ -21,8 +29,7 @@ def companions(case: Case, leaks: list[int], code: str) -> Results:
                 case
             )
             for k in block[roughly > 0.3].tolist():
-                both = ~np.isnan(leak + case.column(k))
-                correlation = squared_correlation(ranks(leak[both]), ranks(case.column(k)[both])) ** 0.5
+                correlation = _rank_correlation(leak, case.column(k))
                 if correlation >= _MIN_CORRELATION:
                     others[k], name, source = False, case.table.names[k], case.table.names[j]
                     message = f"'{name}' repeats '{source}' (rank correlation {correlation:.2f})."

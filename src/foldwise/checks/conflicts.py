@@ -38,9 +38,8 @@ def with_bound(finding: Finding, equal: np.ndarray, outcome: Outcome, folds: Seq
 
     A score is a mean over the test rows of `folds`, which can be better than that of all rows together.
     """
-    error = min(
-        _least_error(equal, outcome), np.mean([_least_error(equal[r], outcome.take(r)) for r in folds])
-    )
+    by_fold = [_least_error(equal[rows], outcome.take(rows)) for rows in folds]
+    error = min(_least_error(equal, outcome), float(np.mean(by_fold)))
     if error < 1e-12:
         return finding
     opening = "Because of rows that are equal in every feature, no model can get"

@@ -92,7 +92,7 @@ def find_dates(case: Case) -> dict[int, np.ndarray]:
 
 
 def check_dates(case: Case) -> Results:
-    """Find the dates, and a series' clock. New rows will lie beyond them all, so a learner can only misuse them."""
+    """Find the dates and a series' clock. New rows lie beyond them all, so a learner can only misuse them."""
     sorts = dict.fromkeys(find_dates(case), "a date")
     if (clock := case.clock) and clock.sure and clock.series and len(clock.columns) == 1:
         sorts.setdefault(case.table.names.index(clock.name), "the clock of a series")

@@ -75,14 +75,14 @@ def _evidence(clock: Clock, times: np.ndarray, outcome: Outcome, groups: np.ndar
         message = f"The outcome follows its own past along {name} (autocorrelation {serial:.2f})."
         evidence["autocorrelation"] = serial
     elif clock.persistent and clock.sure:
-        message = f"The rows form {'a' if clock.series else 'a few'} series along {name}, so neighbours in time are alike."
+        message = f"The rows form {'a' if clock.series else 'a few'} series along {name}."
     else:
         return None
     return Finding("time-drift", clock.columns, "ordered", message, evidence)
 
 
 def check_drift(data: Labelled) -> Results:
-    """Ask for folds forward in time where the rows depend on it. A doubtful clock must matter to a quick fit."""
+    """Ask for folds forward in time where the rows depend on it. A doubtful clock needs a quick fit."""
     if (clock := data.case.clock) is None:
         raise Inapplicable("no column is left to be the date of the record")
     dated = np.flatnonzero(~np.isnan(clock.times[data.rows]))

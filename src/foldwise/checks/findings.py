@@ -10,7 +10,7 @@ from foldwise.tables.table import Table
 
 Action = Literal["excluded", "grouped", "ordered", "blanked", "noted"]
 SUBJECTS, RESTATED, SUSPICIOUS = "repeated-subjects", "restates-target", "suspicious-predictor"
-OUTLIER = "outlier"
+FOLLOW_UP, OUTLIER = "follow-up-time", "outlier"
 
 
 @dataclass(frozen=True)

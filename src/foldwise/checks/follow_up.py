@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.checks.case import Inapplicable, Labelled, Results
 from foldwise.checks.companions import companions
-from foldwise.checks.findings import Finding
+from foldwise.checks.findings import FOLLOW_UP, Finding
 from foldwise.checks.names import (
     name_words,
     names_duration,
@@ -90,7 +90,9 @@ def _evidence(data: Labelled, j: int, event: bool) -> tuple[int, float] | None:
     if event:
         least = (0.6 if shape.typical else 0.7) if timed else (0.7 if shape.typical else np.inf)
         return (1, shape.auc) if shape.z > 3 and shape.auc >= least else None
-    plain = shape.z > 5 and shape.auc >= 0.75 and shape.early_events >= 0.5
+    plain = (
+        shape.z > 5 and shape.early_events >= 0.5 and shape.auc >= (0.7 if shape.early_events > 0.8 else 0.75)
+    )
     in_days = data.case.profile.whole[j] and data.case.profile.high[j] > 120
     likely = (words == ("time",) and shape.z > 3) or (plain and (timed or in_days))
     return (0, shape.auc) if likely and shape.typical and data.target.label_type != "text" else None
@@ -120,5 +122,5 @@ def check_follow_up(data: Labelled) -> Results:
             f"'{name}' is the follow-up time of '{data.target.name}': it stops at the event, so it is not "
             f"known beforehand (AUC {auc:.2f} alone)."
         )
-        yield Finding("follow-up-time", (name,), "excluded", message, {"auc": auc})
-    yield from companions(case, chosen, "follow-up-time")
+        yield Finding(FOLLOW_UP, (name,), "excluded", message, {"auc": auc})
+    yield from companions(case, chosen, FOLLOW_UP)

@@ -44,7 +44,8 @@ def _rounding(values: np.ndarray) -> np.ndarray:
 
 def _forward_selection(x: np.ndarray, y: np.ndarray, most: int) -> Iterator[list[int]]:
     """Add columns one at a time by least squares, and yield those so far whenever they fit well."""
-    x, rest, chosen = standardised(x) / np.sqrt(len(x)), standardised(y) / np.sqrt(len(y)), []
+    x, rest = standardised(x) / np.sqrt(len(x)), standardised(y) / np.sqrt(len(y))
+    chosen: list[int] = []
     while len(chosen) < most:
         gains = (rest @ x) ** 2 / np.maximum(lengths := np.einsum("ij,ij->j", x, x), 1e-9)
         best = int(gains.argmax())
@@ -102,7 +103,8 @@ def _find(values: np.ndarray, ratio: bool) -> _Identity | None:
     most = min(2 * _MAX_FACTORS if ratio else _MAX_TERMS, len(rows) // 3)
     steps = list(_forward_selection(forms[rows, :-1], forms[rows, -1], most))
     for chosen in (*steps[:-1][:_MAX_FACTORS], *steps[-1:]):
-        if found := _verified(values[np.ix_(rows, [*chosen, -1])], forms[np.ix_(rows, [*chosen, -1])], ratio):
+        cells = np.ix_(rows, np.array([*chosen, -1]))
+        if found := _verified(values[cells], forms[cells], ratio):
             return _Identity(np.array(chosen)[found[0] != 0], found[0][found[0] != 0], ratio, found[1])
     return None
 
@@ -133,6 +135,7 @@ def check_identities(data: Labelled) -> Results:
         how = (("difference", "sum"), ("ratio", "product"))[identity.ratio][signs == {1}]
         for j in np.sort(columns[_leaks(values, identity)]).tolist():
             usable[j], name = False, case.table.names[j]
-            message = f"'{name}' restates the target: a {how} of {quoted(names)} gives it in {identity.agreement:.1%} of rows."
+            clause = f"a {how} of {quoted(names)} gives it in {identity.agreement:.1%} of rows"
+            message = f"'{name}' restates the target: {clause}."
             evidence = {"how": how, "terms": names, "agreement": identity.agreement}
             yield Finding(RESTATED, (name,), "excluded", message, evidence)

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from foldwise.checks.case import Blank, Case, Inapplicable, Link, NotFound, Order, Results
-from foldwise.checks.findings import SUBJECTS, Finding
+from foldwise.checks.findings import FOLLOW_UP, SUBJECTS, Finding
 from foldwise.checks.profile import Profile
 from foldwise.checks.sets import codes_of, merged
 from foldwise.checks.stated import Wishes
@@ -59,6 +59,11 @@ class Ledger:
     inapplicable: dict[str, str] = field(default_factory=dict)
     not_found: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def knows_subjects(self) -> bool:
+        """Whether subjects were stated or found, even if the folds do not respect them."""
+        return bool(self.case.subjects) or any(finding.code == SUBJECTS for finding in self.findings)
+
     def run(self, title: str | None, check: Callable[[Given], Results], given: Given) -> None:
         """Run one check, and act on its results. One with no title is not listed where it finds nothing."""
         try:
@@ -104,6 +109,8 @@ class Ledger:
 
     def _exclude(self, finding: Finding) -> None:
         [name] = finding.columns
+        if finding.code == FOLLOW_UP and self.case.clock and self.case.clock.name == name:
+            self.case = replace(self.case, clock=None)  # the file is sorted by it, but it dates nothing
         if name in self.wishes.keep:
             self._waive(finding, "It is a feature all the same, because keep names it.")
         else:

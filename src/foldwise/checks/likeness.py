@@ -120,7 +120,7 @@ def _likeness(case: Case, candidate: _Candidate, witnesses: _Witnesses) -> float
     revisited = case.profile.distinct[j] <= 2 / 3 * case.profile.filled[j]
     plausible = candidate.many and candidate.coded and revisited
     counts_visits = (within > 0).all(axis=0) & (case.profile.distinct[columns] <= len(within) / 8)
-    if plausible and fixed.any() and counts_visits.any():
+    if plausible and (fixed & (_column_means(np.sign(within)) < 0.05)).any() and counts_visits.any():
         return max(likeness, 0.0)  # a panel: one column never repeats within a value, and one never changes
     if alike.sum() < 2:
         return None

@@ -12,7 +12,7 @@ from foldwise.checks.dates import find_dates
 from foldwise.checks.names import named_periods, names_category, names_clock, names_key, names_treatment
 from foldwise.checks.profile import earlier_ties
 from foldwise.checks.serial import roughness
-from foldwise.checks.sets import codes_of, count_runs, is_balanced, is_nested, sets_of
+from foldwise.checks.sets import codes_of, count_runs, is_balanced, is_nested, sizes_of
 from foldwise.checks.stated import label_order
 from foldwise.tables.months import month_numbers
 
@@ -166,7 +166,7 @@ def _certainty(case: Case, match: _Match) -> bool | None:
         if match.replicates != 1 and not (coded or (axis.hinted and not match.replicates)):
             return None
     if not match.replicates:
-        return is_balanced(np.bincount(sets_of(case.column(j)))) or (axis.hinted and numbers != "even")
+        return is_balanced(sizes_of(case.column(j))) or (axis.hinted and numbers != "even")
     if not axis.hinted and axis.distinct >= MANY_SUBJECTS and _roughness(case, match, axis.clock.times) > 0.6:
         return None  # its order carries little, so it is no clock
     return numbers is None or (numbers != "even" and _roughness(case, match, case.column(j)) > 0.15)

@@ -13,7 +13,7 @@ from foldwise.checks.conflicts import with_bound, with_conflicts
 from foldwise.checks.dates import check_dates
 from foldwise.checks.drift import check_drift
 from foldwise.checks.duplicates import check_duplicates, equal_rows
-from foldwise.checks.findings import SUBJECTS, Audit, Finding, suspects
+from foldwise.checks.findings import Audit, Finding, suspects
 from foldwise.checks.follow_up import check_follow_up
 from foldwise.checks.identifiers import check_identifiers
 from foldwise.checks.identities import check_identities
@@ -65,14 +65,16 @@ _UNLABELLED_CHECKS = (
     ("Constant columns", check_constants),
     ("More columns than rows", check_width),
 )
-_LEAK_CHECKS = (
+_LABELLED_CHECKS = (
+    (None, check_subject_outcomes),
     ("Columns that restate the target", check_restated),
     ("Columns that are zero for one class", check_zeros),
     ("Sums and ratios that give the target", check_identities),
     ("Follow-up time", check_follow_up),
     ("Labels in text", check_label_in_text),
-)
-_LAST_CHECKS = (
+    # Leaks go first, because they would hide from a quick fit what the folds are worth.
+    ("Repeated subjects", check_doubtful_subjects),
+    ("Drift in time", check_drift),
     ("Suspiciously good columns", check_suspicious),
     ("Suspiciously good combinations", check_combinations),
     ("Rare classes", check_rare_classes),
@@ -180,35 +182,17 @@ def _read_labels(ledger: Ledger, given: Given, options: Options, quick_fit: Quic
     If they reveal subjects or a clock, the holdout is drawn again to respect those.
     """
     split, data = _labelled(ledger, given, options, quick_fit)
-    drawn_by = _holdout_clock(ledger)[0]
     counters = np.isin(given.table.names, [f.columns[0] for f in ledger.findings if f.code == "row-order"])
-    steps = (
-        (None, check_subject_outcomes),
-        *_LEAK_CHECKS,
-        ("Repeated subjects", check_doubtful_subjects),
-        ("Drift in time", check_drift),
-        *_LAST_CHECKS,
-    )
-    for title, check in steps:
-        if title == "Repeated subjects" and (
-            ledger.case.subjects or any(f.code == SUBJECTS for f in ledger.findings)
-        ):
+    for title, check in _LABELLED_CHECKS:
+        if check is check_doubtful_subjects and ledger.knows_subjects:
             continue
-        whole = ledger.case
+        whole, ordered_by = ledger.case, _holdout_clock(ledger)[0]
         named = np.isin(given.table.names, suspects(ledger.findings))  # these need no second mention
-        ended = any(
-            f.code == "follow-up-time" and whole.clock and whole.clock.name in f.columns
-            for f in ledger.findings
-        )
-        case = replace(
-            data.case,
-            live=whole.live & ~named,
-            dropped=whole.dropped | counters,  # they may count subjects
-            clock=None if ended else whole.clock,
-        )
+        dropped = whole.dropped | counters  # they may count subjects
+        case = replace(data.case, live=whole.live & ~named, dropped=dropped, clock=whole.clock)
         ledger.run(title, check, replace(data, case=case, whole=whole))
-        if ledger.case.groups is not whole.groups or _holdout_clock(ledger)[0] != drawn_by:
-            (split, data), drawn_by = _labelled(ledger, given, options, quick_fit), _holdout_clock(ledger)[0]
+        if ledger.case.groups is not whole.groups or _holdout_clock(ledger)[0] != ordered_by:
+            split, data = _labelled(ledger, given, options, quick_fit)
     return split
 
 
@@ -290,7 +274,7 @@ def run_checks(given: Given, options: Options, quick_fit: QuickFit) -> Audited:
     Outliers among the features are blanked in the table itself.
     """
     ledger = _open(given, Wishes.of(options, given.table.names, given.target.name), options.seed)
-    with serial_blas:
+    with serial_blas, np.errstate(over="ignore", invalid="ignore"):  # a range may exceed the largest float
         ledger.case = _with_structure(ledger.case, ledger.wishes)
         for title, check in _UNLABELLED_CHECKS:
             ledger.run(title, check, ledger.case)

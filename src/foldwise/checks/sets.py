@@ -38,6 +38,11 @@ def count_runs(values: np.ndarray) -> int:
     return 1 + int(np.count_nonzero(values[1:] != values[:-1]))
 
 
+def sizes_of(values: np.ndarray) -> np.ndarray:
+    """Count the rows of each value. Blank is none."""
+    return np.bincount(codes_of(values[~np.isnan(values)]))
+
+
 def is_balanced(sizes: np.ndarray) -> bool:
     """Whether sets are of more equal size than those that chance makes, as planned visits are."""
     usual = np.bincount(sizes)[2:].max(initial=0)

@@ -1,4 +1,4 @@
-"""Which column names the subjects: by its name, its likeness, a clock, or a quick fit where that is in doubt."""
+"""Which column names the subjects: by its name, a clock, its rows' likeness or, in doubt, a quick fit."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -38,7 +38,7 @@ def _panel_link(case: Case, panel: Panel) -> Link:
 
 
 def _is_trait(case: Case, j: int) -> bool:
-    """Whether a small number is one of several that tell the subjects apart, as an age is, and not their id."""
+    """Whether a small number is one of several that tell the subjects apart, as age is, and not their id."""
     name, profile = case.table.names[j], case.profile
     if profile.kinds[j] != "numeric" or names_key(name) or profile.low[j] <= 1 or profile.high[j] >= 1000:
         return False
@@ -56,7 +56,7 @@ def check_subjects(case: Case) -> Results:
     elif (alike := most_alike(case)) and not _is_trait(case, alike[0]):
         reason = f"rows that share it are alike (intraclass correlation {alike[1]:.2f})"
         yield _link(case, alike[0], reason, likeness=alike[1])
-    elif cluster := next((cluster for cluster in find_clusters(case) if len(cluster.signs) > 1), None):
+    elif cluster := next((cluster for cluster in find_clusters(case) if cluster.sure), None):
         yield _link(case, cluster.column, ", and ".join(cluster.signs))
 
 

@@ -15,7 +15,7 @@ _LEVEL = 1e-9
 
 
 def check_zeros(data: Labelled) -> Results:
-    """Find the quantities that are zero throughout one class and seldom elsewhere. A yes or no is no quantity."""
+    """Find the quantities that are zero throughout one class and seldom elsewhere. A flag is none."""
     if not data.outcome.n_classes:
         raise Inapplicable("the target has no classes")
     data = data.sample(_SAMPLE)

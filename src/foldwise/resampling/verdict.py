@@ -134,11 +134,11 @@ def _final_check(results: Results) -> str:
 def _outliers(results: Results) -> str:
     if results.without_outliers is None:
         return ""
-    rows = results.data.outliers
+    rows = [f"{row:,}" for row in results.data.outliers]
+    where, those = (f"rows {joined(rows)}", "those rows") if len(rows) > 1 else (f"row {rows[0]}", "that row")
     return (
-        f"'{results.data.target.name}' is far outside its other values in row{'s' * (len(rows) > 1)} "
-        f"{joined([f'{row:,}' for row in rows])}. Without {'them' if len(rows) > 1 else 'that row'}, the whole "
-        f"procedure gets {scored(results.without_outliers, results.metric)}."
+        f"'{results.data.target.name}' is far outside its other values in {where}. Without {those}, the "
+        f"whole procedure gets {scored(results.without_outliers, results.metric)}."
     )
 
 

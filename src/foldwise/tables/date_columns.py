@@ -26,7 +26,7 @@ def _months_and_years(cells: Cells, chosen: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _are_months(cells: Cells, chosen: np.ndarray) -> bool:
-    """Say whether texts such as `Okt-23` and `3/86` are months, and not labels such as `Set 12` and `3/10`."""
+    """Say whether texts such as `Okt-23` and `3/86` are months, and not labels like `Set 12` or `3/10`."""
     texts, (months, years) = cells.texts.filter(chosen), _months_and_years(cells, chosen)
     if not matching(texts, r"^\d").any():
         return len(months) >= 3 or bool(matching(texts, rf"(?i)^({'|'.join(MONTHS)})\W").all())

@@ -140,8 +140,8 @@ def read_frame(
 ) -> pd.DataFrame:
     """Read a path or a frame. `expected` names columns that identify a file's header and separator.
 
-    A frame's index becomes columns. Whatever is skipped, such as a title or a row of totals, is named in a `FoldwiseWarning`, and added
-    to `notes` if they are given.
+    A frame's index becomes columns. Whatever is skipped, such as a title or a row of totals, is named in
+    a `FoldwiseWarning`, and added to `notes` if they are given.
     """
     expected = list(map(str, expected))
     if isinstance(data, str | os.PathLike):
