@@ -66,12 +66,27 @@ def faults(frame, truth, renamed):
     ]
 
 
+def bounds(name, frame, truth):
+    """Yield a stated floor or ceiling beside the best score of a default study, if the audit states one."""
+    for finding in foldwise.audit(frame, truth["target"], drop=truth["drop"]).findings:
+        for key, metric, best in (("rmse_floor", "rmse", min), ("accuracy_ceiling", "accuracy", max)):
+            if key in finding.evidence:
+                board = foldwise.compare(frame, truth["target"], drop=truth["drop"]).leaderboard
+                yield {
+                    "table": name,
+                    "metric": metric,
+                    "bound": finding.evidence[key],
+                    "best": best(board[metric]),
+                }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", choices=["held-out", "tuning"], default="held-out")
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--renamed", action="store_true", help="call the columns v0, v1 and so on")
     parser.add_argument("--shuffled", action="store_true", help="put the rows in a random order")
+    parser.add_argument("--bounds", action="store_true", help="set stated floors and ceilings beside scores")
     given = parser.parse_args()
     warnings.simplefilter("ignore", foldwise.FoldwiseWarning)
     tables = (
@@ -79,6 +94,9 @@ def main():
         if given.folder
         else r_tables({"held-out": HELD_OUT, "tuning": TUNING}[given.tables])
     )
+    if given.bounds:
+        show([row for table in tables for row in bounds(*table)])
+        return
     rows = []
     for name, frame, truth in tables:
         frame = frame.sample(frac=1, random_state=0, ignore_index=True) if given.shuffled else frame

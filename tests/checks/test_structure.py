@@ -312,3 +312,18 @@ def test_a_row_number_is_ignored_and_a_kept_index_is_a_feature():
     model = foldwise.compare(frame.set_index("x0"), "y", keep="x0", learners="linear", repeats=1).model
     assert np.array_equal(model.predict_proba(frame.set_index("x0")), model.predict_proba(frame))
     assert "x0" in model.schema.names
+
+
+def test_last_months_value_is_a_feature_and_this_months_is_not():
+    frame = series(600).assign(u=44927 + np.arange(600), y=lambda f: f.y + np.arange(600) / 2)
+    audit = audited(frame.assign(y_1=frame.y.shift(), twice=2 * frame.y))
+    assert (audit.roles["y_1"], audit.roles["twice"]) == ("numeric", "excluded")
+
+
+def test_a_count_of_children_is_no_subject():
+    assert audited(leaks.pure_noise().assign(child=np.random.default_rng(0).poisson(0.7, 400))).groups is None
+
+
+def test_a_copy_of_an_outcome_that_never_moves_is_still_excluded():
+    frame = panel(30, 6).assign(y=lambda f: f.groupby("state").y.transform("mean"))
+    assert audited(frame.assign(twice=2 * frame.y)).roles["twice"] == "excluded"

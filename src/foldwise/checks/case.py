@@ -67,7 +67,7 @@ class Clock:
     series : bool
         Whether it has one row for each step.
     persistent : bool
-        Whether the features show that rows near in time are alike.
+        Whether rows near in time are taken to be alike, whatever the outcome shows.
     sure : bool
         False for what may as well be a measurement or a record number.
     """

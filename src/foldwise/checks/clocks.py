@@ -195,9 +195,14 @@ def _may_tell_time(case: Case) -> np.ndarray:
 
 
 def _as_series(case: Case, clock: Clock) -> Clock:
-    """Say whether a clock has a row for each step and, if so, whether the features follow it."""
+    """Say whether a clock has a row for each step and, if so, whether the features follow it.
+
+    Months and longer steps are taken to, since such series are too short for a test to show otherwise.
+    """
     if not _is_series(clock.times):
         return clock
+    if clock.sure and clock.periods in ("years", "quarters", "months"):
+        return replace(clock, series=True, persistent=True)
     measured = case.fine & ~np.isin(case.table.names, clock.columns)
     if not measured.any():
         return replace(clock, series=True)

@@ -76,8 +76,12 @@ def named_subjects(case: Case) -> list[int]:
     )
     for j in np.flatnonzero(recurring & (profile.distinct >= 5)).tolist():
         name, distinct = case.table.names[j], profile.distinct[j]
-        believed = names_subject(name) and (profile.whole[j] or name.lower().endswith("id"))
-        if believed and (
+        keyed = name.lower().endswith("id")
+        if not (names_subject(name) and (profile.whole[j] or keyed)):
+            continue
+        # `child` may count children: then one value, such as 0, holds far more than its share of the rows.
+        counts = profile.kinds[j] == "numeric" and not keyed and profile.commonest[j] > 0.4 * len(case)
+        if not counts and (
             distinct >= MANY_SUBJECTS or spelled_as_codes(case, j) or distinct >= len(case) / 12
         ):
             found.append(j)

@@ -31,6 +31,7 @@ _NAMESAKE_SLIPS = 0.12  # the same, for one that also bears the target's name or
 _EXACT, _NAMESAKE_EXACT = 0.997, 0.97  # R² with an amount
 _SURE, _SURE_OF_COPY = 16.0, 9.0  # minus the log of the chance that is tolerated
 _RUN = 5
+_LEAST_STEPS = 20
 
 _Verdict = tuple[str, str, dict[str, Any]] | None  # how the target is restated, a clause, and evidence
 
@@ -198,13 +199,28 @@ def _restates_amounts(data: Labelled, j: int, search: float) -> _Verdict:
     return _amounts_by_value(data, j, values[filled], y[filled])
 
 
+def _only_shares_a_trend(data: Labelled, j: int) -> bool:
+    """Whether a number fails to move with the target from one time to the next, as last month's value does."""
+    case, panel = data.case, data.case.panel
+    clock = panel.clock if panel else case.clock
+    if data.outcome.n_classes or clock is None or case.profile.kinds[j] != "numeric" or not case.fine[j]:
+        return False
+    unit = case.column(panel.unit) if panel else np.zeros(len(case))
+    order = np.lexsort((clock.times[data.rows], unit))
+    steps = np.diff(ranks(case.column(j))[order]), np.diff(ranks(data.outcome.y)[order])
+    known = (np.diff(unit[order]) == 0) & ~np.isnan(steps[0])
+    moves = np.count_nonzero(steps[1][known]) >= _LEAST_STEPS
+    return bool(moves) and squared_correlation(steps[0][known], steps[1][known]) < 0.5
+
+
 def check_restated(data: Labelled) -> Results:
     """Find the columns that are the target under another name."""
-    data = data.sample(_SAMPLE)
+    whole, data = data, data.sample(_SAMPLE)
     search = float(np.log(max(1, data.case.live.sum())))
     restates = _restates_classes if data.outcome.n_classes else _restates_amounts
     for j in promising(data):
-        if verdict := restates(data, j, search):
+        verdict = restates(data, j, search)
+        if verdict and not (verdict[0] == "value" and _only_shares_a_trend(whole, j)):
             name, (how, clause, evidence) = data.case.table.names[j], verdict
             plain = {key: np.asarray(value).tolist() for key, value in evidence.items()}
             message = f"'{name}' restates the target: {clause}."
