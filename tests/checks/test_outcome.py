@@ -121,15 +121,17 @@ def heights(rng):
 
 
 @pytest.mark.parametrize(("scale", "slip"), [(1, 172), (1, 17.2), (1, -9), (100, 1.72)])
-def test_an_outlier_in_a_feature_is_named_and_counts_as_missing(scale, slip, rng):
+def test_an_outlier_in_a_feature_is_named_and_counts_as_missing(scale, slip, rng, tmp_path):
     frame = heights(rng).assign(height=lambda f: f.height * scale)
     frame.loc[41, "height"], frame.loc[3, "y"] = slip, np.nan
     study = foldwise.compare(frame, "y", learners="linear", repeats=1)
     [finding] = [finding for finding in study.findings if finding.code == "outlier"]
     assert (finding.evidence["rows"], finding.undo) == ([42], "--keep height")
     assert study.results.selected.score < 5
+    study.model.save(tmp_path / "model.foldwise")
+    model = foldwise.load(tmp_path / "model.foldwise")
     with pytest.warns(foldwise.FoldwiseWarning, match="outlier"):
-        assert study.model.predict(frame[41:42]) == study.model.predict(frame[41:42].assign(height=np.nan))
+        assert model.predict(frame[41:42]) == study.model.predict(frame[41:42].assign(height=np.nan))
     assert frame.height[41] == slip
     assert slip in prepare(frame, "y", Options(keep="height")).table.values[:, 0]
 
