@@ -43,7 +43,8 @@ def check_replaceable(path: Path, is_ours: Callable[[Path], bool], inputs: Itera
         raise InputError(f"'{path}' is an input, and would be overwritten. Choose another place.")
     if not path.is_file() or (path.stat().st_size and not is_ours(path)):
         raise InputError(
-            f"'{path}' exists, and is not an earlier output of this kind. Move it, or choose another place."
+            f"'{path}' exists, and is not an earlier output of this kind, or holds more than one. Move it, "
+            "or choose another place."
         )
 
 

@@ -182,7 +182,7 @@ def test_a_record_number_in_a_sorted_file_is_no_clock():
 SPELLINGS = {
     "serial days": lambda day: {"sold": (day - pd.Timestamp("1899-12-30")).days},
     "R's days": lambda day: {"sale_date": (day - pd.Timestamp("1970-01-01")).days},
-    "decimal years": lambda day: {"u": day.year + day.dayofyear / 366},
+    "decimal years": lambda day: {"u": day.year + day.day_of_year / 366},
     "year and month": lambda day: {"year": day.year, "month": day.month},
     "unnamed year and month": lambda day: {"u": day.year, "w": day.month},
     "month only": lambda day: {"u": day.strftime("%b-%y")},

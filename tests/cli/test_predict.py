@@ -8,6 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.comments import Comment
 from samples import mixed_frame
 from studies import quick_study, shared_study
 
@@ -121,9 +122,11 @@ def test_a_long_file_takes_no_more_memory_and_gives_one_warning(model, tmp_path,
     monkeypatch.setattr("foldwise.tables.layout._BATCH_ROWS", (200, 1000))
     peaks = []
     for rows in (3000, 15_000):
-        (tmp_path / "new.csv").write_text("age,dose,noise,ward,smoker\n" + "41,2.5,0.3,attic,no\n" * rows)
+        (tmp_path / "new.csv").write_text(
+            "age,dose,noise,ward,smoker\n" + "41,2.5,0.3,attic,no\n41,2.5,0.3,east,no\n" * rows
+        )
         tracemalloc.start()
-        assert predict("new.csv", "--out", "p.csv") == 0
+        assert predict("new.csv", "--out", f"p{rows}.csv") == 0
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         err = capsys.readouterr().err
@@ -143,3 +146,67 @@ def test_an_unexpected_exception_is_one_line_and_exit_1(model, capsys, monkeypat
 def test_a_value_may_start_with_a_minus_sign(model, capsys):
     assert main(["compare", "absent.csv", "--target", "y", "--missing", "-9,-1"]) == 2
     assert "Cannot read 'absent.csv'" in capsys.readouterr().err
+
+
+def _add_notes(path):
+    pd.read_csv(path).assign(notes="call back").to_csv(path, index=False)
+
+
+def _fill_a_cell(path):
+    frame = pd.read_csv(path, dtype=str)
+    frame.assign(remark=["call back", *frame.remark[1:]]).to_csv(path, index=False)
+
+
+def _add_a_total(path):
+    path.write_text(path.read_text() + "Total,1,2,,,,,,,\n")
+
+
+def _edit_workbook(edit):
+    def change(path):
+        book = openpyxl.load_workbook(path)
+        edit(book)
+        book.save(path)
+
+    return change
+
+
+ADDITIONS = {
+    "a column.csv": _add_notes,
+    "a cell.csv": _fill_a_cell,
+    "a total.csv": _add_a_total,
+    "another table.csv": lambda path: path.write_text("gene,prediction,p_value,p_adjusted\na,1,0.5,0.7\n"),
+    "a key.json": lambda path: path.write_text(path.read_text().replace("}\n]", ', "note": 1}\n]')),
+    "a column.xlsx": _edit_workbook(lambda book: book.active.cell(5, 12, "call back")),
+    "a sheet.xlsx": _edit_workbook(lambda book: book.create_sheet().cell(1, 1, "mine")),
+    "a comment.xlsx": _edit_workbook(lambda book: setattr(book.active["A2"], "comment", Comment("odd", ""))),
+    "a formula.xlsx": _edit_workbook(lambda book: book.active.cell(2, 1, "=1+1")),
+}
+
+
+@pytest.mark.parametrize("out", ADDITIONS)
+def test_an_earlier_output_is_kept_once_something_was_added(model, tmp_path, out):
+    mixed_frame(seed=1, rows=20).assign(remark="").to_csv("new.csv", index=False)
+    assert predict("new.csv", "--out", out) == 0
+    ADDITIONS[out](tmp_path / out)
+    before = (tmp_path / out).read_bytes()
+    assert predict("new.csv", "--out", out) == 2
+    assert (tmp_path / out).read_bytes() == before
+
+
+def test_predictions_for_other_rows_of_the_same_columns_are_replaced(model):
+    assert predict("new.csv", "--out", "p.xlsx") == 0
+    mixed_frame(seed=2, rows=20).to_csv("new.csv", index=False)
+    assert predict("new.csv", "--out", "p.xlsx") == 0
+
+
+def test_a_workbook_shows_every_cell_as_typed(model):
+    quick_study(mixed_frame().assign(y=["2.10", "2.2"] * 75), learners="linear").model.save("model")
+    markup = '<r><t>a</t></r></is></c><c r="Z2"><f>1+1</f><is><r><t>b</t></r>'
+    typed = {"code": ["250.10", "12E45", "401.9"], "raw": [markup, "a", "b"], "count": ["1", "22", "3.5"]}
+    mixed_frame()[:3].assign(**typed, dose=["1.50", "2.25", "3.00"]).to_csv("new.csv", index=False)
+    assert predict("new.csv", "--out", "p.xlsx") == 0
+    columns = {cells[0].value: cells[1:] for cells in openpyxl.load_workbook("p.xlsx").active.columns}
+    values = {name: [cell.value for cell in cells] for name, cells in columns.items()}
+    assert (values["code"], values["raw"], values["count"]) == (typed["code"], typed["raw"], [1, 22, 3.5])
+    assert set(values["prediction"]) <= {"2.10", "2.2"}
+    assert (values["dose"], columns["dose"][0].number_format) == ([1.5, 2.25, 3], "0.00")

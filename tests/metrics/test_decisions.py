@@ -24,7 +24,8 @@ def honest(rows, n_classes=2, seed=0):
 
 
 def chosen(scores, truth, needed=False):
-    return choose_calibration(scores, truth, np.arange(len(truth)) % 2 == 0, needed)
+    rows = np.arange(len(truth))
+    return choose_calibration(scores, truth, rows % 2 == 0, rows, ("none", "platt", "isotonic")[needed:])
 
 
 def test_platt_is_logistic_regression_on_the_log_odds():
@@ -101,3 +102,16 @@ def test_many_classes_take_the_least_expected_cost():
     costs = cost_matrix({"actual": {"c": {"a": 10, "b": 10}}}, ["a", "b", "c"])
     values = softmax(np.log([[0.6, 0.2, 0.2], [0.95, 0.04, 0.01]]))
     assert Decision(costs=costs).decide(values).labels.tolist() == [2, 0]
+
+
+def test_repeats_of_the_same_rows_are_no_more_evidence():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        log_odds, rows = rng.normal(size=300), np.arange(300)
+        truth = (rng.random(300) < 1 / (1 + np.exp(-0.8 * log_odds))).astype(int)
+        given = np.column_stack([0 * log_odds, log_odds]), truth, rows % 2 == 0, rows
+        once, tenfold = (
+            choose_calibration(*(np.concatenate([part] * n) for part in given), ("none", "platt", "isotonic"))
+            for n in (1, 10)
+        )
+        assert once.method == tenfold.method != "isotonic"

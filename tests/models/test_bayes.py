@@ -245,7 +245,7 @@ def test_a_grid_chooses_the_likelihood_and_it_is_saved(likelihood, tmp_path):
     ]
     model.save(tmp_path / "model.foldwise")
     expected = NaiveBayes(1, likelihood=likelihood).fit(frame.drop(columns="y"), frame.y).tables_
-    assert str(foldwise.load(tmp_path / "model.foldwise").readable) == str(expected)
+    assert str(foldwise.load(tmp_path / "model.foldwise").readable).startswith(f"{expected}\n\n")
 
 
 def test_a_grid_cannot_name_an_absent_column():

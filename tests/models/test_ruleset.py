@@ -12,10 +12,11 @@ from samples import mixed_frame
 
 from foldwise.errors import InputError
 from foldwise.models import C50Classifier, OneRClassifier, RipperClassifier
+from foldwise.models.display import number_text
 from foldwise.models.predictor import Inputs
 from foldwise.models.rules.lists import round_between
 from foldwise.models.rules.ruleset import ABOVE, AMONG, AT_MOST, MISSING, Condition, Rule, RuleSet, merged
-from foldwise.models.rules.wording import condition_text, number_text
+from foldwise.models.rules.wording import condition_text
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Column, Table
 

@@ -121,7 +121,8 @@ def test_a_notebook_shows_the_verdict_and_the_leaderboard_as_text():
     fragment = study._repr_html_()
     assert TAG not in fragment
     assert all(line in unescape(fragment) for line in study.verdict.splitlines())
-    assert fragment.count("<tr") == len(study.leaderboard) + 1
+    assert fragment.count("<tr") == len(study.leaderboard) + 2
+    assert "Whole procedure" in fragment.rpartition("<tr")[2]
 
 
 def test_the_terminal_shows_names_as_typed(tmp_path, capsys):

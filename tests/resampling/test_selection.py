@@ -1,10 +1,13 @@
 """Picking candidates and learners, and weighing a blend."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
+import foldwise
 from foldwise.options import Options
 from foldwise.resampling.blending import fit_weights
 from foldwise.resampling.rules import Rules
@@ -58,3 +61,18 @@ def test_weights_are_shares_whatever_the_scale(learners, seed, scale):
     weights = fit_weights(np.vstack([errors, errors[:1]]), 30)
     assert weights.min() >= 0
     assert weights.sum() == pytest.approx(1)
+
+
+def test_among_candidates_that_rank_about_equally_the_better_log_loss_wins():
+    table = merits([[0.81, 0.80, 0.70]] * 2, [-0.25, -0.20, -0.19])
+    assert (best_candidate(table), best_candidate(table, slack=0.02)) == (0, 1)
+
+
+def test_few_events_get_neither_flat_risks_nor_isotonic_regression():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(rng.normal(size=(420, 6))).add_prefix("x")
+        risk = expit(-3.5 + 1.2 * frame.x0 + 0.8 * frame.x1)
+        study = foldwise.compare(frame.assign(y=rng.random(420) < risk), "y", learners="linear,bayes", jobs=1)
+        assert study.models["linear"].predict_proba(frame)[:, 1].std() > risk.std() / 3
+        assert study.results.trials["bayes"].final.calibration.method != "isotonic"

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import sys
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -156,16 +158,45 @@ def test_cut_and_relabel_are_recorded():
     assert run(mixed_frame("many"), relabel="grave=severe").to_dict()["relabel"] == {"grave": "severe"}
 
 
-def test_outside_estimators_are_ranked_but_never_saved(tmp_path):
+def test_outside_estimators_are_selected_like_any_other_but_have_no_file(tmp_path):
     by_name = make_pipeline(make_column_transformer((OneHotEncoder(), ["ward"])), LogisticRegression())
     tree = ("tree", DecisionTreeClassifier(), {"max_depth": [1, 2]})
     mixed = run(learners=[RidgeClassifier(), tree, {"ward": by_name}, LinearRegression()])
     assert mixed.leaderboard.learner[0] == "RidgeClassifier"
     assert set(mixed.leaderboard.learner) == {"RidgeClassifier", "tree", "ward", "baseline"}
-    assert (mixed.model.learner, list(mixed.results.skipped)) == ("baseline", ["LinearRegression"])
+    assert (mixed.model.learner, list(mixed.results.skipped)) == ("RidgeClassifier", ["LinearRegression"])
     assert "best learner is RidgeClassifier" in mixed.verdict
     with pytest.raises(InputError, match="outside estimator"):
         mixed.models["tree"].save(tmp_path / "model")
+    assert (mixed.model.predict(mixed_frame()) == mixed_frame().y).mean() > 0.7
+    run(learners="linear").save(tmp_path)
+    with pytest.warns(foldwise.FoldwiseWarning, match="no model file, because 'RidgeClassifier'"):
+        mixed.save(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"report.html", "results.json", "predictions.csv"}
+    assert "no model file" in mixed.verdict
+
+
+def test_the_verdict_says_whose_each_number_is():
+    study = run(learners="linear,lda,bayes", repeats=2)
+    commonest, folds = Counter(study.results.picks).most_common(1)[0]
+    assert (
+        f"whole procedure, which tuned the learners and chose {commonest} in {folds}"
+        in study.verdict.replace("every fold", "6")
+    )
+    assert "The procedure's accuracy" in study.verdict
+
+
+def test_without_xgboost_it_is_skipped_with_the_install_line(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    assert "pip install xgboost" in run(learners="linear,xgboost").results.skipped["xgboost"]
+
+
+def test_a_studys_predictions_are_kept_once_a_column_was_added(tmp_path):
+    study = run(learners="linear")
+    study.save(tmp_path)
+    study.predictions.assign(notes="mine").to_csv(tmp_path / "predictions.csv", index=False)
+    with pytest.raises(InputError, match=r"predictions\.csv"):
+        study.save(tmp_path)
 
 
 def test_an_outside_estimator_gets_the_same_folds_and_the_numbers_as_they_are():
@@ -199,7 +230,6 @@ def test_one_failure_is_listed_and_all_failing_fails_the_run(monkeypatch):
         ("binary", {"select": "fastest"}, "neither a rule"),
         ("binary", {"learners": "lineal"}, "no learner 'lineal'"),
         ("binary", {"learners": [LogisticRegression]}, "an instance"),
-        ("binary", {"learners": [RidgeClassifier()], "select": "RidgeClassifier"}, "own learners"),
         ("binary", {"grids": {"linear": {"depth": [1]}}}, "no parameter 'depth'"),
     ],
 )

@@ -105,3 +105,11 @@ def test_the_command_shows_an_undefined_figure_with_its_reason(frame, tmp_path, 
     assert "never predicted" in capsys.readouterr().out
     assert main([*command, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["predictions"][-1]["confusion"]["ppv"] is None
+
+
+@pytest.mark.parametrize("positive", [None, "a", "b"])
+def test_a_score_column_is_for_the_class_that_it_is_named_for(positive):
+    frame = pd.DataFrame({"y": list("aaaaabbb"), "p_a": [0.9, 0.8, 0.7, 0.6, 0.3, 0.4, 0.2, 0.1]})
+    for score in ("p_a", "p_b", ["p_a", "p_b"]):
+        table = evaluate(frame.assign(p_b=1 - frame.p_a), "y", score=score, positive=positive).table
+        assert table.loc["auc"].tolist() == pytest.approx([14 / 15] * np.size(score))

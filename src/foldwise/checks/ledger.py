@@ -40,6 +40,8 @@ class Ledger:
         The role of each column that is no longer a feature.
     copies : dict
         The sets of each finding of copied rows, by its place in `findings`.
+    people : ndarray or None
+        The sets of the first subjects that were found, whether or not they group the folds.
     ordered_by : str or None
         The column that gives `times`.
     waived : set of str
@@ -52,6 +54,7 @@ class Ledger:
     times: np.ndarray | None = None
     findings: list[Finding] = field(default_factory=list)
     copies: dict[int, np.ndarray] = field(default_factory=dict)
+    people: np.ndarray | None = None
     ordered_by: str | None = None
     bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
     waived: set[str] = field(default_factory=set)
@@ -63,6 +66,12 @@ class Ledger:
     def knows_subjects(self) -> bool:
         """Whether subjects were stated or found, even if the folds do not respect them."""
         return bool(self.case.subjects) or any(finding.code == SUBJECTS for finding in self.findings)
+
+    @property
+    def ids(self) -> list[str]:
+        """The columns that name subjects and are no features, even if the folds do not respect them."""
+        found = [f.columns[0] for f in self.findings if f.code == SUBJECTS and len(f.columns) == 1]
+        return [name for name in dict.fromkeys([*self.case.subjects, *found]) if name not in self.wishes.keep]
 
     def run(self, title: str | None, check: Callable[[Given], Results], given: Given) -> None:
         """Run one check, and act on its results. One with no title is not listed where it finds nothing."""
@@ -127,6 +136,8 @@ class Ledger:
         return None
 
     def _link_subjects(self, link: Link) -> None:
+        if self.people is None and set(link.finding.columns).isdisjoint(self.wishes.keep):
+            self.people = link.sets
         if len(link.finding.columns) > 1:  # none of them is an id, so they stay features
             self._keep_together(link, "Each subject stays in one fold.")
             return

@@ -46,6 +46,8 @@ _TREATMENTS = _words("treatment treat trt arm condition variety method")
 _DURATIONS = _words("time duration days weeks months years spell length stop exit")
 _FOLLOW_UP = re.compile(r"follow ?up|^fu|surv|^(os|pfs|dfs|rfs|efs|dss|tte)\b|(time|days|months|years) to ")
 _EVENTS = re.compile(r"\b(status|event|delta|cens|d(ea(d|th)|ied)|deceased|alive|surviv|relaps|recur|fail)")
+_NAMES = _words("name surname forename firstname lastname fullname fname lname vorname nachname nom nombre")
+_WHOSE = _words("first last full given family middle maiden s of contact doctor physician nurse owner")
 _EARLIER = _words("prior previous prev last lag lagged baseline pre past history initial")
 
 
@@ -67,6 +69,12 @@ def names_person(name: str) -> bool:
         (words[-2] in _SUBJECTS_WITH_KEY and words[-1] in _KEY_ENDINGS)
         or (words[-2] in _KEYS and words[-1] in _SUBJECTS_WITH_KEY)
     )
+
+
+def names_person_name(name: str) -> bool:
+    """Whether it is a person's name: `surname` and `patient_name` are, and `product_name` is not."""
+    words = set(name_words(name))
+    return not words.isdisjoint(_NAMES) and words <= _NAMES | _WHOSE | _SUBJECTS
 
 
 def names_subject(name: str) -> bool:

@@ -200,7 +200,7 @@ def _restates_amounts(data: Labelled, j: int, search: float) -> _Verdict:
 
 
 def _only_shares_a_trend(data: Labelled, j: int) -> bool:
-    """Whether a number fails to move with the target from one time to the next, as last month's value does."""
+    """Whether a number fails to move with the target from step to step, as last month's value does."""
     case, panel = data.case, data.case.panel
     clock = panel.clock if panel else case.clock
     if data.outcome.n_classes or clock is None or case.profile.kinds[j] != "numeric" or not case.fine[j]:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from foldwise.checks.near_duplicates import check_near_duplicates
 from foldwise.checks.outliers import check_outliers, check_target_outliers
 from foldwise.checks.panels import MIN_UNITS, find_panel
 from foldwise.checks.partial_copies import check_partial_copies
+from foldwise.checks.personal import check_personal
 from foldwise.checks.profile import Profile
 from foldwise.checks.repeated_texts import check_repeated_texts
 from foldwise.checks.restated import check_restated
@@ -58,6 +60,7 @@ _UNLABELLED_CHECKS = (
     ("Dates", check_dates),
     (None, check_subjects),
     ("Identifiers", check_identifiers),
+    ("Names and contact details", check_personal),
     ("Columns that track row order", check_row_order),
     ("Outliers", check_outliers),
     *COPY_CHECKS.items(),
@@ -89,6 +92,7 @@ class Audited:
     """An audit, the rows that it is about, and those held out, with their groups.
 
     `subjects` are the columns whose values name groups, and `ungrouped` says that the user wants none.
+    `people` gives every row's subject, even where the folds ignore it, and `kept` are the columns in `keep`.
     """
 
     audit: Audit
@@ -97,6 +101,8 @@ class Audited:
     subjects: tuple[str, ...]
     ungrouped: bool
     notes: tuple[str, ...]
+    people: np.ndarray | None
+    kept: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,7 +260,14 @@ def _close(ledger: Ledger, split: Split, index: tuple[str, ...]) -> Audited:
     )
     held_groups = None if groups is None else codes_of(groups[split.test])
     return Audited(
-        audit, split, held_groups, ledger.case.subjects, ledger.wishes.ungrouped, _holdout_note(ledger, split)
+        audit,
+        split,
+        held_groups,
+        ledger.case.subjects,
+        ledger.wishes.ungrouped,
+        _holdout_note(ledger, split),
+        groups if ledger.people is None else ledger.people,
+        ledger.wishes.keep,
     )
 
 
@@ -279,7 +292,7 @@ def run_checks(given: Given, options: Options, quick_fit: QuickFit) -> Audited:
         for title, check in _UNLABELLED_CHECKS:
             ledger.run(title, check, ledger.case)
         split = _without_undated(ledger, _read_labels(ledger, given, options, quick_fit))
-        ledger.run(None, check_other_ids, ledger.case)
+        ledger.run(None, partial(check_other_ids, subjects=ledger.ids), ledger.case)
     for name in given.index:
         if name not in ledger.roles:
             ledger.retire(name, "excluded")

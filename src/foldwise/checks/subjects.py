@@ -60,20 +60,27 @@ def check_subjects(case: Case) -> Results:
         yield _link(case, cluster.column, ", and ".join(cluster.signs))
 
 
-def check_other_ids(case: Case) -> Results:
+def check_other_ids(case: Case, subjects: list[str]) -> Results:
     """Find the labels and codes that map one to one onto the subjects, as a name does beside a number."""
-    for j in map(case.table.names.index, case.subjects):
+    live = case.live.copy()
+    for j in map(case.table.names.index, subjects):
         profile, subject = case.profile, case.table.names[j]
         rivals = (
-            case.live
+            live
             & profile.whole
             & (np.abs(profile.distinct - profile.distinct[j]) <= 0.05 * profile.distinct[j])
         )
         for k in np.flatnonzero(rivals & (profile.distinct >= 3)).tolist():
             name, values = case.table.names[k], case.column(k)
-            coded = profile.kinds[k] != "numeric" or names_key(name) or numbering(values) == "counted"
+            coded = (
+                profile.kinds[k] != "numeric"
+                or names_key(name)
+                or profile.low[k] >= 1e7
+                or numbering(values) == "counted"
+            )
             both = ~np.isnan(values + case.column(j))
             if k != j and coded and both.any() and is_nested(case.column(j)[both], values[both]):
+                live[k] = False
                 message = f"'{name}' is an identifier: it has one value for each value of '{subject}'."
                 yield Finding(
                     "identifier", (name,), "excluded", message, {"distinct": int(profile.distinct[k])}

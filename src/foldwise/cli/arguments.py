@@ -69,6 +69,7 @@ def build_parser() -> ArgumentParser:
     predict.add_argument("model", metavar="MODEL", help="a model.foldwise file")
     predict.add_argument("data", metavar="DATA", help=_TABLE)
     predict.add_argument("--out", metavar="FILE", help="where to write (default: standard output)")
+    predict.add_argument("--drop", metavar="COL,...", help="predict as if these columns were missing")
     _add_options(predict, "file")
 
     evaluate = command("evaluate", "Judge predictions made elsewhere.", "DATA --truth COL ")

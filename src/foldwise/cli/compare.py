@@ -98,6 +98,16 @@ def show_results(results: Results) -> None:
         say(paragraph)
 
 
+def _command(arguments: Namespace) -> str:
+    """Write the command for the page, which names files but not the sender's folders."""
+    paths = {getattr(arguments, name, None) for name in ("data", "test", "out")}
+    words = ["foldwise"]
+    for word in arguments.argv:
+        option, sign, value = word.partition("=") if word.startswith("--") else ("", "", word)
+        words.append(f"{option}{sign}{Path(value).name or '.'}" if value in paths else word)
+    return shlex.join(words)
+
+
 def run_study(data: Any, target: str, arguments: Namespace, first: Callable[[], None] | None = None) -> None:
     """Run a study, save it and show it. `first` runs before it, under the same progress bar."""
     options, folder = stated_options(arguments), Path(arguments.out)
@@ -107,7 +117,7 @@ def run_study(data: Any, target: str, arguments: Namespace, first: Callable[[], 
             first()
         study = compare(data, target, progress=progress, **options)
         progress.stage("Fitting the final model and writing the report")
-        study.save(folder, shlex.join(["foldwise", *arguments.argv]))
+        study.save(folder, _command(arguments))
     if arguments.json:
         show_json(study.to_dict())
         return

@@ -14,6 +14,7 @@ from foldwise.metrics.scoring import Prediction
 from foldwise.options import Options
 from foldwise.tables.cells import cell_text
 from foldwise.tables.read import as_frame, read_frame
+from foldwise.tables.row_labels import INDEX_COLUMNS
 from foldwise.tables.table import Column, Table
 from foldwise.tables.target import Target
 from foldwise.threads import serial_blas
@@ -114,7 +115,7 @@ def _outside_frame(model: Any, data: Any) -> pd.DataFrame:
     frame = read_frame(data, names, Options())
     if absent := [name for name in names if name not in frame.columns]:
         raise InputError(f"The data has no column {quoted(absent)}, which the model needs.")
-    return frame[names] if names else frame
+    return frame[names] if names else frame.drop(columns=list(frame.attrs.get(INDEX_COLUMNS, ())))
 
 
 def _outside_probe(model: Any, data: Any) -> Probe:

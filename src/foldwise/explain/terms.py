@@ -76,7 +76,8 @@ def _read(source: Any, target: str | None, options: Options) -> tuple[Table, Out
     outcome, rows = predicted.encode(frame[name])
     _, table, _ = type_frame(frame.drop(columns=name).iloc[rows], options)
     dropped = find_columns(options.drop, frame.columns, "drop")
-    return table.select(j for j, kept in enumerate(table.names) if kept not in dropped), outcome, predicted
+    table = table.select(j for j, kept in enumerate(table.names) if kept not in dropped)
+    return table.private(find_columns(options.keep, frame.columns, "keep")), outcome, predicted
 
 
 def _halves(amounts: np.ndarray) -> Outcome:

@@ -10,20 +10,12 @@ import numpy as np
 from foldwise.features.chains import Candidate, Problem
 from foldwise.features.steps import Fold, Step
 from foldwise.learners.learner import Context, Learner
+from foldwise.models.output import widen
 from foldwise.models.predictor import Constant, Inputs, Predictor
 from foldwise.stored import Stored, require, require_array
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Outcome, Table
 from foldwise.tables.target import Target
-
-
-def _widen(scores: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Give the classes that had no training rows a log score of -inf."""
-    if present.all():
-        return scores
-    wide = np.full((*scores.shape[:-1], len(present)), -np.inf)
-    wide[..., present] = scores
-    return wide
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +38,13 @@ class Fitted(Stored, tag="fitted"):
     def inputs(self, schema: Schema, target: Target) -> Inputs:
         """Describe the predictor's inputs and outputs."""
         positive = None if target.positive is None else target.classes[target.positive]
-        return Inputs(schema, tuple(compress(target.classes, self.present)), self.steps, positive)
+        return Inputs(
+            schema, tuple(compress(target.classes, self.present)), self.steps, positive, studied=True
+        )
 
     def scores(self, table: Table) -> np.ndarray:
         """Return raw scores (n_rows, n_outputs)."""
-        return _widen(self.predictor.scores(self.features(table)), self.present)
+        return widen(self.predictor.scores(self.features(table)), self.present)
 
     def check(self) -> None:
         require_array(self.present, np.bool_, (None,))
@@ -106,9 +100,9 @@ class Training:
     def path(self, learner: Learner, candidates: Sequence[Candidate]) -> np.ndarray:
         """Score the new rows for candidates that share their features and one fit."""
         if self.fold.outcome.n_classes == 1:
-            return _widen(np.zeros((len(candidates), len(self.fold.new or ()), 1)), self.present)
+            return widen(np.zeros((len(candidates), len(self.fold.new or ()), 1)), self.present)
         features = self.fold.features(learner.recipes(self.problem, candidates[0]))
         context = Context(self.problem.options.seed)
         scores = learner.path(features.train, self.fold.outcome, features.new, candidates, context)
         scores[~np.isfinite(scores).all(axis=(1, 2))] = np.nan
-        return _widen(scores, self.present)
+        return widen(scores, self.present)

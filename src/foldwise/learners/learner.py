@@ -45,7 +45,7 @@ class Learner:
     probabilistic: bool = True  # False if the scores mean nothing until they are calibrated
     overconfident: ClassVar[bool] = False  # True if candidates are to be judged as if they were calibrated
     verbatim: ClassVar[bool] = False  # True if calibration must not change the labels that it prints
-    selectable: ClassVar[bool] = True
+    holds_rows: ClassVar[bool] = False  # True if training rows can be read back from its model
 
     def unsuitable(self, problem: Problem) -> str | None:
         """Say why the learner cannot run, if it cannot."""
@@ -66,6 +66,10 @@ class Learner:
     def criterion(self, metric: "Metric") -> str:
         """Name the metric that chooses among the candidates, given the study's."""
         return metric.name
+
+    def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
+        """Name the calibrations that a candidate may get, the simplest first."""
+        return ("none", "platt", "isotonic")[not self.probabilistic :]
 
     def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
         """Return the chain that makes the `x` of `fit` and `path`."""

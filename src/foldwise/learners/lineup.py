@@ -20,10 +20,14 @@ SELECT_RULES = ("best", "simplest", "blend")
 
 @dataclass(frozen=True)
 class Entrant:
-    """A learner with the candidates that it tries in one study."""
+    """A learner with the candidates that it tries in one study.
+
+    One that holds training rows is not `selectable`, and so neither saved nor blended, unless it was named.
+    """
 
     learner: Learner
     candidates: tuple[Candidate, ...]
+    selectable: bool = True
 
 
 @dataclass(frozen=True)
@@ -124,11 +128,9 @@ def read_request(options: Options) -> Request:
     if unknown := [name for name in (*named, *grids) if name not in known]:
         hint = " For a blend of the learners, use select=blend." if "blend" in unknown else ""
         raise InputError(f"There is no learner {quoted(unknown)}. Choose from {quoted(known, 30)}.{hint}")
-    selectable = [*SELECT_RULES, *(name for name, learner in known.items() if learner.selectable)]
-    if options.select not in selectable:
+    if options.select not in (choices := [*SELECT_RULES, *known]):
         raise InputError(
-            f"select: '{options.select}' is neither a rule nor one of foldwise's own learners. "
-            f"Choose from {quoted(selectable, 30)}."
+            f"select: '{options.select}' is neither a rule nor a learner. Choose from {quoted(choices, 30)}."
         )
     picked = frozenset((*named, options.select))
     learners = {
@@ -149,9 +151,8 @@ def line_up(problem: Problem) -> tuple[list[Entrant], dict[str, str]]:
         ):
             skipped[name] = reason
         else:
-            entrants.append(
-                Entrant(learner, tuple(request.candidates.get(name) or learner.candidates(problem)))
-            )
+            candidates = tuple(request.candidates.get(name) or learner.candidates(problem))
+            entrants.append(Entrant(learner, candidates, name in request.named or not learner.holds_rows))
     if (select := problem.options.select) in skipped:
         raise InputError(f"select: {select} does not suit this table: {skipped[select]}.")
     if skipped and len(entrants) == 1:

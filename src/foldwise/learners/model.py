@@ -1,6 +1,6 @@
 """The model that a study returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,18 @@ from foldwise.errors import InputError, counted, quoted
 from foldwise.learners import file
 from foldwise.learners.fitting import Fitted
 from foldwise.metrics.decision import Calibration, Decision, Prediction
+from foldwise.models.output import Output
 from foldwise.models.predictor import Readable
 from foldwise.options import Options
 from foldwise.stored import Stored, require
+from foldwise.tables.names import find_columns
+from foldwise.tables.new_data import Oddities, Ranges
 from foldwise.tables.read import read_frame
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Table
 from foldwise.tables.target import Target
+
+DROP_HINT = "predict without it with --drop '{}'"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,7 @@ class Model(Stored, tag="model"):
     target: Target
     members: tuple[Member, ...]
     decision: Decision
+    ranges: Ranges | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -63,12 +69,25 @@ class Model(Stored, tag="model"):
         """The tree, rules, tables or coefficients in the user's words, if the learner has such a form."""
         if len(self.members) > 1:
             return None
-        fitted = self.members[0].fitted
-        return fitted.predictor.readable(fitted.inputs(self.schema, self.target))
+        [member], classes = self.members, self.target.classes
+        output = (
+            Output(classes, member.fitted.present, member.calibration, self.decision) if classes else None
+        )
+        inputs = replace(member.fitted.inputs(self.schema, self.target), output=output)
+        return member.fitted.predictor.readable(inputs)
 
     def encode(self, data: Any, **options: Any) -> Table:
-        """Read a path or a frame, and hold it to the schema."""
-        return self.schema.encode(read_frame(data, self.schema.names, Options.of(options)))
+        """Read a path or a frame, and hold it to the schema. The columns in `drop` count as missing."""
+        stated = Options.of(options)
+        oddities = self.oddities(stated)
+        table = self.schema.encode(read_frame(data, self.schema.names, stated), oddities)
+        oddities.require_columns(DROP_HINT)
+        oddities.warn()
+        return table
+
+    def oddities(self, options: Options) -> Oddities:
+        """Start a record of what is odd about some new data."""
+        return Oddities(self.ranges, find_columns(options.drop, self.schema.names, "drop"))
 
     def apply(self, table: Table) -> Prediction:
         """Predict rows that are already encoded."""
@@ -91,7 +110,7 @@ class Model(Stored, tag="model"):
     def save(self, path: str | Path) -> None:
         """Write the model to a file that `foldwise.load` opens."""
         if not all(hasattr(member.fitted.predictor, "tag") for member in self.members):
-            raise InputError(f"'{self.learner}' is an outside estimator. Only foldwise's own can be saved.")
+            raise InputError(f"'{self.learner}' uses an outside estimator. Only foldwise's own can be saved.")
         file.write(self, Path(path))
 
     def check(self) -> None:
@@ -103,6 +122,7 @@ class Model(Stored, tag="model"):
         require(all(len(m.fitted.present) == (n_classes or 1) for m in self.members), "the classes disagree")
         require(self.decision.positive == self.target.positive, "the positive class is in doubt")
         require(costs is None or len(costs) == n_classes, "the costs are for other classes")
+        require(self.ranges is None or len(self.ranges.low) == len(self.schema.columns), "bad ranges")
 
     def __repr__(self) -> str:
         target, columns = self.target, self.schema.names

@@ -1,4 +1,4 @@
-"""Any scikit-learn estimator as a learner. It is ranked with the rest, but never selected or saved."""
+"""Any scikit-learn estimator as a learner. It is selected like any other, but has no model file."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -75,7 +75,6 @@ class Outside(Learner):
     """
 
     complexity = np.inf
-    selectable = False
 
     def __init__(self, name: str, estimator: Any) -> None:
         self.name = self.title = name

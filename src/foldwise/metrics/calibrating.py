@@ -1,6 +1,6 @@
 """Fit a calibration to held-out scores, and judge whether it helps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from foldwise.metrics.losses import log_losses
 
 _MOST_CELLS = 50_000  # rows times classes; a few coefficients gain nothing from more
 _LEAST_SAMPLE = 1_000
-_ISOTONIC_ROWS = 1_000
+_ISOTONIC_EVENTS = 200  # distinct rows, or groups, of the rarer class
 _ISOTONIC_BINS = 50
 _MOST_STEPS = 50
 # Faint pulls towards no change. They settle what the rows cannot, such as the intercept of an absent class.
@@ -118,6 +118,15 @@ def fit_isotonic(scores: np.ndarray, truth: np.ndarray) -> Isotonic:
     return Isotonic(np.array([b[2] / b[0] for b in blocks]), np.log([odds(b) for b in blocks]))
 
 
+Fit = Callable[[np.ndarray, np.ndarray], Calibration]
+_FITS: dict[str, Fit] = {"none": lambda *_: Calibration(), "platt": fit_platt, "isotonic": fit_isotonic}
+
+
+def rarer_units(truth: np.ndarray, units: np.ndarray) -> int:
+    """Count the distinct units outside the commonest class. They set how much a sample can tell."""
+    return int(np.count_nonzero(np.bincount(units[truth != np.bincount(truth).argmax()])))
+
+
 def _usable_rows(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Leave out rows that a fit could not judge for want of a class, and thin the rest if they are many."""
     known = np.isfinite(scores)
@@ -134,7 +143,9 @@ def _usable_rows(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return by_class[np.linspace(0, len(rows) - 1, most).astype(np.intp)]
 
 
-def choose_calibration(scores: np.ndarray, truth: np.ndarray, side: np.ndarray, needed: bool) -> Calibration:
+def choose_calibration(
+    scores: np.ndarray, truth: np.ndarray, side: np.ndarray, units: np.ndarray, methods: Sequence[str]
+) -> Calibration:
     """Return the simplest calibration that no other clearly beats, fitted on all the rows.
 
     Parameters
@@ -144,30 +155,30 @@ def choose_calibration(scores: np.ndarray, truth: np.ndarray, side: np.ndarray, 
     side : bool ndarray of shape (n_rows,)
         Each method is fitted on one side and scored on the other, as isotonic regression always wins on
         its own rows. It is taken if it lowers the log-loss by more than one standard error.
-    needed : bool
-        Whether the scores mean nothing as they are.
+    units : int ndarray of shape (n_rows,)
+        Each row's number, or its group's. The repeats of a unit are one piece of evidence.
+    methods : sequence of str
+        Those of `none`, `platt` and `isotonic` that may be chosen, in that order.
     """
     rows = _usable_rows(scores, truth)
-    scores, truth, side = scores[rows], truth[rows], side[rows]
-    if len(rows) < 2 or not np.ptp(truth):
+    if len(rows) < 2 or not np.ptp(truth[rows]):
         return Calibration()
-    methods: list[Callable[[np.ndarray, np.ndarray], Calibration]] = [fit_platt]
-    if not needed:
-        methods.insert(0, lambda scores, truth: Calibration())
-    if scores.shape[1] == 2 and len(rows) >= _ISOTONIC_ROWS:
-        methods.append(fit_isotonic)
+    ample = scores.shape[1] == 2 and rarer_units(truth, units) >= _ISOTONIC_EVENTS
+    fits = [_FITS[method] for method in methods if method != "isotonic" or ample]
+    scores, truth, side, units = scores[rows], truth[rows], side[rows], units[rows]
     halves = [(scores[half], truth[half]) for half in (side, ~side)]
-    if len(methods) == 1 or not all(len(y) and np.ptp(y) for _, y in halves):
-        return methods[0](scores, truth)
+    if len(fits) == 1 or not all(len(y) and np.ptp(y) for _, y in halves):
+        return fits[0](scores, truth)
+    unit = np.unique(np.concatenate([units[side], units[~side]]), return_inverse=True)[1]
 
-    def held_out_losses(fit: Callable[[np.ndarray, np.ndarray], Calibration]) -> np.ndarray:
+    def held_out_losses(fit: Fit) -> np.ndarray:
         pairs = zip(halves, halves[::-1], strict=True)
         return np.concatenate([log_losses(y, Prediction(fit(*other).apply(x))) for (x, y), other in pairs])
 
-    best, least = methods[0], held_out_losses(methods[0])
-    for method in methods[1:]:
-        losses = held_out_losses(method)
+    best, least = fits[0], held_out_losses(fits[0])
+    for fit in fits[1:]:
+        losses = held_out_losses(fit)
         gains = least - losses
-        if gains.mean() > gains.std() / np.sqrt(len(gains)):
-            best, least = method, losses
+        if gains.sum() > np.linalg.norm(np.bincount(unit, gains - gains.mean())):
+            best, least = fit, losses
     return best(scores, truth)

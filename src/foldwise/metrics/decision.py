@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.stored import Stored, require, require_array
 
-_TAIL_SLOPE = 1e-3
+TAIL_SLOPE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ class Isotonic(Calibration, tag="isotonic"):
 
     def apply(self, scores: np.ndarray) -> np.ndarray:
         log_odds = scores[..., 1] - scores[..., 0]
-        tails = _TAIL_SLOPE * np.arcsinh(log_odds)
+        tails = TAIL_SLOPE * np.arcsinh(log_odds)
         return _both_shares(np.interp(log_odds, self.raw, self.calibrated) + tails)
 
     def suits(self, n_outputs: int) -> bool:

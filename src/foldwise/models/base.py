@@ -9,7 +9,7 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foldwise.errors import InputError
+from foldwise.errors import InputError, warn
 from foldwise.tables.read import as_frame
 from foldwise.tables.schema import Schema, type_frame
 from foldwise.tables.table import Outcome, Table
@@ -43,7 +43,9 @@ class TableEstimator(BaseEstimator):
         """Encode the training rows, and set `schema_`, `classes_` and scikit-learn's own attributes."""
         self._note_features(X, y)
         if hasattr(X, "columns") or _has_text(X):
-            self.schema_, table, _ = type_frame(as_frame(X))
+            self.schema_, table, notes = type_frame(as_frame(X))
+            for note in notes:
+                warn(note)
             if not table.values.size:
                 raise InputError(f"Cannot fit on {len(table)} rows and {len(table.columns)} columns.")
         else:
@@ -73,6 +75,7 @@ class TableEstimator(BaseEstimator):
         check_is_fitted(self)
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             return self.schema_.encode(as_frame(X))
+        self._warn_of_names(X)
         plain = not (_has_text(X) or any(column.levels for column in self.schema_.columns))
         cells = self._numbers(X) if plain else check_array(X, dtype=object, ensure_all_finite=False)
         if cells.shape[1] != len(self.schema_.columns):
@@ -83,6 +86,14 @@ class TableEstimator(BaseEstimator):
         if plain:
             return Table(self.schema_.columns, cells)
         return self.schema_.encode(as_frame(cells).set_axis(self.schema_.names, axis=1))
+
+    def _warn_of_names(self, X: Any) -> None:
+        """Warn, in scikit-learn's words, where only one of the two tables has names."""
+        name = type(self).__name__
+        if hasattr(self, "feature_names_in_"):
+            warn(f"X does not have valid feature names, but {name} was fitted with feature names")
+        elif hasattr(X, "columns") and all(isinstance(column, str) for column in X.columns):
+            warn(f"X has feature names, but {name} was fitted without feature names")
 
     def _numbers(self, X: Any) -> np.ndarray:
         if not is_plain(X, 2, "fiub"):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from foldwise.errors import InputError, counted
 from foldwise.features.steps import Step
+from foldwise.models.output import Output
 from foldwise.stored import Stored
 from foldwise.tables.read import as_frame
 from foldwise.tables.schema import Schema
@@ -18,17 +19,32 @@ from foldwise.tables.table import Column, Table
 
 @dataclass(frozen=True)
 class Inputs:
-    """What a predictor takes and gives, in the user's words: their columns, the steps after, the classes."""
+    """What a predictor takes and gives, in the user's words: their columns, the steps after, the classes.
+
+    A `studied` model prints all that it takes to predict. If it has classes, that includes its `output`.
+    """
 
     schema: Schema
     classes: tuple[str, ...]
     steps: tuple[Step, ...] = ()
     positive: str | None = None
+    output: Output | None = None
+    studied: bool = False
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         """The columns that the predictor sees."""
         return reduce(lambda columns, step: step.columns(columns), self.steps, self.schema.columns)
+
+    @property
+    def decision_notes(self) -> tuple[str, ...]:
+        """The sentence that says how probabilities become a label, if that is known."""
+        return (self.output.decision_note(),) if self.output and self.output.final else ()
+
+    @property
+    def last_steps(self) -> tuple[str, ...]:
+        """The sentences for a form that cannot fold its calibration in."""
+        return (*(self.output.calibration_notes() if self.output else ()), *self.decision_notes)
 
     def encode(self, rows: Any, tested: np.ndarray) -> Table:
         """Make the predictor's table from a frame, an array, or one row as a dict, a series or a list.

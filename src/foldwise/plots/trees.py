@@ -41,9 +41,10 @@ def _top(tree: Tree, depth: int) -> pd.DataFrame:
             for child in below:
                 heapq.heappush(waiting, (-nodes.rows[child], child))
     nodes = nodes[nodes.parent.isin([-1, *opened])]
-    classes = tree.inputs.classes
+    classes = (tree.inputs.output or tree.inputs).classes
     if classes:
-        shares = [nodes.at[node, f"share_{label}"] for node, label in nodes.prediction.items()]
+        prefix = "p" if f"p_{classes[0]}" in nodes and tree.inputs.output else "share"
+        shares = [nodes.at[node, f"{prefix}_{label}"] for node, label in nodes.prediction.items()]
         outcome = [
             f"{wrapped(label, 18, 1)} ({share:.0%})"
             for label, share in zip(nodes.prediction, shares, strict=True)

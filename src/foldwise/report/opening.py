@@ -30,7 +30,7 @@ class Opening:
     subtitle: str
     keys: list[Key]
     verdict: list[str]
-    signal: bool
+    sound: bool  # whether there is signal, and no failed final check
 
 
 def _subtitle(results: Results) -> str:
@@ -47,11 +47,14 @@ def _model(study: Subject) -> Key:
     results, name = study.results, study.results.selected.learner
     if not results.signal:
         return Key("Model to use", "None", "its score gives no evidence of signal")
+    if results.failed_check:
+        return Key("Model to use", "Not as it is", f"{name} failed its final check")
     rivals = len(results.tied) if name == results.leaderboard[0].learner else 0
     return Key(
         "Model to use",
         study.title(name),
-        f"saved as {name}" + f"; {counted(rivals, 'other')} may be as good" * bool(rivals),
+        (f"{name}, with no model file" if results.outside else f"saved as {name}")
+        + f"; {counted(rivals, 'other')} may be as good" * bool(rivals),
     )
 
 
@@ -83,7 +86,7 @@ def opening(study: Subject) -> Opening:
     keys = [
         _model(study),
         Key(
-            capitalised(f"{metric.title} on new rows"),
+            capitalised(f"{metric.title} {'in the study' if results.failed_check else 'on new rows'}"),
             number(row.score, row.score),
             "; ".join(filter(None, [interval, _SCALES.get(metric.name)])),
         ),
@@ -91,5 +94,9 @@ def opening(study: Subject) -> Opening:
         _audit(results),
     ]
     return Opening(
-        f"Predicting {results.data.target.name}", _subtitle(results), keys, verdict(results), results.signal
+        f"Predicting {results.data.target.name}",
+        _subtitle(results),
+        keys,
+        verdict(results),
+        results.signal and not results.failed_check,
     )

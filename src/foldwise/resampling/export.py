@@ -92,7 +92,12 @@ def _final_check(results: Results) -> dict[str, Any] | None:
     if check is None:
         return None
     rows = [_row(standing) for standing in check.leaderboard]
-    return {"rows": check.rows, "selected": _row(check.selected), "leaderboard": rows}
+    return {
+        "rows": check.rows,
+        "failures": check.failures,
+        "selected": _row(check.selected),
+        "leaderboard": rows,
+    }
 
 
 def _outcome(results: Results) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.inference import Sample
 from foldwise.progress import Progress
+from foldwise.resampling.failures import find_failures
 from foldwise.resampling.refit import Models
 from foldwise.resampling.results import FinalCheck, Results
 from foldwise.resampling.standing import stand
@@ -31,5 +32,7 @@ def with_final_check(results: Results, models: Models, progress: Progress) -> Re
             intervals = rules.reported if name == saved else ("auc", "accuracy")
             rows[name] = stand(name, [prediction], sample, rules, intervals)
         progress.advance()
-    check = FinalCheck(len(test.table), tuple(rows.values()), rows[saved])
+    check = FinalCheck(
+        len(test.table), tuple(rows.values()), rows[saved], find_failures(results, test, rows[saved])
+    )
     return replace(results, final_check=check, notes=(*results.notes, *notes))

@@ -87,7 +87,7 @@ def rank(
     """
     metric = rules.metric
     sample = sample_of([nest.outer for nest in design.nests], data.outcome, design.groups, design.repeats)
-    own = {name: trial for name, trial in trials.items() if trial.entrant.learner.selectable}
+    own = {name: trial for name, trial in trials.items() if trial.entrant.selectable}
     predictions = {name: trial.predictions for name, trial in trials.items()}
     blended = blend(own, design, data.outcome, rules) if rules.select == "blend" else None
     if blended:

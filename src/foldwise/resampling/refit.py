@@ -32,7 +32,8 @@ def _model(results: Results, name: str, nest: int | None, fitted: Memo) -> Model
         replace(fitted.get(learner, partial(_member, results, learner, nest)), weight=weight)
         for learner, weight in results.weights(name, nest).items()
     )
-    return Model(name, results.data.schema, results.data.target, members, results.decision(name, nest))
+    data = results.data
+    return Model(name, data.schema, data.target, members, results.decision(name, nest), data.ranges)
 
 
 def refit(results: Results, name: str, nest: int | None = None) -> Model:

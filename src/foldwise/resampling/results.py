@@ -1,11 +1,13 @@
 """What a study found, as plain values."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from foldwise.checks.findings import OUTLIER, Audit
 from foldwise.features.chains import Problem
+from foldwise.learners.catalogue import catalogue
 from foldwise.metrics.decision import Decision
 from foldwise.metrics.inference import Difference, Estimate, Measure, Sample
 from foldwise.metrics.scoring import Metric
@@ -14,6 +16,7 @@ from foldwise.resampling.rules import Rules
 from foldwise.resampling.selection import Trial
 from foldwise.resampling.standing import Standing
 from foldwise.splits.design import Design
+from foldwise.tables.new_data import Ranges
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Outcome, Table
 from foldwise.tables.target import Target
@@ -43,6 +46,11 @@ class Dataset:
     notes: tuple[str, ...] = ()
     test: "Dataset | None" = None  # rows for the final check
 
+    @cached_property
+    def ranges(self) -> Ranges:
+        """What new data is compared with."""
+        return Ranges.of(self.table)
+
     @property
     def outliers(self) -> list[int]:
         """The numbers, from 1, of the user's rows whose target is an outlier."""
@@ -62,12 +70,13 @@ class FinalCheck:
     """Every learner's final model, scored once on `Dataset.test`.
 
     `leaderboard` keeps the study's order, as these rows take part in no choice. Each standing has one
-    prediction, and `selected` is that of the saved model.
+    prediction, and `selected` is that of the saved model. `failures` say how that model fell short.
     """
 
     rows: int
     leaderboard: tuple[Standing, ...]
     selected: Standing
+    failures: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +162,16 @@ class Results:
         """The simplest of the top row and those tied with it."""
         contenders = [self.leaderboard[0].learner, *self.tied]
         return next((name for name in self.trials if name in contenders), contenders[0])
+
+    @property
+    def failed_check(self) -> bool:
+        """Whether there was a final check, and the selected model fell short in it."""
+        return bool(self.final_check and self.final_check.failures)
+
+    @property
+    def outside(self) -> list[str]:
+        """The outside estimators in the selected model. With any, it has no model file."""
+        return [name for name in self.weights(self.selected.learner) if name not in catalogue()]
 
     def decision(self, name: str, nest: int | None = None) -> Decision:
         """Return a row's decision rule, with its threshold: in one outer fold, or for all rows."""

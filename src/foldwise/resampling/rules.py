@@ -101,6 +101,10 @@ class Rules:
         }
         return self.find("auc") if premature.get(metric.reads) else metric
 
+    def blind_to_scale(self, learner: Learner) -> bool:
+        """Say whether a learner's criterion cannot see that a candidate flattens its probabilities."""
+        return self.n_classes > 0 and learner.probabilistic and self.criterion(learner).reads == "ranks"
+
     def merits(self, learner: Learner, truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return (n_candidates, 2), higher being better: the learner's criterion, and a tie-breaker."""
         scales = _TEMPERINGS if learner.overconfident else (1.0,)

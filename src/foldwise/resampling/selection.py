@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.learners.learner import Learner
 from foldwise.learners.lineup import Entrant
-from foldwise.metrics.calibrating import choose_calibration
+from foldwise.metrics.calibrating import choose_calibration, rarer_units
 from foldwise.metrics.decision import Calibration, Decision, Prediction
 from foldwise.metrics.inference import Sample, defined_mean
 from foldwise.metrics.scoring import Metric
@@ -97,20 +96,30 @@ def sample_of(
     )
 
 
-def best_candidate(merits: np.ndarray) -> int:
-    """Pick from (n_splits, n_candidates, 2): defined most often, then the best, then the first."""
+def best_candidate(merits: np.ndarray, slack: float = 0.0) -> int:
+    """Pick from (n_splits, n_candidates, 2): defined most often, then the best, then the first.
+
+    Candidates whose mean is within `slack` of the best are tied, and the second merit decides among them.
+    """
     known = ~np.isnan(merits)
-    totals = np.where(known, merits, 0).sum(axis=0)
+    totals, defined = np.where(known, merits, 0).sum(axis=0), known[..., 0].sum(axis=0)
+    enough = totals[defined == defined.max(), 0].max() - slack * defined.max()
     # Sums that differ by rounding alone are ties.
-    rounded = np.round(totals[:, 0] / (np.abs(totals[:, 0]).min() or 1), _TIE_DIGITS)
-    return int(np.lexsort((-totals[:, 1], -rounded, -known[..., 0].sum(axis=0)))[0])
+    rounded = np.round(np.minimum(totals[:, 0], enough) / (np.abs(totals[:, 0]).min() or 1), _TIE_DIGITS)
+    return int(np.lexsort((-totals[:, 1], -rounded, -defined))[0])
 
 
-def _optimism(merits: np.ndarray, best: int) -> float:
+def _slack(merits: np.ndarray, events: int) -> float:
+    """Return about half a standard error of the best area under a curve, from the number of events."""
+    area = np.fmax.reduce(defined_mean(merits[..., 0]), initial=0.0)
+    return float(np.sqrt(max(area * (1 - area), 0) / max(events, 1))) / 2
+
+
+def _optimism(merits: np.ndarray, best: int, slack: float) -> float:
     """Return how much better the best candidate looks for having been picked on these very splits."""
     if len(merits) == 1 or merits.shape[1] == 1:
         return 0.0
-    unseen = [merits[j, best_candidate(np.delete(merits, j, axis=0)), 0] for j in range(len(merits))]
+    unseen = [merits[j, best_candidate(np.delete(merits, j, axis=0), slack), 0] for j in range(len(merits))]
     return float(np.nan_to_num(defined_mean(merits[:, best, 0] - unseen)))
 
 
@@ -128,7 +137,7 @@ def _sides(splits: Sequence[Split], groups: np.ndarray | None) -> np.ndarray:
 
 
 def _choose(
-    learner: Learner,
+    entrant: Entrant,
     path: PathScores,
     splits: Sequence[Split],
     usable: list[int],
@@ -138,20 +147,23 @@ def _choose(
 ) -> Choice:
     """Make every choice for one learner, from the labels of these splits' test rows alone."""
     merits = np.stack([path.merits[split][usable] for split in splits])
-    best = best_candidate(merits)
-    sample = sample_of(splits, outcome, design.groups)
+    learner, sample = entrant.learner, sample_of(splits, outcome, design.groups)
+    units = np.concatenate(sample.groups or [split.test for split in splits])
+    blind = rules.blind_to_scale(learner)
+    slack = _slack(merits, rarer_units(sample.truth, units)) if blind else 0.0
+    best = best_candidate(merits, slack)
     scores = np.concatenate([path.scores[split][usable[best]] for split in splits])
     calibration = Calibration()
     if rules.calibrates(learner):
-        side = _sides(splits, design.groups)
-        calibration = choose_calibration(scores, sample.truth, side, needed=not learner.probabilistic)
+        methods = learner.calibrations(entrant.candidates[usable[best]])
+        calibration = choose_calibration(scores, sample.truth, _sides(splits, design.groups), units, methods)
     values = calibration.apply(scores)
     decision = rules.decision_for(sample.truth, values)
 
     metric, predictions = rules.metric, [decision.decide(part) for part in sample.by_fold(values)]
     score = float(defined_mean(sample.scores(metric, predictions)))
     if rules.criterion(learner).name == metric.name:
-        score -= metric.sign * _optimism(merits, best)
+        score -= metric.sign * _optimism(merits, best, slack)
     loss = float(rules.tie_breaker.score(sample.truth, Prediction(values)))
     error = sample.measure(metric, predictions).error if rules.select == "simplest" else np.nan
     kept = values if rules.select == "blend" else None
@@ -165,7 +177,7 @@ def tune(entrant: Entrant, path: PathScores, design: Design, outcome: Outcome, r
         usable = sorted(set.intersection(*(set(path.scores[split]) for split in (*splits, *scored))))
         if not usable:
             return f"it failed: {next(iter(path.failures.values()))}"
-        choices.append(_choose(entrant.learner, path, splits, usable, design, outcome, rules))
+        choices.append(_choose(entrant, path, splits, usable, design, outcome, rules))
     *made, final = choices
     predictions = tuple(
         # A copy, since a view would keep every candidate's scores alive.

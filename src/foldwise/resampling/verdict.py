@@ -1,14 +1,17 @@
 """A study's conclusion in plain words."""
 
+from collections import Counter
+
 import numpy as np
 
-from foldwise.errors import counted
+from foldwise.errors import counted, quoted
 from foldwise.metrics.scoring import Metric
 from foldwise.metrics.wording import joined, number, p_clause, span
 from foldwise.resampling.results import Results
 from foldwise.resampling.standing import Standing
 
 CALIBRATIONS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
+_NAMED_PICKS = 3
 
 
 def scored(row: Standing, metric: Metric) -> str:
@@ -22,8 +25,8 @@ def scored(row: Standing, metric: Metric) -> str:
 def _passed_over(results: Results) -> str | None:
     """Name a learner that shows signal, if the options kept the procedure from picking the best."""
     rules, ranking = results.rules, results.rules.signal_metric
-    outside = not all(trial.entrant.learner.selectable for trial in results.trials.values())
-    if rules.select == "best" and results.metric is rules.find(None) and not outside:
+    top = results.trials.get(results.leaderboard[0].learner)
+    if rules.select == "best" and results.metric is rules.find(None) and top and top.entrant.selectable:
         return None
     for pair in results.paired(ranking.name):
         ahead = pair.difference > 0
@@ -56,32 +59,65 @@ def _no_signal(results: Results) -> str:
     )
 
 
+def _picks(results: Results) -> str:
+    """Say what the procedure's score includes, and which learners its folds chose."""
+    if results.rules.select not in ("best", "simplest"):
+        return "which includes the tuning"
+    picks, folds = Counter(results.picks).most_common(), len(results.picks)
+    if len(picks) == 1:
+        return f"which tuned the learners and chose {picks[0][0]}" + " in every fold" * (folds > 1)
+    named = [f"{name} in {count}" for name, count in picks[:_NAMED_PICKS]]
+    if rest := sum(count for _, count in picks[_NAMED_PICKS:]):
+        named.append(f"{picks[-1][0] if len(picks) == _NAMED_PICKS + 1 else 'others'} in {rest}")
+    return f"which tuned the learners and chose {joined(named)} of its {folds} folds"
+
+
 def _saved(results: Results) -> str:
-    name, select = results.selected.learner, results.rules.select
+    name = what = results.selected.learner
+    like = " like those studied" * results.failed_check
     if results.blend:
         parts = [f"{learner} ({weight:.0%})" for learner, weight in results.blend.final.weights.items()]
         what = f"a blend of {joined(parts)}"
-    elif select == "simplest":
+    elif results.rules.select == "simplest":
         what = f"{name}, the simplest within one standard error of the best"
-    elif select == "best" and name != results.leaderboard[0].learner:
-        what = f"{name}, the best of foldwise's own learners, which alone can be saved"
-    else:
-        what = name
-    choices = "tuning and the choice of learner" if select in ("best", "simplest") else "tuning"
     return (
-        f"The saved model is {what}. On new rows, expect {scored(results.selected, results.metric)}: "
-        f"the score of the whole procedure, with {choices} included."
+        f"The {'selected' if results.outside else 'saved'} model is {what}. On new rows{like}, expect "
+        f"{scored(results.selected, results.metric)}. That is the score of the whole procedure, "
+        f"{_picks(results)}."
+    )
+
+
+def _withheld(results: Results) -> str:
+    """Say what it costs to pass over a top row that holds training rows."""
+    top, metric = results.leaderboard[0], results.metric
+    trial, saved = results.trials.get(top.learner), results.standing(results.selected.learner)
+    if trial is None or trial.entrant.selectable or np.isnan(top.score):
+        return ""
+    lead = abs(top.score - saved.score)
+    return (
+        f"{top.learner} leads {saved.learner} by {lead:.2g} in {metric.title}, but its model holds training "
+        f"rows. To have it all the same, use --select {top.learner}."
+    )
+
+
+def no_model_file(results: Results) -> str:
+    """Say why the selected model cannot be saved, if it cannot."""
+    if not results.outside:
+        return ""
+    return (
+        f"There is no model file, because {quoted(results.outside)} is an outside estimator, which could "
+        "only be stored as code. In Python, study.model predicts. To get a file, select a built-in learner."
     )
 
 
 def _against_baseline(results: Results) -> str:
     gain, baseline = results.gain, results.standing("baseline")
-    signal = f"It shows signal, with {scored(results.selected, results.rules.signal_metric)}"
+    signal = f"The procedure shows signal, with {scored(results.selected, results.rules.signal_metric)}"
     if np.isnan(gain.difference):
         return f"{signal}."
     against = f"the baseline's {number(baseline.score, baseline.score)} ({p_clause(gain.p_value)})"
     if results.beats_baseline:
-        return f"That beats {against}."
+        return f"It beats {against}."
     return f"{signal}, but its {results.metric.title} does not clearly beat {against}."
 
 
@@ -90,10 +126,12 @@ def _accuracy(results: Results) -> str:
     accuracy = scored(row, rules.find("accuracy"))
     rate = f"the no-information rate of {number(row.no_information_rate)} ({p_clause(row.accuracy_p_value)})"
     if row.accuracy_p_value < 0.05:
-        return f"Its {accuracy} is above {rate}."
-    text = f"It ranks rows better than chance, yet its {accuracy} does not beat {rate}."
+        return f"The procedure's {accuracy} is above {rate}."
+    text = f"The procedure ranks rows better than chance, yet its {accuracy} does not beat {rate}."
     if rules.youden or rules.decision.costs is not None or rules.decision.threshold != 0.5:
         return f"{text} Its labels are not chosen for accuracy."
+    if results.failed_check:
+        return text
     return f"{text} Use its probabilities, or give the cost of each kind of mistake."
 
 
@@ -101,34 +139,38 @@ def _decisions(results: Results) -> str:
     name, target, rules = results.selected.learner, results.data.target, results.rules
     decision, sentences = results.decision(name), []
     if name in results.trials and (method := CALIBRATIONS.get(results.trials[name].final.calibration.method)):
-        sentences.append(f"Its probabilities are calibrated by {method}.")
+        sentences.append(f"The probabilities of {name} are calibrated by {method}.")
     if target.positive is not None:
         stated = results.problem.options.threshold is not None
         source = ", as the costs imply" if decision.costs is not None and not stated else ""
         sentences.append(
-            f"It predicts '{target.classes[target.positive]}', the positive class, at a probability of "
-            f"{decision.threshold:.3g} or more{', by the Youden index' if rules.youden else source}."
+            f"The model predicts '{target.classes[target.positive]}', the positive class, at a probability "
+            f"of {decision.threshold:.3g} or more{', by the Youden index' if rules.youden else source}."
         )
     elif decision.costs is not None:
-        sentences.append("It predicts the class with the least expected cost.")
+        sentences.append("The model predicts the class with the least expected cost.")
     if decision.costs is not None and rules.metric_name != "cost":
         baseline = number(results.standing("baseline").metrics["cost"])
         sentences.append(
-            f"A row has {scored(results.selected, rules.find('cost'))}; the baseline's is {baseline}."
+            f"Under the procedure a row has {scored(results.selected, rules.find('cost'))}; the "
+            f"baseline's is {baseline}."
         )
     return " ".join(sentences)
 
 
 def _final_check(results: Results) -> str:
-    if results.final_check is None:
+    if (check := results.final_check) is None:
         return ""
-    check, expected, metric = results.final_check.selected, results.selected, results.metric
-    rows = counted(results.final_check.rows, "row")
-    text = f"In the final check, on {rows} that took part in nothing else, it has {scored(check, metric)}."
-    if check.high < expected.low or check.low > expected.high:
-        side = "better" if metric.sign * (check.score - expected.score) > 0 else "worse"
-        return f"{text} That is clearly {side} than expected: those rows may differ in kind from the others."
-    return text
+    expected, metric, name = results.selected, results.metric, results.selected.learner
+    rows = counted(check.rows, "row")
+    found = f"on {rows} that took part in nothing else, {name} has {scored(check.selected, metric)}."
+    if check.failures:
+        return " ".join([f"The model failed its final check: {found}", *check.failures])
+    better = check.selected.low > expected.high if metric.sign > 0 else check.selected.high < expected.low
+    return (
+        f"In the final check, {found}"
+        + " That is clearly better than expected: those rows may differ in kind." * bool(better)
+    )
 
 
 def _outliers(results: Results) -> str:
@@ -147,17 +189,22 @@ def verdict(results: Results) -> list[str]:
     if len(results.trials) == 1:
         paragraphs = [f"Only the baseline ran, and it has {scored(results.selected, results.metric)}."]
     elif results.signal:
-        paragraphs = [_ranking(results), f"{_saved(results)} {_against_baseline(results)}"]
+        paragraphs = [
+            _ranking(results),
+            f"{_saved(results)} {_against_baseline(results)}",
+            _withheld(results),
+        ]
         paragraphs += [_accuracy(results), _decisions(results)] if results.rules.n_classes else []
     elif other := _passed_over(results):
         chance = f"There is no evidence that it does better than chance, although {other} does."
-        paragraphs = [_ranking(results), f"{_saved(results)} {chance}"]
+        paragraphs = [_ranking(results), f"{_saved(results)} {chance}", _withheld(results)]
     else:
         paragraphs = [_no_signal(results)]
+    paragraphs.insert(0 if results.failed_check else len(paragraphs), _final_check(results))
     paragraphs += [
+        no_model_file(results),
         results.data.audit.scope,
         _outliers(results),
-        _final_check(results),
         *results.data.audit.summary,
     ]
     return [text for text in paragraphs if text]

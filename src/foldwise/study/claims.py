@@ -37,7 +37,9 @@ def _beside(table: Table, other: Table | None) -> Table:
     if other is None:
         return table
     values = np.asfortranarray(np.hstack([table.values, other.values]))
-    return Table(table.columns + other.columns, values, {**table.texts, **other.texts})
+    return Table(
+        table.columns + other.columns, values, {**table.texts, **other.texts}, subjects=table.subjects
+    )
 
 
 def _measure(dataset: Dataset, metric: Metric, changed: bool, seed: int) -> dict[str, float]:

@@ -17,6 +17,7 @@ from foldwise.metrics.thresholds import cost_threshold, read_threshold, youden_t
 from foldwise.metrics.wording import plain
 from foldwise.options import Options, listed
 from foldwise.tables.cells import distinct_cells, numbers
+from foldwise.tables.labels import find_label
 from foldwise.tables.missing import MISSING_MARKS, stated_missing
 from foldwise.tables.names import find_columns
 from foldwise.tables.read import read_frame
@@ -77,6 +78,22 @@ def _read_target(
             raise InputError(f"positive needs classes, and '{name}' is an amount.")
         target = replace(target, positive=read_positive(options.positive, target.classes, np.zeros(0)))
     return target, [note for note in notes if "--relabel" not in note]
+
+
+def _owners(scored: Sequence[str], classes: Sequence[str]) -> dict[str, int]:
+    """Return the class of each score column that is called `p_<label>`."""
+    found = {name: find_label(name[2:], classes) for name in scored if name[:2].lower() == "p_"}
+    return {name: place for name, place in found.items() if place is not None}
+
+
+def _for_positive(name: str, score: np.ndarray, target: Target, notes: list[str]) -> np.ndarray:
+    """Turn round the score of the class that is not the positive one."""
+    assert target.positive is not None
+    positive = target.classes[target.positive]
+    if len(target.classes) > 2:
+        raise InputError(f"'{name}' is named for another class than '{positive}'. Leave it out, or positive.")
+    notes.append(f"'{name}' is for the other class, so it was turned round to be a score for '{positive}'.")
+    return 1 - score if 0 <= np.nanmin(score) <= np.nanmax(score) <= 1 else -score
 
 
 def _read_column(frame: pd.DataFrame, name: str, options: Options) -> np.ndarray:
@@ -241,10 +258,15 @@ def evaluate(
     scored = [column for item in items for column in find_columns(item, frame.columns, "score")]
     called = find_columns([] if predicted is None else [predicted], frame.columns, "predicted")
     target, notes = _read_target(name, frame, called, stated)
+    owners = _owners(scored, target.classes)
+    if stated.positive is None and len(set(owners.values())) == 1:
+        target = replace(target, positive=next(iter(owners.values())))
     _check_options(target, bool(scored), stated)
     if not target.classes:
         scored, called = [*called, *scored], []
     scores = {column: _read_column(frame, column, stated) for column in scored}
+    for column in [column for column in owners if target.positive not in (None, owners[column])]:
+        scores[column] = _for_positive(column, scores[column], target, notes)
     labels = {column: _read_predicted(frame, column, target, stated) for column in called}
     groups, group_notes = _read_groups(frame, stated)
 

@@ -1,20 +1,25 @@
 """Write a study's folder."""
 
+import csv
+import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
 
+from foldwise.errors import warn
 from foldwise.files import check_replaceable, check_writable, first_bytes, replacing_all
 from foldwise.learners.file import is_model_file
 from foldwise.resampling import export
 from foldwise.resampling.refit import Models
 from foldwise.resampling.results import Results
+from foldwise.resampling.verdict import no_model_file
 from foldwise.tables.layout import batch_rows
 from foldwise.tables.write import write_table
 
 _SIGNATURE = "<!-- written by foldwise -->"
+_PREDICTED = ["row", "repeat", "fold", "learner", "truth", "prediction"]
 
 
 def _is_results(path: Path) -> bool:
@@ -25,10 +30,16 @@ def _is_results(path: Path) -> bool:
     return {"format", "findings", "leaderboard", "selected"} <= results.keys()
 
 
+def _is_predictions(path: Path) -> bool:
+    """Say whether a file has a study's columns, and none that the user has added."""
+    header = next(csv.reader(io.StringIO(first_bytes(path, 2**16).decode(errors="replace"), newline="")))
+    return header[:6] == _PREDICTED and all(name.startswith("p_") for name in header[6:])
+
+
 # Each file of a study, and how to tell an earlier one from something else of that name.
 _FILES = {
     "model.foldwise": is_model_file,
-    "predictions.csv": lambda path: first_bytes(path, 100).startswith(b"row,repeat,fold,"),
+    "predictions.csv": _is_predictions,
     "report.html": lambda path: _SIGNATURE.encode() in first_bytes(path, 200),
     "results.json": _is_results,
 }
@@ -48,17 +59,22 @@ def check_folder(folder: str | Path, inputs: Iterable[object] = ()) -> None:
 def write_outputs(
     results: Results, models: Models, folder: Path, command: str | None, inputs: Iterable[object] = ()
 ) -> None:
-    """Write the four files of a study. If one cannot be written, none is replaced."""
+    """Write the files of a study. If one cannot be written, none is replaced."""
     from foldwise.report.page import render_page
 
     check_folder(folder, inputs)
-    model = models[results.selected.learner]
     doctype, _, page = render_page(results, models, command).partition(">")
     table = pa.Table.from_pandas(export.predictions_frame(results), preserve_index=False, nthreads=1)
-    size = batch_rows(table.num_columns)
-    with replacing_all([folder / name for name in _FILES]) as (saved, predictions, report, summary):
-        model.save(saved)
+    size, names = batch_rows(table.num_columns), list(_FILES)[bool(results.outside) :]
+    with replacing_all([folder / name for name in names]) as (*saved, predictions, report, summary):
+        for draft in saved:
+            models[results.selected.learner].save(draft)
         batches = (table.slice(start, size) for start in range(0, len(table), size))
         write_table(batches, predictions, folder / "predictions.csv")
         report.write_text(f"{doctype}>{_SIGNATURE}{page}", encoding="utf-8", errors="backslashreplace")
         summary.write_text(json.dumps(export.to_dict(results), indent=1), encoding="utf-8")
+    if results.outside:
+        earlier = folder / "model.foldwise"
+        removed = " The earlier study's model went with its other files." * earlier.exists()
+        earlier.unlink(missing_ok=True)  # it would pass for this study's
+        warn(no_model_file(results) + removed)

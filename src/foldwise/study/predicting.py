@@ -1,21 +1,20 @@
 """`foldwise predict`: a file of any length in, and its rows with their predictions out."""
 
-import json
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
 
 from foldwise.errors import quoted, warn
-from foldwise.files import check_replaceable, check_writable, first_bytes, replacing
-from foldwise.learners.model import Model, prediction_columns
+from foldwise.files import check_replaceable, check_writable, replacing
+from foldwise.learners.model import DROP_HINT, Model, prediction_columns
 from foldwise.options import Options
+from foldwise.study.earlier import holds_only_predictions
 from foldwise.tables.names import match_names, unique_names
-from foldwise.tables.read import read_batches
-from foldwise.tables.schema import Oddities
+from foldwise.tables.read import has_types, read_batches
 from foldwise.tables.table import Table
-from foldwise.tables.write import format_of, write_table
+from foldwise.tables.write import MEASURED, VERBATIM, format_of, write_table
 
 _OUTPUT_CELLS = 2_000_000
 
@@ -27,57 +26,52 @@ def _predictions(model: Model, table: Table) -> pa.Table:
 
 
 def predicted_batches(model: Model, data: str | Path, options: Options) -> Iterator[pa.Table]:
-    """Yield the file's columns as typed, then the predictions. Warnings cover the whole file."""
-    oddities = Oddities()
+    """Yield the file's columns as typed, then the predictions. Warnings cover the whole file.
+
+    The last batch waits for the check of the whole, so a short file that is refused gives no output.
+    """
+    oddities = model.oddities(options)
+    waiting: list[pa.Table] = []
     size = _OUTPUT_CELLS // (len(model.target.classes) + 1)
     for cells, frame in read_batches(data, model.schema.names, options, size):
         added = _predictions(model, model.schema.encode(frame, oddities))
         given = unique_names([*added.column_names, *cells.column_names])[added.num_columns :]
-        yield pa.table([*cells.columns, *added.columns], [*given, *added.column_names])
+        yield from waiting
+        waiting = [pa.table([*cells.columns, *added.columns], [*given, *added.column_names])]
+    oddities.require_columns(DROP_HINT)
+    yield from waiting
     if renamed := {old: new for old, new in zip(cells.column_names, given, strict=True) if old != new}:
         warn(f"The input already has {quoted(renamed)}, which the output calls {quoted(renamed.values())}.")
     oddities.warn()
 
 
-def _header(path: Path) -> Sequence[str]:
-    """Return the names in an existing table, or none if it is no table."""
-    try:
-        if format_of(path) == ".json":
-            with path.open(encoding="utf-8") as file:
-                return list(json.loads(file.readline() and file.readline().rstrip(",\n")))
-        with closing(read_batches(path, [], Options())) as batches:
-            return next(batches)[0].column_names
-    except (ValueError, TypeError):
-        return []
-
-
-def _is_prediction(path: Path, model: Model) -> bool:
-    """Say whether a file ends in `prediction` and probabilities, or has this model's columns and that."""
-    header = list(_header(path))
-    if "prediction" not in header:
-        return first_bytes(path, 4) == b"[]\n"  # no rows, as JSON
-    shares = header[header.index("prediction") + 1 :]
-    if shares:
-        return len(shares) > 1 and all(name.startswith("p_") for name in shares)
-    return len(match_names(model.schema.names, header)) == len(model.schema.names)
+def _uses(model: Model, names: Sequence[str], typed: bool) -> dict[str, str]:
+    """Say which columns of text are known to be numbers, and which to be labels."""
+    found, uses = match_names(model.schema.names, names), dict.fromkeys(names if typed else (), VERBATIM)
+    for column in model.schema.columns:
+        if column.name in found:
+            uses[found[column.name]] = MEASURED if column.kind == "numeric" else VERBATIM
+    return uses | {"prediction": VERBATIM}
 
 
 def write_predictions(model: Model, data: str, out: Path, options: Options, inputs: Sequence[str]) -> int:
     """Write the predictions for a file atomically, over none of the `inputs`. Return the number of rows."""
     format_of(out)
-    rows = 0
+    batches, rows = predicted_batches(model, data, options), 0
+    first = next(batches)
+    uses = _uses(model, first.column_names, has_types(Path(data)))
 
     def counting() -> Iterator[pa.Table]:
         nonlocal rows
-        for batch in predicted_batches(model, data, options):
+        for batch in chain([first], batches):
             rows += len(batch)
             yield batch
 
     if out.is_char_device() or out.is_fifo():  # such as /dev/null, which holds nothing to keep whole
-        write_table(counting(), out, out)
+        write_table(counting(), out, out, uses)
         return rows
-    check_replaceable(out, lambda path: _is_prediction(path, model), inputs)
+    check_replaceable(out, lambda path: holds_only_predictions(path, first), inputs)
     check_writable(out.parent)
     with replacing(out) as draft:
-        write_table(counting(), draft, out)
+        write_table(counting(), draft, out, uses)
     return rows

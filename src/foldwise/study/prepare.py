@@ -15,14 +15,16 @@ from foldwise.checks.run import Audited, Given, as_features, run_checks
 from foldwise.errors import InputError, counted, quoted, warn
 from foldwise.options import Options
 from foldwise.resampling.results import Dataset
+from foldwise.study.privacy import without_rare
 from foldwise.study.quick_fit import error_ratio
 from foldwise.tables.cells import distinct_cells
 from foldwise.tables.kinds import type_ids
 from foldwise.tables.missing import Missing
 from foldwise.tables.names import find_columns, match_names
+from foldwise.tables.new_data import Oddities
 from foldwise.tables.read import read_frame
 from foldwise.tables.row_labels import INDEX_COLUMNS
-from foldwise.tables.schema import Oddities, Schema, check_levels, type_frame
+from foldwise.tables.schema import Schema, check_levels, type_frame
 from foldwise.tables.table import Outcome, Table
 from foldwise.tables.target import Target, infer_target
 
@@ -76,13 +78,20 @@ def _with_ids(schema: Schema, table: Table, subjects: list[str]) -> tuple[Schema
     return replace(schema, columns=tuple(columns)), replace(table, columns=tuple(columns), values=values)
 
 
-def _overlap(frame: pd.DataFrame, schema: Schema, table: Table, audited: Audited, seed: int) -> Overlap:
+def _overlap(
+    frame: pd.DataFrame, schema: Schema, table: Table, audited: Audited, seed: int, notes: list[str]
+) -> Overlap:
     """Compare a test table with the data. A person who has one row in each is a shared subject too."""
     audit = audited.audit
-    keys = [f.columns[0] for f in audit.findings if f.code == "identifier" and f.action == "excluded"]
+    keys = [
+        f.columns[0]
+        for f in audit.findings
+        if f.code in ("identifier", "personal-data") and f.action == "excluded"
+    ]
     present = match_names([*audited.subjects, *keys], list(frame.columns))
     if absent := [name for name in audited.subjects if name not in present]:
-        warn(f"The test table has no column {quoted(absent)}, so it may share subjects with the data unseen.")
+        notes.append(f"The test table has no column {quoted(absent)}, so it may share subjects unseen.")
+        warn(notes[-1])
     subjects = [name for name in present if name in audited.subjects or names_person(name)]
     keys, names = [name for name in present if name not in subjects], [*audit.features, *present]
     if not names:
@@ -102,12 +111,15 @@ def _with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited,
         raise InputError(f"test: no row has a value of '{name}', so none can be scored.")
     if unscored := len(frame) - len(rows):
         notes.append(f"Left out {counted(unscored, 'test row')} whose '{name}' is blank.")
-    features = as_features(dataset.schema.encode(others))
+    features = as_features(dataset.schema.encode(others, oddities := Oddities(dataset.ranges)))
+    oddities.require_columns("leave it out of the study with --drop '{}'")
+    oddities.warn()
+    notes += [f"In the test table: {note}" for note in oddities.notes()]
     test = replace(dataset, table=features, outcome=outcome, rows=rows, source=_source(options.test))
     audit, overlap = dataset.audit, Overlap(np.arange(len(rows)), None, None)
     if audited.ungrouped:
         audit = replace(audit, inapplicable=audit.inapplicable | {_OVERLAP: "group is none"})
-    elif (overlap := _overlap(others, schema, table, audited, options.seed)).finding:
+    elif (overlap := _overlap(others, schema, table, audited, options.seed, notes)).finding:
         audit = replace(audit, findings=(*audit.findings, overlap.finding))
     else:
         audit = replace(audit, passed=(*audit.passed, _OVERLAP))
@@ -146,10 +158,14 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
         audited = run_checks(replace(given, table=table), options, quick_fit)
     schema = schema.bounded(audited.audit.bounds)
     audit, notes = audited.audit, [*notes, *target_notes, *typing_notes, *audited.notes]
-    features = as_features(_named(table, audit.features))
-    whole = Dataset(
-        target, schema.select(audit.features), features, outcome, rows, audit, _source(data), tuple(notes)
+    used, features, pooling = without_rare(
+        schema.select(audit.features),
+        as_features(_named(table, audit.features)),
+        audited.people,
+        audited.rows.train,
+        audited.kept,
     )
+    whole = Dataset(target, used, features, outcome, rows, audit, _source(data), (*notes, *pooling))
     dataset = _part(whole, audited.rows.train)
     if len(audited.rows.test):
         return replace(dataset, test=_for_final_check(whole, audited.rows.test, audited.held_groups))

@@ -1,7 +1,7 @@
 """Infer one column's kind from its cells, and encode them."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from foldwise.tables.twofold import OTHER, USUAL
 
 EXACT_INTEGERS = 2**53
 _SAMPLE = 500
+_FEW_LEVELS = 50
 _UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]")
 
 
@@ -62,7 +63,14 @@ def type_column(
     if kind is None and not declared and not (missing.labels and read.among(missing.labels).any()):
         filled = read.filled & ~read.among(missing.codes) if missing.codes else read.filled
         if _mostly(read, filled, read.numerals.readable) and not _are_codes(read):
-            return _numeric(name, read, filled, missing, witnesses)
+            values, typed = _numeric(name, read, filled, missing, witnesses)
+            if stated.study or infer_dtype(cells) != "string":
+                return values, typed
+            many = len(read.distinct) > min(_FEW_LEVELS, len(cells) / 2)
+            if many and (typed.notes or not typed.merged):  # an estimator otherwise takes text as it is
+                return values, replace(
+                    typed, notes=typed.notes or (f"Read the text in '{name}' as numbers.",)
+                )
         strict = name not in stated.dropped
         if stated.study and are_dates(name, read, filled, _mostly(read, filled, read.dates.readable), strict):
             return _dates(name, read, filled, stated, witnesses)
@@ -110,11 +118,12 @@ def _mostly(cells: Cells, filled: np.ndarray, readable: np.ndarray) -> bool:
 
 
 def _are_codes(cells: Cells) -> bool:
-    """Say whether digits are labels: they have leading zeros, or are too many for a float."""
+    """Say whether digits are labels: with leading zeros, too many for a float, or `1.1` and `1.10`."""
     values = cells.numerals.settled(None)
     known = ~np.isnan(values)
     if (values[known] != np.rint(values[known])).any():
-        return False
+        few = set(cells.texts.filter(known).to_pylist()) if known.sum() <= _FEW_LEVELS else set()
+        return any(f"{text}0" in few for text in few if re.fullmatch(r"\d+\.\d*[1-9]", text))
     digits = cells.texts.filter(known)
     if matching(digits, r"^0\d\d+$").any() or (np.abs(values[known]) >= EXACT_INTEGERS).any():
         return bool(matching(digits, r"^[-+]?\d+$").all())

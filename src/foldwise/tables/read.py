@@ -89,6 +89,11 @@ _READERS = {".parquet": _read_parquet, ".pq": _read_parquet} | dict.fromkeys(
 )
 
 
+def has_types(path: Path) -> bool:
+    """Say whether a file's format tells numbers from text."""
+    return path.suffix.lower() in _READERS
+
+
 def _read_tables(path: Path, expected: Sequence[str], options: Options, source: Source) -> Iterator[pa.Table]:
     try:
         yield from _READERS.get(path.suffix.lower(), read_delimited)(path, expected, options, source)
@@ -155,5 +160,6 @@ def read_frame(
     check_missing(options.missing, frame.columns)
     _warn_of(source)
     if notes is not None:
-        notes += source.notes
+        named = f"'{Path(data).name}'" if isinstance(data, str | os.PathLike) else source.title
+        notes += [note.replace(source.title, named) for note in source.notes]  # they go into the report
     return frame

@@ -213,4 +213,7 @@ def new_levels(column: Column, cells: pd.Series, reading: Reading) -> tuple[np.n
     counts = Counter(spellings)
     near = {spelling: place for place, spelling in enumerate(spellings) if counts[spelling] == 1}
     places[unseen] = [near.get(_loosely(t, unpadded), np.nan) for t in read.texts.filter(unseen).to_pylist()]
-    return places[read.codes], read.tally(unseen & np.isnan(places))
+    unseen &= np.isnan(places)
+    if column.pooled:
+        places[unseen] = len(column.levels) - 1
+    return places[read.codes], read.tally(unseen)

@@ -1,6 +1,5 @@
 """The typing step: infer each column's kind, and hold new data to it."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -9,45 +8,23 @@ import numpy as np
 import pandas as pd
 
 from foldwise import limits
-from foldwise.errors import InputError, counted, quoted, warn
+from foldwise.errors import InputError, counted, quoted
 from foldwise.options import Options
 from foldwise.stored import Stored, require
 from foldwise.tables.cells import Cells
 from foldwise.tables.kinds import EXACT_INTEGERS, Typed, are_shares, type_column
 from foldwise.tables.missing import MISSING_MARKS, Missing
 from foldwise.tables.names import find_columns, match_names
+from foldwise.tables.new_data import OUTLIER, POOLED, STRAY, UNSEEN, Oddities
 from foldwise.tables.reading import Reading, Witnesses, blank_outliers, new_amounts, new_levels
 from foldwise.tables.stated import Stated
 from foldwise.tables.table import Column, Table, Texts
 from foldwise.threads import stream_threads, thread_count
 
-__all__ = ["Oddities", "Schema", "check_levels", "find_columns", "marks_note", "type_frame"]
+__all__ = ["Schema", "check_levels", "find_columns", "marks_note", "type_frame"]
 
 _PLAIN, _SHARES = Reading(), Reading(shares=True)
 _BLOCK_CELLS = 2**22
-_MOST_NAMED = 8
-
-
-class Oddities:
-    """Cells of new data that were read as missing, gathered to give one warning a column for a file."""
-
-    def __init__(self) -> None:
-        self._rows = Counter[tuple[str, str]]()
-        self._texts: dict[tuple[str, str], dict[str, None]] = {}
-
-    def add(self, name: str, what: str, tally: dict[str, int]) -> None:
-        """Record how many rows hold each text that a column cannot take, and `what` to call such a text."""
-        key = (name, what)
-        self._rows[key] += sum(tally.values())
-        texts = self._texts.setdefault(key, {})
-        texts.update(dict.fromkeys(text[:60] for text in list(tally)[: _MOST_NAMED + 1 - len(texts)]))
-
-    def warn(self) -> None:
-        """Issue the warnings."""
-        for (name, what), texts in self._texts.items():
-            shown = quoted(list(texts)[:_MOST_NAMED]) + (" and more" if len(texts) > _MOST_NAMED else "")
-            rows = counted(self._rows[name, what], "row")
-            warn(f"Column '{name}' has {what} {shown} in {rows}. Those cells count as missing.")
 
 
 @dataclass(frozen=True)
@@ -76,18 +53,21 @@ class Schema(Stored, tag="schema"):
         return Schema(self.columns, self.readings | changed)
 
     def encode(self, frame: pd.DataFrame, oddities: Oddities | None = None) -> Table:
-        """Encode a frame, matching columns by name. A level not seen in training counts as missing.
+        """Encode a frame, matching columns by name. An unseen level is missing, or else pooled.
 
         Such cells are added to `oddities` or, without one, warned of at once.
         """
-        frame = self._own_columns(frame)
+        found = oddities or Oddities()
+        frame = self._own_columns(
+            frame.assign(**dict.fromkeys(found.dropped, np.nan)) if found.dropped else frame
+        )
         readings = [self.readings.get(name, _PLAIN) for name in self.names]
         values = np.empty(frame.shape, order="F")
         plain = [
             column.kind == "numeric" and not (reading.missing or reading.percent or reading.bounds)
             for column, reading in zip(self.columns, readings, strict=True)
         ]
-        texts, found, witnesses = {}, oddities or Oddities(), Witnesses(frame)
+        texts, witnesses = {}, Witnesses(frame)
         for j, cells in _copy_numbers(frame, plain, values):
             column = self.columns[j]
             if column.kind == "text":
@@ -98,12 +78,18 @@ class Schema(Stored, tag="schema"):
             else:
                 values[:, j], odd = new_levels(column, cells, readings[j])
             if odd:
-                found.add(column.name, "stray text" if column.kind in ("numeric", "date") else "unseen", odd)
+                found.add(
+                    column.name,
+                    STRAY if column.kind in ("numeric", "date") else POOLED if column.pooled else UNSEEN,
+                    odd,
+                )
             if outliers := blank_outliers(values[:, j], readings[j]):
-                found.add(column.name, "the outlier", outliers)
+                found.add(column.name, OUTLIER, outliers)
+        table = Table(self.columns, values, texts)
+        found.inspect(table)
         if oddities is None:
             found.warn()
-        return Table(self.columns, values, texts)
+        return table
 
     def _own_columns(self, frame: pd.DataFrame) -> pd.DataFrame:
         names, given = self.names, frame.columns.tolist()

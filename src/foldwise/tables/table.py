@@ -1,6 +1,6 @@
 """The encoded table that every later stage works on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -11,26 +11,36 @@ from foldwise.stored import Stored, require
 from foldwise.threads import Memo
 
 Kind = Literal["numeric", "categorical", "ordinal", "text", "date"]
+MIN_SUBJECTS = 5  # who must share a word or a level before a study stores or shows it
 
 
 @dataclass(frozen=True)
 class Column(Stored, tag="column"):
-    """A column's name and kind. `levels` are a category's values as typed, in order if it is ordinal."""
+    """A column's name and kind. `levels` are a category's values as typed, in order if it is ordinal.
+
+    If it is `pooled`, its last level stands for all those that too few subjects have, and for unseen ones.
+    """
 
     name: str
     kind: Kind = "numeric"
     levels: tuple[str, ...] = ()
+    pooled: bool = False
 
     def check(self) -> None:
         require(len(set(self.levels)) == len(self.levels), "a column repeats a level")
+        require(self.levels or not self.pooled, "a column has no level to pool in")
 
 
 @dataclass(frozen=True, eq=False)
 class Texts:
-    """The distinct texts of one column. Subsets of a table share it, and so share what `memo` holds."""
+    """The distinct texts of one column. Subsets of a table share it, and so share what `memo` holds.
+
+    A word becomes a term only if `min_subjects` subjects use it.
+    """
 
     strings: np.ndarray
     memo: Memo = field(default_factory=Memo)
+    min_subjects: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +55,15 @@ class Table:
         the levels, so a level may have no rows.
     merged : tuple of str
         The numeric columns in which different cells, such as `207a` and `207b`, have become alike.
+    subjects : int ndarray or None
+        Each row's subject. Without them, each row is one.
     """
 
     columns: tuple[Column, ...]
     values: np.ndarray
     texts: Mapping[str, Texts] = field(default_factory=dict)
     merged: tuple[str, ...] = ()
+    subjects: np.ndarray | None = None
 
     @classmethod
     def of_numbers(cls, values: np.ndarray, names: Iterable[str] | None = None) -> "Table":
@@ -72,7 +85,13 @@ class Table:
 
     def take(self, rows: np.ndarray) -> "Table":
         """Return the given rows, by number."""
-        return replace(self, values=self.values.T.take(rows, axis=1).T)
+        subjects = None if self.subjects is None else self.subjects[rows]
+        return replace(self, values=self.values.T.take(rows, axis=1).T, subjects=subjects)
+
+    def private(self, kept: Collection[str], min_subjects: int = MIN_SUBJECTS) -> "Table":
+        """Return the table with no terms that fewer subjects use, except in the `kept` columns."""
+        texts = {n: t if n in kept else replace(t, min_subjects=min_subjects) for n, t in self.texts.items()}
+        return replace(self, texts=texts)
 
     def select(self, places: Iterable[int]) -> "Table":
         """Return the given columns, by number."""
@@ -81,7 +100,7 @@ class Table:
             return self
         columns = tuple(self.columns[j] for j in places)
         texts = {column.name: self.texts[column.name] for column in columns if column.kind == "text"}
-        return Table(columns, self.values.T.take(places, axis=0).T, texts)
+        return Table(columns, self.values.T.take(places, axis=0).T, texts, subjects=self.subjects)
 
 
 @dataclass(frozen=True, eq=False)

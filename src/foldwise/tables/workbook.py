@@ -107,7 +107,7 @@ def _find_sheet(stated: Any, titles: list[str]) -> str:
 
 
 def _sheet(book: CalamineWorkbook, title: str) -> _Sheet:
-    sheet = book.get_sheet_by_name(title)
+    sheet = book.get_sheet_by_name(title, load_merged_cells=True)
     top, left = sheet.start or (0, 0)
     merges = [(start[0] - top, end[0] - top, start[1] - left) for start, end in sheet.merged_cell_ranges]
     return _Sheet(list(enumerate(sheet.to_python(), top + 1)), merges)

@@ -4,7 +4,8 @@ import datetime
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,10 +17,12 @@ import pyarrow.compute as pc
 from foldwise.errors import InputError
 from foldwise.limits import check_limit
 from foldwise.tables.delimited import OPENERS
+from foldwise.tables.missing import MISSING_MARKS
 from foldwise.tables.patterns import matching
 from foldwise.tables.text import cell_text
 
 Batches = Iterable[pa.Table]
+MEASURED, VERBATIM = "measured", "verbatim"  # what may be known of a column of text
 
 _FORMULA = r"^([\t\r]|\s*[-+=@＝＋－＠])"
 _HARMLESS = r"^\s*[-+]+$|^\s*[-+]\p{Sc}?[\d.,' \x{a0}]*\d([eE][-+]?\d+)? ?[%\p{Sc}]?\s*$"
@@ -92,41 +95,63 @@ def _check_excel(found: int, unit: str) -> None:
     check_limit("The workbook", found, _EXCEL[unit], unit, "Write CSV or Parquet instead.")
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
+def _are_numbers(cells: list[Any], use: str | None) -> tuple[bool, int]:
+    """Say whether a column's texts can be stored as numbers and still show as typed, and with what decimals.
+
+    `250.10` and `12E45` cannot, unless the column is known to be measured.
+    """
+    texts = {cell for cell in cells if isinstance(cell, str) and cell not in MISSING_MARKS}
+    numerals = [text for text in texts if _EXACT_NUMBER.fullmatch(text)]
+    if use == VERBATIM or (use is None and len(numerals) < len(texts)):
+        return False, 0
+    if all(text in (repr(float(text)), cell_text(float(text))) for text in numerals):
+        return True, 0
+    decimals = {len(text.partition(".")[2]) for text in numerals}
+    fixed = len(decimals) == 1 and not any("e" in text.lower() for text in numerals)
+    padded = any(re.search(r"\.\d+0$", text) for text in numerals)
+    return use == MEASURED and (fixed or not padded), decimals.pop() if fixed else 0
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, numbers: bool, style: Any) -> None:
     if isinstance(cell, datetime.date) and cell.year > 1900 and not getattr(cell, "tzinfo", None):
         sheet.write_datetime(row, column, cell)
         return
     text = cell if isinstance(cell, str) else cell_text(cell)
-    if _EXACT_NUMBER.fullmatch(text):
-        sheet.write_number(row, column, float(text))
+    if (numbers or not isinstance(cell, str)) and _EXACT_NUMBER.fullmatch(text):
+        sheet.write_number(row, column, float(text), style)
     elif text and cell is not None:
         _check_excel(len(text), "characters in one cell")
         sheet.write_string(row, column, text)
 
 
-def _write_workbook(batches: Batches, file: IO[bytes]) -> None:
+def _write_workbook(batches: Batches, file: IO[bytes], uses: Mapping[str, str]) -> None:
     import xlsxwriter  # seldom needed
 
     with TemporaryDirectory() as scratch:
         settings = {"constant_memory": True, "tmpdir": scratch, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
         try:
             with xlsxwriter.Workbook(file, settings) as book:
-                _fill_sheet(book.add_worksheet(), batches)
+                _fill_sheet(book, batches, uses)
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
 
 
-def _fill_sheet(sheet: Any, batches: Batches) -> None:
-    row = 0
+def _fill_sheet(book: Any, batches: Batches, uses: Mapping[str, str]) -> None:
+    sheet, row = book.add_worksheet(), 0
+    style = cache(
+        lambda decimals: book.add_format({"num_format": f"0.{'0' * decimals}"}) if decimals else None
+    )
     for batch in batches:
         _check_excel(batch.num_columns, "columns")
         _check_excel(row + 1 + len(batch), "rows")
         for column, name in enumerate(batch.column_names if row == 0 else ()):
             sheet.write_string(0, column, name)
-        for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+        columns = [column.to_pylist() for column in batch.columns]
+        forms = list(map(_are_numbers, columns, map(uses.get, batch.column_names)))
+        for cells in zip(*columns, strict=True):
             row += 1
-            for column, cell in enumerate(cells):
-                _write_cell(sheet, row, column, cell)
+            for column, (cell, (numbers, decimals)) in enumerate(zip(cells, forms, strict=True)):
+                _write_cell(sheet, row, column, cell, numbers, style(decimals))
 
 
 def _write_text(texts: Callable[[Batches], Iterator[str]]) -> Callable[[Batches, IO[bytes]], None]:
@@ -138,22 +163,28 @@ _WRITERS = {
     ".tsv": _write_text(lambda batches: delimited_text(batches, "\t")),
     ".json": _write_text(json_text),
     ".parquet": _write_parquet,
-    ".xlsx": _write_workbook,
 }
+_FORMATS = (*_WRITERS, ".xlsx")
 
 
 def format_of(path: Path) -> str:
     """Return the suffix that stands for an output's format. Plain text of no other format is CSV."""
     packed = path.suffix.lower() in OPENERS
     suffix = (Path(path.stem) if packed else path).suffix.lower()
-    if suffix not in ((".csv", ".tsv", ".txt", "") if packed else (*_WRITERS, ".txt", ".out", "")):
+    if suffix not in ((".csv", ".tsv", ".txt", "") if packed else (*_FORMATS, ".txt", ".out", "")):
         raise InputError(
-            f"Cannot tell the format of '{path}'. End its name in {', '.join(_WRITERS)} or .csv.gz."
+            f"Cannot tell the format of '{path}'. End its name in {', '.join(_FORMATS)} or .csv.gz."
         )
-    return suffix if suffix in _WRITERS else ".csv"
+    return suffix if suffix in _FORMATS else ".csv"
 
 
-def write_table(batches: Batches, draft: Path, named: Path) -> None:
-    """Write at least one batch to `draft`, in the format of the file that it will be `named`."""
+def write_table(batches: Batches, draft: Path, named: Path, uses: Mapping[str, str] | None = None) -> None:
+    """Write at least one batch to `draft`, in the format of the file that it will be `named`.
+
+    A workbook has to tell numbers from text, and goes by the `uses` of the columns.
+    """
     with OPENERS.get(named.suffix.lower(), open)(draft, "wb") as file:
-        _WRITERS[format_of(named)](batches, file)
+        if format_of(named) == ".xlsx":
+            _write_workbook(batches, file, uses or {})
+        else:
+            _WRITERS[format_of(named)](batches, file)

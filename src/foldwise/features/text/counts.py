@@ -104,7 +104,10 @@ class Counted(Step, tag="counted"):
 
 @dataclass(frozen=True)
 class Count:
-    """Keep each text column's commonest `max_terms` terms among those that `min_documents` rows hold."""
+    """Keep each text column's commonest `max_terms` terms among those that `min_documents` rows hold.
+
+    A study's texts also say how many subjects must use a term.
+    """
 
     tokenizer: Tokenizer
     min_documents: int
@@ -120,7 +123,11 @@ class Count:
         return Counted(self.tokenizer, tuple(self._vocabulary(x, j) for j in places))
 
     def _vocabulary(self, x: Table, j: int) -> tuple[str, ...]:
-        bag = self.tokenizer.bag(x.texts[x.names[j]])
-        documents = document_counts(bag.rows(x.values[:, j]))
-        common = np.flatnonzero(documents >= self.min_documents)
+        texts = x.texts[x.names[j]]
+        bag = self.tokenizer.bag(texts)
+        users = documents = document_counts(counts := bag.rows(x.values[:, j]))
+        if x.subjects is not None and texts.min_subjects > 1:
+            rows = np.arange(len(x))
+            users = document_counts(csr_array((np.ones(len(x), np.float32), (x.subjects, rows))) @ counts)
+        common = np.flatnonzero((documents >= self.min_documents) & (users >= texts.min_subjects))
         return tuple(bag.terms[common[largest(documents[common], self.max_terms)]].tolist())

@@ -1,12 +1,14 @@
 """XGBoost."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 import numpy as np
 
 from foldwise.features import chains
 from foldwise.features.chains import Candidate, Problem
 from foldwise.features.steps import Recipe
+from foldwise.lazy import importing
 from foldwise.learners.learner import Context, Learner
 from foldwise.models.forest.bins import Bin, Binned
 from foldwise.models.forest.boosting import Boosted, Boosting
@@ -42,6 +44,14 @@ class XGBoost(Learner):
     complexity = 16
     parameters = ("n_estimators", *_DEFAULTS)
     along = ("n_estimators",)
+
+    def unsuitable(self, problem: Problem) -> str | None:
+        try:
+            with importing:
+                import_module("xgboost")
+        except (ImportError, ValueError):  # it raises the latter if its library does not load
+            return 'it is not installed. Run pip install xgboost or, in a clone, pip install ".[xgboost]"'
+        return None
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         rounds = 100 if problem.rows <= 10_000 else 300

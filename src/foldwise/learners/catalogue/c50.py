@@ -37,6 +37,10 @@ class C50(Learner):
     def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
         return chains.readable(problem, candidate)
 
+    def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
+        """A row may draw on several leaves or rules, so a calibration could not be printed on each."""
+        return ("none",) if self.verbatim else super().calibrations(candidate)
+
     def settings(self, candidate: Candidate) -> Settings:
         """Return the learner's defaults with a candidate's values in their place."""
         stated = {field.name: candidate[field.name] for field in fields(Settings) if field.name in candidate}

@@ -51,6 +51,9 @@ class LDA(_Discriminant):
     parameters = along = ("shrinkage",)
     shrinkages = (0.9, 0.6, 0.3, 0.1, 0.01, 0.0)
 
+    def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
+        return ("none", "platt")  # which folds into the coefficients
+
     def fit(self, x: np.ndarray, outcome: Outcome, candidate: Candidate, context: Context) -> Affine:
         return replace(lda_path(x, outcome, self.shares(candidate))[0], gram=_gram(x))
 

@@ -32,6 +32,7 @@ class NearestNeighbors(Learner):
     complexity = 11
     parameters = ("n_neighbors", "weights", "metric", "p", "scale")
     along = ("n_neighbors",)
+    holds_rows = True
 
     def row_limit(self, problem: Problem) -> int:
         return max(10_000, round(_CELLS // (problem.width + 20), -3))

@@ -35,6 +35,10 @@ class Linear(Learner):
         free = width * max(problem.n_classes - 1, 1) <= _MOST_FREE_PARAMETERS and width < problem.rows / 2
         return grid({"C": [1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0, None if free else 100.0]})
 
+    def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
+        """Platt scaling folds into the coefficients. A fit with no penalty stays the textbook's."""
+        return ("none",) if candidate.get("C", 1.0) is None else ("none", "platt")
+
     def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
         return chains.linear(problem, candidate)
 

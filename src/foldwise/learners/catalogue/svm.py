@@ -28,6 +28,7 @@ class SVM(Learner):
     parameters = ("kernel", "C", "gamma", "epsilon")
     along = ("C",)
     probabilistic = False
+    holds_rows = True
 
     def too_costly(self, problem: Problem) -> str | None:
         if problem.rows <= _MOST_ROWS:

@@ -67,7 +67,10 @@ class BayesModel(Predictor, tag="bayes"):
             )
         ]
         return BayesTables(
-            inputs.classes, self.priors, tuple(sorted(conditionals, key=lambda c: order[c.column]))
+            inputs.classes,
+            self.priors,
+            tuple(sorted(conditionals, key=lambda c: order[c.column])),
+            inputs.last_steps,
         )
 
     def check(self) -> None:

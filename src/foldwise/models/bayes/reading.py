@@ -8,9 +8,13 @@ import pandas as pd
 
 from foldwise.errors import counted
 from foldwise.models.bayes.likelihood import Conditional
-from foldwise.models.rules.wording import name_text
+from foldwise.models.display import name_text
 
 _TERMS_PRINTED = 15
+_HOW = (
+    "A class's probability is in proportion to its prior times each column's share or density. A missing "
+    "cell or an unseen level is passed over, and a share of 0 counts as 0.001."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,6 +24,12 @@ class BayesTables:
     classes: tuple[str, ...]
     priors: np.ndarray
     conditionals: tuple[Conditional, ...]
+    last_steps: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """For a study's model: how the tables give a prediction."""
+        return (_HOW, *self.last_steps) if self.last_steps else ()
 
     def table(self) -> pd.DataFrame:
         """Return `column`, `likelihood` and `entry`, then a value for each class. The priors come first."""
@@ -40,7 +50,7 @@ class BayesTables:
             )
             hidden = len(part.entries) - shown
             blocks.append(block + f"\n  and {counted(hidden, 'more term')}" * (hidden > 0))
-        return "\n\n".join(blocks)
+        return "\n\n".join([*blocks, "\n".join(self.notes)] if self.notes else blocks)
 
     def _block(self, title: str, entries: Sequence[str], values: np.ndarray) -> str:
         lines = [["", *map(name_text, self.classes)]]

@@ -1,6 +1,6 @@
 """What fitting C5.0 gives: one tree or rule set or, after boosting, several that vote."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -53,6 +53,7 @@ class Trials:
     """The trees or rule sets of a boosted model, in order. Each one reads as it would alone."""
 
     members: tuple[Any, ...]
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.members)
@@ -69,7 +70,9 @@ class Trials:
         heading = (
             f"{len(self)} trials, whose class probabilities are averaged. Counts are of reweighted rows."
         )
-        return "\n\n".join([heading, *(f"Trial {n}: {m}" for n, m in enumerate(self.members, start=1))])
+        return "\n\n".join(
+            [heading, *(f"Trial {n}: {m}" for n, m in enumerate(self.members, start=1)), *self.notes]
+        )
 
 
 def read_together(readables: list[Any]) -> Any:
@@ -112,7 +115,11 @@ class Committee(Predictor, tag="c50"):
         return (tested & ~np.isnan(x.values)).mean(axis=0)
 
     def readable(self, inputs: Inputs) -> Readable:
-        return read_together([member.readable(inputs) for member in self.members])
+        if len(self.members) == 1:
+            return self.members[0].readable(inputs)
+        alone = replace(inputs, output=inputs.output and inputs.output.plain())
+        notes = ("Average the trials' probabilities.", *inputs.last_steps) if inputs.output else ()
+        return Trials(tuple(member.readable(alone) for member in self.members), notes)
 
     def check(self) -> None:
         require(isinstance(self.stakes, Stakes) and self.members, "the committee is empty")

@@ -51,7 +51,7 @@ class PrunedTree(Predictor, tag="c50-tree"):
     def readable(self, inputs: Inputs) -> "Tree":
         from foldwise.models.trees.reading import Tree
 
-        return Tree(self.trees, inputs)
+        return Tree(self.trees, inputs, scores=np.log(self.shares))
 
     def check(self) -> None:
         require(isinstance(self.trees, Trees) and self.trees.detail, "there is no readable tree")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.metrics.decision import Platt
 from foldwise.models.linear.aliases import alias_note
 from foldwise.models.linear.coefficients import Precision, Summary, coefficient_table
 from foldwise.models.predictor import Inputs, Predictor
@@ -31,9 +32,15 @@ class Affine(Predictor, tag="affine"):
         return x @ self.weights + self.intercept
 
     def readable(self, inputs: Inputs) -> Summary:
-        weights = np.vstack([self.intercept, self.weights])
-        table, notes = coefficient_table(weights, self.gram, self.precision, inputs)
-        return Summary(table, (*notes, *filter(None, [self.caveat]), *alias_note(self.gram, inputs)))
+        weights, precision = np.vstack([self.intercept, self.weights]), self.precision
+        caveat, last_steps = self.caveat, inputs.last_steps
+        if inputs.output and isinstance(calibration := inputs.output.calibration, Platt):
+            weights *= calibration.slope
+            weights[0] += calibration.intercepts[inputs.output.present]
+            caveat = f"The coefficients include the calibration. {caveat}".strip()
+            precision, last_steps = None, inputs.decision_notes
+        table, notes = coefficient_table(weights, self.gram, precision, inputs)
+        return Summary(table, (*notes, *last_steps, *filter(None, [caveat]), *alias_note(self.gram, inputs)))
 
     def check(self) -> None:
         require_array(self.intercept, np.float64, (None,))

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from foldwise.features.dense import Encoded
 from foldwise.models.linear.aliases import encoding, independent_columns, reference_levels
 from foldwise.models.predictor import Inputs
 from foldwise.stored import Stored, require_array
 
-_MOST_PRINTED = 60
+_MOST_PRINTED = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,11 @@ class Summary:
         return self.frame.copy()
 
     def __repr__(self) -> str:
-        rows = self.frame.to_string(index=False, float_format="{:.4g}".format, max_rows=_MOST_PRINTED)
-        return "\n".join([rows, "", *self.notes])
+        exact = {name: "{:.7g}".format for name in ("coefficient", "if_missing") if name in self.frame}
+        shown = self.frame.head(_MOST_PRINTED)
+        rows = shown.to_string(index=False, float_format="{:.4g}".format, formatters=exact)
+        rest = [f"table() has all {len(self.frame):,} rows."] * (len(shown) < len(self.frame))
+        return "\n".join([rows, "", *rest, *self.notes])
 
 
 def _wald(estimate: np.ndarray, variance: np.ndarray, freedom: int | None) -> dict[str, np.ndarray]:
@@ -51,6 +55,20 @@ def _wald(estimate: np.ndarray, variance: np.ndarray, freedom: int | None) -> di
     tail = ndtr(-abs(statistic)) if freedom is None else stdtr(freedom, -abs(statistic))
     columns = {"low": estimate - reach, "high": estimate + reach, "statistic": statistic, "p_value": 2 * tail}
     return {"std_error": error, **columns}
+
+
+def _coding_notes(inputs: Inputs) -> tuple[str, ...]:
+    """Say what number each term takes, where its name does not."""
+    notes = [
+        "Where a cell is missing or its level unseen, a term takes the value under if_missing: the mean of "
+        "the training rows, or the level's share of them."
+    ]
+    shown = {column.name for column in inputs.columns}
+    for column in inputs.schema.columns:
+        if column.kind == "ordinal" and column.name in shown:
+            places = ", ".join(f"{level} as {place}" for place, level in enumerate(column.levels))
+            notes.append(f"'{column.name}' counts {places}.")
+    return tuple(notes)
 
 
 def coefficient_table(
@@ -90,11 +108,16 @@ def coefficient_table(
         table = table.assign(**_wald(table.coefficient.to_numpy(), variance, precision.freedom))
     if len(others) > 1:
         table.insert(0, "class", np.repeat([inputs.classes[k] for k in others], len(estimates)))
+    fills = np.where(encoded.level == Encoded.BLANK, 1.0, encoded.centre)[terms]
+    table["if_missing"] = np.tile(np.append(np.nan, fills), weights.shape[1])
     if not inputs.classes:
-        return table, ()
+        return table, _coding_notes(inputs)
     ratios = {"coefficient": "odds_ratio", "low": "odds_ratio_low", "high": "odds_ratio_high"}
     table = table.assign(
         **{new: np.exp(table[old].clip(upper=700)) for old, new in ratios.items() if old in table}
     )
     measured = "each class" if len(others) > 1 else f"'{inputs.classes[others[0]]}'"
-    return table, (f"Coefficients are log-odds of {measured} against '{inputs.classes[base]}'.",)
+    return table, (
+        f"Coefficients are log-odds of {measured} against '{inputs.classes[base]}'.",
+        *_coding_notes(inputs),
+    )

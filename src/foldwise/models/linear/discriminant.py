@@ -93,7 +93,8 @@ class Quadratic(Predictor, tag="quadratic"):
         means = dict(zip(inputs.classes, self.means * encoded.scale + encoded.centre, strict=True))
         table = pd.DataFrame({f"mean in {label}": values for label, values in means.items()})
         table.insert(0, "term", [column.name for column in inputs.columns])
-        return Summary(table, alias_note(self.gram, inputs))
+        note = "These means only describe the classes. The model also uses each class's covariance."
+        return Summary(table, (note, *alias_note(self.gram, inputs)))
 
     def check(self) -> None:
         require_array(self.log_priors, np.float64, (len(self.axes),))

@@ -127,7 +127,7 @@ class OneRule(Predictor, tag="oner"):
         return self.rules.scores(x)
 
     def readable(self, inputs: Inputs) -> ReadableOneRule:
-        return ReadableOneRule(self.rules, inputs, self)
+        return ReadableOneRule(self.rules, inputs, self.rules.scores_alone(), self)
 
     def check(self) -> None:
         require(isinstance(self.rules, RuleSet), "there are no rules")

@@ -1,5 +1,6 @@
 """A rule set in the user's words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,23 +8,32 @@ import numpy as np
 import pandas as pd
 
 from foldwise.errors import counted
+from foldwise.models.display import name_text, weight_text
 from foldwise.models.predictor import Inputs
 from foldwise.models.rules.ruleset import VOTE_DIGITS, RuleSet
-from foldwise.models.rules.wording import condition_text, name_text, weight_text
+from foldwise.models.rules.wording import condition_text
 
 _FIRST_MATCH = "The first rule that a row meets decides."
 _VOTING = (
     "Each rule that a row meets adds its confidence to its class. The largest sum wins, and a tie goes to "
     "the earlier rule."
 )
+_VOTING_MOVED = (
+    "Each rule that a row meets adds its confidence to the class that it votes for. After 'then' stands the "
+    "model's label for a row that meets that rule alone."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ReadableRules:
-    """Rules that print, give a table, and say which of them fired for a row."""
+    """Rules that print, give a table, and say which of them fired for a row.
+
+    `scores` are the log scores of each rule alone, from which `inputs.output` makes the model's labels.
+    """
 
     rules: RuleSet
     inputs: Inputs
+    scores: np.ndarray | None
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -33,6 +43,9 @@ class ReadableRules:
 
         The columns are `rule`, `conditions`, `prediction` and `coverage` (training rows) and, for classes,
         `confidence` and `lift`, which is the confidence over the class's share of all training rows.
+
+        A study's rules also have `p_<label>`: the model's probabilities where that rule decides alone. Then
+        `prediction` is the model's label, and a rule that votes names its class under `vote`.
         """
         rules = self.rules
         columns: dict[str, Any] = {
@@ -41,12 +54,40 @@ class ReadableRules:
             "prediction": rules.outputs[:, 0],
             "coverage": rules.coverage,
         }
-        if self.inputs.classes:
-            prior = rules.prior[rules.label]
-            columns["prediction"] = [self.inputs.classes[label] for label in rules.label]
-            columns["confidence"] = rules.confidence
-            columns["lift"] = rules.confidence / np.where(prior > 0, prior, np.nan)
-        return pd.DataFrame(columns)
+        if not self.inputs.classes:
+            return pd.DataFrame(columns)
+        labels, confidence = [self.inputs.classes[label] for label in rules.label], rules.confidence
+        columns["prediction"], extra = labels, {}
+        if (output := self.inputs.output) and self.scores is not None:
+            predicted = output.predict(self.scores)
+            assert predicted.labels is not None
+            columns["prediction"] = [output.classes[label] for label in predicted.labels]
+            extra = {f"p_{label}": predicted.values[:, k] for k, label in enumerate(output.classes)}
+            if rules.voting:
+                columns["vote"] = labels
+            else:
+                labels, confidence = (
+                    columns["prediction"],
+                    predicted.values[range(len(labels)), predicted.labels],
+                )
+        priors = dict(zip(self.inputs.classes, rules.prior.tolist(), strict=True))
+        lift = confidence / np.array([priors.get(label) or np.nan for label in labels])
+        return pd.DataFrame(columns | {"confidence": confidence, "lift": lift} | extra)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """For a study's rules: how they give the model's probabilities, and those its label."""
+        if self.inputs.output is None:
+            return ()
+        if not self.rules.voting:
+            return ("Confidence is the model's probability of the class shown.", *self.inputs.decision_notes)
+        k = len(self.inputs.classes)
+        shares = (
+            f"For probabilities, add c (1 - c) / ({k} c - 1) to each class's sum and scale them to add up "
+            "to 1, where c is the mean confidence of the rules for the largest sum, kept from "
+            f"{1.02 / k:.4g} to 0.999."
+        )
+        return (shares, *self.inputs.last_steps)
 
     def fired(self, rows: Any) -> pd.DataFrame:
         """Return the lines of `table` that decide each of some rows, with the row's place as `row`.
@@ -62,17 +103,24 @@ class ReadableRules:
         return lines
 
     def __repr__(self) -> str:
-        heading = f"{counted(len(self), 'rule')}. {_VOTING if self.rules.voting else _FIRST_MATCH}"
-        return "\n".join([heading, *map(self._line, self.table().itertuples())])
+        table = self.table()
+        moved = "vote" in table and (table.vote != table.prediction).any()
+        how = _FIRST_MATCH if not self.rules.voting else _VOTING_MOVED if moved else _VOTING
+        lines = [self._line(line, moved) for line in table.to_dict("records")]
+        return "\n".join([f"{counted(len(self), 'rule')}. {how}", *lines, *self.notes])
 
     def _conditions(self, rule: int) -> str:
         texts = [condition_text(condition, self.inputs.columns) for condition in self.rules.conditions[rule]]
         return " and ".join(texts) or "always"
 
-    def _line(self, line: Any) -> str:
-        outcome = name_text(line.prediction) if self.inputs.classes else f"{line.prediction:.6g}"
-        figures = f"covers {weight_text(line.coverage)}"
+    def _line(self, line: Mapping[Any, Any], moved: bool) -> str:
+        outcome = name_text(line["prediction"]) if self.inputs.classes else f"{line['prediction']:.6g}"
+        figures = f"covers {weight_text(line['coverage'])}"
+        if moved:
+            figures += f", votes for {name_text(line['vote'])}"
         if self.inputs.classes:
-            figures += f", confidence {line.confidence:.{VOTE_DIGITS}f}, lift {line.lift:.2f}"
-        lead = "Otherwise" if line.rule == "default" else f"{line.rule}. If {line.conditions} then"
+            figures += f", confidence {line['confidence']:.{VOTE_DIGITS}f}, lift {line['lift']:.2f}"
+        if (output := self.inputs.output) and len(output.classes) > 2 and not self.rules.voting:
+            figures += f"; {output.probabilities_text(np.array([line[f'p_{c}'] for c in output.classes]))}"
+        lead = "Otherwise" if line["rule"] == "default" else f"{line['rule']}. If {line['conditions']} then"
         return f"{lead} {outcome}  [{figures}]"

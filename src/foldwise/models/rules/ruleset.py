@@ -183,6 +183,16 @@ class Conjunctions(Stored, tag="conjunctions"):
         require(inside[self.test == AMONG].all(), "a table is out of range")
 
 
+def _vote_shares(votes: np.ndarray, voters: np.ndarray) -> np.ndarray:
+    """Return class shares in the order of the votes. A lone rule gives its class its confidence."""
+    n_classes, winner = votes.shape[1], (np.arange(len(votes)), votes.argmax(axis=1))
+    # Every class gets the same allowance for doubt, set by the mean confidence of the winner's rules.
+    sure = np.clip(votes[winner] / voters[winner].clip(min=1), min(1.02 / n_classes, 0.999), 0.999)[:, None]
+    doubt = (1 - sure) * sure / np.maximum(n_classes * sure - 1, 0.02)
+    shares = votes + doubt + np.linspace(_NUDGE, 0, n_classes)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
 @dataclass(frozen=True, eq=False)
 class RuleSet(Predictor, tag="rules"):
     """Rules and a default, which is the last entry of each array and answers where no rule is met.
@@ -249,32 +259,34 @@ class RuleSet(Predictor, tag="rules"):
     def scores(self, x: Table) -> np.ndarray:
         if self.voting:
             return np.log(self._vote(x))
-        first = self.conditions.first(x)
+        return self.scores_alone()[self.conditions.first(x)]
+
+    def scores_alone(self) -> np.ndarray:
+        """Return the scores of a row that each rule decides alone, and last the default's."""
         if len(self.prior) == 1:
-            return self.outputs[first]
+            return self.outputs
+        if self.voting:
+            voters = np.eye(len(self.prior))[self.label]
+            return np.log(_vote_shares(voters * self._votes[:, None], voters))
         scores = log_shares(self.outputs, np.maximum(self.coverage, 1.0)[:, None])
         scores[np.arange(len(scores)), self.label] += _NUDGE
-        return scores[first]
+        return scores
+
+    @property
+    def _votes(self) -> np.ndarray:
+        return np.append(self.confidence[:-1], max(self.confidence[-1], 10.0**-VOTE_DIGITS))
 
     def _vote(self, x: Table) -> np.ndarray:
-        """Return class shares in the order of the votes. A lone rule gives its class its confidence."""
         n_classes = len(self.prior)
         votes, first = self.conditions.tally(x, self.label, self.confidence, n_classes)
         voters = self.conditions.tally(x, self.label, np.ones(len(self)), n_classes)[0]
-        votes[first == len(self), self.label[-1]] = max(self.confidence[-1], 10.0**-VOTE_DIGITS)
-        winner = np.arange(len(x)), votes.argmax(axis=1)
-        # Every class gets the same allowance for doubt, set by the mean confidence of the winner's rules.
-        sure = np.clip(votes[winner] / voters[winner].clip(min=1), min(1.02 / n_classes, 0.999), 0.999)[
-            :, None
-        ]
-        doubt = (1 - sure) * sure / np.maximum(n_classes * sure - 1, 0.02)
-        shares = votes + doubt + np.linspace(_NUDGE, 0, n_classes)
-        return shares / shares.sum(axis=1, keepdims=True)
+        votes[first == len(self), self.label[-1]] = self._votes[-1]
+        return _vote_shares(votes, voters)
 
     def readable(self, inputs: Inputs) -> "ReadableRules":
         from foldwise.models.rules.reading import ReadableRules
 
-        return ReadableRules(self, inputs)
+        return ReadableRules(self, inputs, self.scores_alone())
 
     def check(self) -> None:
         require(isinstance(self.conditions, Conjunctions), "the rules have no conditions")

@@ -39,7 +39,7 @@ class TreePredictor(Predictor, tag="tree"):
     def readable(self, inputs: Inputs) -> "Tree":
         from foldwise.models.trees.reading import Tree
 
-        return Tree(self.trees, inputs)
+        return Tree(self.trees, inputs, scores=node_scores(self.trees))
 
     def check(self) -> None:
         require(isinstance(self.trees, Trees), "there is no tree")

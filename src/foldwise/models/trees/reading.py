@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from foldwise.errors import InputError, counted
+from foldwise.models.display import name_text, weight_text
 from foldwise.models.predictor import Inputs
 from foldwise.models.rules.reading import ReadableRules
 from foldwise.models.rules.ruleset import ABOVE, AMONG, AT_MOST, Condition, Rule, RuleSet, merged
-from foldwise.models.rules.wording import condition_text, name_text, weight_text
+from foldwise.models.rules.wording import condition_text
 from foldwise.models.trees.descent import detail_of, end_nodes
-from foldwise.models.trees.structure import LEAF, NO_TABLE, SPREAD, UNKNOWN, Detail, Trees
+from foldwise.models.trees.structure import LEAF, NO_TABLE, SPREAD, STOP, UNKNOWN, Detail, Trees
 
 _LISTED_CLASSES = 5  # with more classes than this, a line shows only its likeliest few
 
@@ -54,11 +55,14 @@ class Tree:
         It has no classes if the tree predicts amounts.
     number : int
         Which of `trees.roots` to read.
+    scores : ndarray of shape (n_nodes, n_classes), or None
+        Each node's log scores, from which `inputs.output` makes the model's probabilities and label.
     """
 
     trees: Trees
     inputs: Inputs
     number: int = 0
+    scores: np.ndarray | None = None
 
     @property
     def n_leaves(self) -> int:
@@ -76,7 +80,8 @@ class Tree:
         The columns are `node`, `parent` (-1 for the root), `depth`, `leaf`, `condition` (what leads to
         the node from its parent), `split` (the column that the node tests), `rows` (training weight),
         `prediction`, `error` (weight misclassified, or the sum of squared errors), `p_value` if the
-        learner tests its splits, and `share_<label>` for each class.
+        learner tests its splits, and `share_<label>` (of the training rows) for each class. A study's tree
+        also has `p_<label>`, the model's probabilities.
         """
         trees, detail, nodes = self.trees, self._detail, list(self._parents)
         outputs, features = trees.outputs[trees.output[nodes]], trees.feature[nodes]
@@ -99,6 +104,13 @@ class Tree:
         if detail.p_value is not None:
             columns["p_value"] = np.where(features == LEAF, np.nan, detail.p_value[nodes])
         shares = {f"share_{label}": outputs[:, k] for k, label in enumerate(self.inputs.classes)}
+        if (output := self.inputs.output) and (predicted := self._predicted):
+            columns["prediction"] = [output.classes[label] for label in predicted.labels[nodes]]
+            right = [
+                shares.get(f"share_{label}", 0 * features)[k] for k, label in enumerate(columns["prediction"])
+            ]
+            columns["error"] = columns["rows"] * (1 - np.array(right))
+            shares |= {f"p_{label}": predicted.values[nodes, k] for k, label in enumerate(output.classes)}
         return pd.DataFrame(columns | shares)
 
     def rules(self) -> ReadableRules:
@@ -109,13 +121,11 @@ class Tree:
         paths: dict[int, list[Condition]] = {root: []}
         for node in below:
             paths[node] = merged([*paths[self._parents[node]], self._condition(node, complete=True)])
-        rules = [
-            Rule(path, detail.weight[node], outputs[node], detail.label[node])
-            for node, path in paths.items()
-            if trees.feature[node] == LEAF
-        ]
+        leaves = [node for node in paths if trees.feature[node] == LEAF]
+        rules = [Rule(paths[node], detail.weight[node], outputs[node], detail.label[node]) for node in leaves]
+        scores = None if self.scores is None else self.scores[[*leaves, root]]
         default = Rule((), 0.0, outputs[root], detail.label[root])
-        return LeafRules(RuleSet.of(rules, trees.widths, outputs[root], default), self.inputs)
+        return LeafRules(RuleSet.of(rules, trees.widths, outputs[root], default), self.inputs, scores)
 
     def path(self, row: Any) -> pd.DataFrame:
         """Return the lines of `table` that one row passes through, from the root.
@@ -140,7 +150,37 @@ class Tree:
     def __repr__(self) -> str:
         lines = self.table()
         heading = f"A tree with {counted(self.n_leaves, 'leaf', 'leaves')}, marked *."
-        return "\n".join([heading, *map(self._line, lines.to_dict("records"))])
+        printed = [heading, *map(self._line, lines.to_dict("records"))]
+        return "\n".join([*printed, "", *self.notes] if self.notes else printed)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """For a study's tree: what its percentages are, and where each split sends a row with no value."""
+        if not self.inputs.studied:
+            return ()
+        meaning = ("The percentages are the model's probabilities.",) * bool(self.inputs.classes)
+        routes = [self._route(node) for node in self._parents if self.trees.feature[node] != LEAF]
+        heading = ("Where a cell is missing, or has a level that the split does not list:",) * bool(routes)
+        return (*meaning, *self.inputs.decision_notes, *heading, *routes)
+
+    @cached_property
+    def _predicted(self) -> Any:
+        return self.inputs.output and self.scores is not None and self.inputs.output.predict(self.scores)
+
+    def _route(self, node: int) -> str:
+        """Say where a row goes that a node's own test cannot place."""
+        trees, spare, first = self.trees, self._detail.surrogates, int(self.trees.child[node])
+        steps = []
+        for s in range(spare.start[node], spare.start[node + 1]) if spare else ():
+            assert spare is not None
+            for answer in (0, 1):
+                test = branch_condition(trees, spare.feature[s], spare.threshold[s], spare.table[s], answer)
+                if test.test != AMONG or test.levels:
+                    target = first + (answer != spare.flipped[s])
+                    steps.append(f"go to {target} if {condition_text(test, self.inputs.columns)}")
+        rule = int(trees.missing[node])
+        last = {SPREAD: "average its branches, weighted by their rows", STOP: "stop there"}
+        return f"At {node}, {'; else '.join([*steps, last.get(rule, f'go to {first + rule}')])}."
 
     @property
     def _detail(self) -> Detail:
@@ -194,6 +234,8 @@ class Tree:
         return f"{'|  ' * line['depth']}{line['node']}) {line['condition']}: {outcome} [{figures}]{ending}"
 
     def _shares(self, line: Mapping[Any, Any]) -> str:
+        if (output := self.inputs.output) and self._predicted:
+            return output.probabilities_text(self._predicted.values[line["node"]])
         shares = {label: line[f"share_{label}"] for label in self.inputs.classes}
         shown = list(shares)
         if len(shown) > _LISTED_CLASSES:

@@ -53,17 +53,22 @@ def _table(title: str, reading: str, columns: dict[str, list[str]], marked: int)
 
 
 def leaderboard(study: Subject) -> Grid:
-    """Return the leaderboard as a table, with the saved model marked."""
+    """Return the leaderboard as a table, with the saved model marked and the whole procedure last."""
     results, rows = study.results, study.results.leaderboard
     names = _names(study, rows)
+    marked = names["Learner"].index(results.selected.learner)
+    names["Learner"].append("selected")
+    names["Method"].append(capitalised(PROCEDURE))
     tests = {d.second: p_value(d.adjusted_p_value) for d in results.differences if d.first == rows[0].learner}
     against = {"p against best": [tests.get(name, "") for name in names["Learner"]]}
     reading = (
-        "Means over the held-out folds; the shaded row is the saved model. A p-value above 0.05 means that "
-        "the learner cannot be told from the best."
+        "Means over the held-out folds. The shaded row is the saved model's learner. The last row is the "
+        "whole procedure, and is the one to quote. A p-value above 0.05 means that the learner cannot be "
+        "told from the best."
     )
-    marked = names["Learner"].index(results.selected.learner)
-    return _table("Leaderboard", reading, names | _standings(results, rows) | against, marked)
+    return _table(
+        "Leaderboard", reading, names | _standings(results, [*rows, results.selected]) | against, marked
+    )
 
 
 def _final_check(study: Subject) -> Iterator[Block]:

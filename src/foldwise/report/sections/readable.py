@@ -10,7 +10,7 @@ from foldwise.models.linear.coefficients import Summary
 from foldwise.models.rules.reading import ReadableRules
 from foldwise.models.trees.reading import Tree
 from foldwise.plots.coefficient_bars import largest_coefficients
-from foldwise.report.blocks import MOST_ROWS, Block, Chart, Folded, Grid, Section, guarded
+from foldwise.report.blocks import MOST_ROWS, Block, Chart, Folded, Grid, Printout, Section, guarded
 from foldwise.report.subject import Subject
 
 _READABLE = ("linear", "cart", "ctree", "c50", "c50_rules", "ripper", "oner", "bayes")
@@ -21,6 +21,7 @@ _HEADINGS = {
     "low": "95% low",
     "high": "95% high",
     "p_value": "p",
+    "if_missing": "if missing",
     "odds_ratio": "odds ratio",
     "odds_ratio_low": "its 95% low",
     "odds_ratio_high": "its 95% high",
@@ -30,18 +31,23 @@ _HEADINGS = {
 def _rules(rules: ReadableRules, title: str, reading: str) -> Grid:
     reading += " Coverage counts training rows."
     if rules.inputs.classes:
-        reading += (
-            " Confidence is about the share of them that the rule gets right, and lift compares that with "
-            "guessing."
-        )
-    return Grid.of_frame(title, reading, rules.table(), _MOST_RULES)
+        reading += f" Lift compares the confidence with guessing. {' '.join(rules.notes)}"
+    table = rules.table()
+    if "vote" in table and (table.vote != table.prediction).any():
+        reading += " The prediction is the model's label for a row that meets that rule alone."
+    else:
+        table = table.drop(columns="vote", errors="ignore")
+    return Grid.of_frame(
+        title, reading, table.loc[:, : "lift" if rules.inputs.classes else None], _MOST_RULES
+    )
 
 
 def _tree(tree: Tree) -> Iterator[Block]:
-    figure = "the class's share" if tree.inputs.classes else "the mean"
+    figure = ", with the model's probability of it" * bool(tree.inputs.classes)
     reading = (
-        "Start at the left, and follow the conditions that a row meets. Each end gives the prediction, with "
-        f"{figure} in its training rows. The whole tree has {counted(tree.n_leaves, 'leaf', 'leaves')}."
+        f"Start at the left, and follow the conditions that a row meets. Each end gives the prediction"
+        f"{figure}. The whole tree has {counted(tree.n_leaves, 'leaf', 'leaves')}. "
+        + " ".join(tree.inputs.decision_notes)
     )
     yield Chart("The tree", reading, plots.tree(tree))
     if tree.n_leaves > 1:
@@ -52,10 +58,11 @@ def _tree(tree: Tree) -> Iterator[Block]:
         yield Chart("Where the rows go", reading, plots.sankey(tree))
     if 1 < tree.n_leaves <= _MOST_RULES:
         yield _rules(tree.rules(), "Its leaves as rules", "No row meets two of them.")
+        yield Folded("Rows with a missing cell", [Printout("", "", str(tree))])
 
 
 def _summary(study: Subject, name: str, summary: Summary) -> Iterator[Block]:
-    table, reading = summary.table(), " ".join(summary.notes)
+    table, reading = summary.table(), " ".join(summary.notes).replace("if_missing", "'if missing'")
     if "standardised" in table and table.standardised.notna().any():
         bars = (
             "Each is the effect of one standard deviation of a number, or of having a level, with the rest "
@@ -80,6 +87,7 @@ def _bayes(tables: BayesTables) -> Grid:
         "What each column looks like within each class. The more the classes differ on a line, the more it "
         "tells."
     )
+    reading += f" {' '.join(tables.notes)}"
     table = tables.table()
     if len(tables.classes) > _BAYES_CLASSES:
         reading += f" These are the {_BAYES_CLASSES} largest of {len(tables.classes)} classes."

@@ -9,6 +9,7 @@ from dataclasses import fields
 from importlib import import_module
 from importlib.metadata import version
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,12 @@ def data_hash(data: Dataset) -> str:
 
 def _written(name: str, value: Any) -> str:
     """Write an option as Python, but never a table's rows."""
-    if name == "test" and not isinstance(value, str | PathLike):
-        return f"<a table of {len(value):,} rows>"
+    if name == "test":
+        return (
+            repr(Path(value).name)
+            if isinstance(value, str | PathLike)
+            else f"<a table of {len(value):,} rows>"
+        )
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(dict(value) if isinstance(value, Mapping) else value))
 
 
