@@ -79,7 +79,8 @@ def test_keep_overrides(tmp_path):
 def test_rare_and_unseen_levels_are_one_level():
     frame = visits()
     model = quick_study(frame, learners="linear", drop="note").models["linear"]
-    assert model.schema.columns[0].levels == ("Alby", "Breford", "(other)")
+    assert model.schema.columns[0].levels == ("(other)", "Alby", "Breford")
+    assert "In home, a level that was rare or unseen in training counts as (other)." in str(model.readable)
     with pytest.warns(foldwise.FoldwiseWarning, match="rare or unseen 'Elsewhere' in 1 row"):
         assert model.predict_proba(frame[:1].assign(home="Elsewhere")) == pytest.approx(
             model.predict_proba(frame[:1])

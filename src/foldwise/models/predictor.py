@@ -10,6 +10,7 @@ import pandas as pd
 
 from foldwise.errors import InputError, counted
 from foldwise.features.steps import Step
+from foldwise.models.display import name_text
 from foldwise.models.output import Output
 from foldwise.stored import Stored
 from foldwise.tables.read import as_frame
@@ -35,6 +36,21 @@ class Inputs:
     def columns(self) -> tuple[Column, ...]:
         """The columns that the predictor sees."""
         return reduce(lambda columns, step: step.columns(columns), self.steps, self.schema.columns)
+
+    @property
+    def cell_notes(self) -> tuple[str, ...]:
+        """The sentences that say which cells are not taken as they stand."""
+        notes = []
+        for column in self.schema.columns:
+            name, reading = name_text(column.name), self.schema.readings.get(column.name)
+            if column.pooled:
+                notes.append(
+                    f"In {name}, a level that was rare or unseen in training counts as {column.levels[0]}."
+                )
+            if reading and reading.bounds:
+                low, high = reading.bounds
+                notes.append(f"In {name}, a value outside {low:.6g} to {high:.6g} counts as missing.")
+        return tuple(notes)
 
     @property
     def decision_notes(self) -> tuple[str, ...]:

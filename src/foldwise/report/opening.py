@@ -61,7 +61,12 @@ def _model(study: Subject) -> Key:
 def _audit(results: Results) -> Key:
     audit = results.data.audit
     if not audit.findings:
-        return Key("Leakage audit", "Nothing found", f"{counted(len(audit.passed), 'check')} passed")
+        return Key(
+            "Leakage audit",
+            "Nothing found",
+            f"{counted(len(audit.passed), 'check')} passed"
+            + "; no subject column found" * bool(audit.not_found),
+        )
     actions = Counter(finding.action for finding in audit.findings)
     excluded = {
         name for finding in audit.findings if finding.action == "excluded" for name in finding.columns

@@ -14,13 +14,13 @@ _POOLED = "(other)"
 
 
 def _pooled(column: Column, values: np.ndarray, common: np.ndarray) -> tuple[Column, np.ndarray]:
-    """Put all but the `common` levels in one, which comes last."""
+    """Put all but the `common` levels in one, which comes first, and so is the reference level."""
     levels = [level for level, kept in zip(column.levels, common, strict=True) if kept]
     name = _POOLED
     while name in levels:
         name = f"({name})"
-    places = np.append(np.where(common, np.cumsum(common) - 1, len(levels)), np.nan)
-    return replace(column, levels=(*levels, name), pooled=True), places[
+    places = np.append(np.where(common, np.cumsum(common), 0), np.nan)
+    return replace(column, levels=(name, *levels), pooled=True), places[
         np.nan_to_num(values, nan=-1).astype(np.intp)
     ]
 

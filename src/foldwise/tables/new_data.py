@@ -62,7 +62,7 @@ class Ranges(Stored, tag="ranges"):
 
 def _usable(table: Table) -> np.ndarray:
     """Count each column's cells that are neither missing nor among its pooled rare levels."""
-    pooled = [len(column.levels) - 1 if column.pooled else np.nan for column in table.columns]
+    pooled = [0 if column.pooled else np.nan for column in table.columns]
     return len(table) - (np.isnan(table.values) | (table.values == pooled)).sum(axis=0)
 
 

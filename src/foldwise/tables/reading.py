@@ -215,5 +215,5 @@ def new_levels(column: Column, cells: pd.Series, reading: Reading) -> tuple[np.n
     places[unseen] = [near.get(_loosely(t, unpadded), np.nan) for t in read.texts.filter(unseen).to_pylist()]
     unseen &= np.isnan(places)
     if column.pooled:
-        places[unseen] = len(column.levels) - 1
+        places[unseen] = 0
     return places[read.codes], read.tally(unseen)

@@ -18,7 +18,7 @@ MIN_SUBJECTS = 5  # who must share a word or a level before a study stores or sh
 class Column(Stored, tag="column"):
     """A column's name and kind. `levels` are a category's values as typed, in order if it is ordinal.
 
-    If it is `pooled`, its last level stands for all those that too few subjects have, and for unseen ones.
+    If it is `pooled`, its first level stands for all those that too few subjects have, and for unseen ones.
     """
 
     name: str

@@ -70,7 +70,7 @@ class BayesModel(Predictor, tag="bayes"):
             inputs.classes,
             self.priors,
             tuple(sorted(conditionals, key=lambda c: order[c.column])),
-            inputs.last_steps,
+            (*inputs.cell_notes, *inputs.last_steps),
         )
 
     def check(self) -> None:

@@ -68,7 +68,7 @@ def _coding_notes(inputs: Inputs) -> tuple[str, ...]:
         if column.kind == "ordinal" and column.name in shown:
             places = ", ".join(f"{level} as {place}" for place, level in enumerate(column.levels))
             notes.append(f"'{column.name}' counts {places}.")
-    return tuple(notes)
+    return (*notes, *inputs.cell_notes)
 
 
 def coefficient_table(

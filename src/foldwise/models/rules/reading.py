@@ -78,16 +78,20 @@ class ReadableRules:
     def notes(self) -> tuple[str, ...]:
         """For a study's rules: how they give the model's probabilities, and those its label."""
         if self.inputs.output is None:
-            return ()
+            return self.inputs.cell_notes
         if not self.rules.voting:
-            return ("Confidence is the model's probability of the class shown.", *self.inputs.decision_notes)
+            return (
+                "Confidence is the model's probability of the class shown.",
+                *self.inputs.cell_notes,
+                *self.inputs.decision_notes,
+            )
         k = len(self.inputs.classes)
         shares = (
             f"For probabilities, add c (1 - c) / ({k} c - 1) to each class's sum and scale them to add up "
             "to 1, where c is the mean confidence of the rules for the largest sum, kept from "
             f"{1.02 / k:.4g} to 0.999."
         )
-        return (shares, *self.inputs.last_steps)
+        return (shares, *self.inputs.cell_notes, *self.inputs.last_steps)
 
     def fired(self, rows: Any) -> pd.DataFrame:
         """Return the lines of `table` that decide each of some rows, with the row's place as `row`.

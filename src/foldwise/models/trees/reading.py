@@ -161,7 +161,7 @@ class Tree:
         meaning = ("The percentages are the model's probabilities.",) * bool(self.inputs.classes)
         routes = [self._route(node) for node in self._parents if self.trees.feature[node] != LEAF]
         heading = ("Where a cell is missing, or has a level that the split does not list:",) * bool(routes)
-        return (*meaning, *self.inputs.decision_notes, *heading, *routes)
+        return (*meaning, *self.inputs.cell_notes, *self.inputs.decision_notes, *heading, *routes)
 
     @cached_property
     def _predicted(self) -> Any:
