@@ -164,7 +164,7 @@ class CartWalk(Walk):
         ]
         lines = range(end - self.answer["surrogates"][place], end)
         theirs = [self.their_test(line).turned(turn) for line in lines]
-        if len(ours) == len(theirs) and all(map(Test.equals, ours, theirs)):
+        if len(ours) == len(theirs) and all(map(Test.equals, ours, theirs, strict=True)):
             self.tally["same surrogates"] += len(ours)
             return True
         rows = rows[split.sides[rows] >= 0]

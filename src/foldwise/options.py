@@ -68,7 +68,7 @@ class Options:
                 check_whole(name, getattr(self, name), lowest)
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Options":
+    def of(cls, given: Mapping[str, Any]) -> Options:
         """Build the options from keywords. None stands for the default, and a misspelt name is an error."""
         known = [option.name for option in fields(cls)]
         for name in given:

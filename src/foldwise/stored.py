@@ -12,7 +12,7 @@ class Stored:
     A module that defines one does not import scikit-learn at its top, or `predict` would start slowly.
     """
 
-    types: ClassVar[dict[str, type["Stored"]]] = {}
+    types: ClassVar[dict[str, type[Stored]]] = {}
     tag: ClassVar[str]
     __dataclass_fields__: ClassVar[dict[str, Any]]
 

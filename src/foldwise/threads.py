@@ -5,20 +5,20 @@ import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-T = TypeVar("T")
-R = TypeVar("R")
+# Held around a late import that a pool's thread may make. Two threads that enter one library's circular
+# imports at once can each be handed a half-made module.
+importing = threading.RLock()
 
 
 def thread_count(jobs: int | None) -> int:
     """Turn `jobs` into a number of threads. None and -1 mean every core, -2 all but one."""
     if jobs is not None and jobs > 0:
         return jobs
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, cores + 1 + (jobs or -1))
+    return max(1, (os.process_cpu_count() or 1) + 1 + (jobs or -1))
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def thread_pool(jobs: int) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def stream_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
+def stream_threads[T, R](function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
     """Apply `function` to each item on `jobs` threads, and yield the results in order."""
     if jobs == 1:
         yield from map(function, items)
@@ -40,7 +40,7 @@ def stream_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) ->
         yield from pool.map(function, items)
 
 
-def map_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> list[R]:
+def map_threads[T, R](function: Callable[[T], R], items: Iterable[T], jobs: int) -> list[R]:
     """Return all that `stream_threads` yields."""
     return list(stream_threads(function, items, jobs))
 
@@ -79,7 +79,7 @@ class Memo:
         self._lock = threading.Lock()
         self._entries: dict[Hashable, tuple[threading.Lock, list[Any]]] = {}
 
-    def get(self, key: Hashable, compute: Callable[[], R]) -> R:
+    def get[R](self, key: Hashable, compute: Callable[[], R]) -> R:
         """Return the value under `key`, computing it if this is the first call."""
         with self._lock:
             lock, box = self._entries.setdefault(key, (threading.Lock(), []))

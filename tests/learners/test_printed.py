@@ -84,5 +84,5 @@ def test_a_fit_with_no_penalty_is_never_calibrated():
     model = quick_study(frame.assign(y=y), learners="linear", grids={"linear": {"C": [None]}}).models[
         "linear"
     ]
-    reference = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000).fit(frame, y)
+    reference = LogisticRegression(alpha=0, tol=1e-10, max_iter=1000).fit(frame, y)
     np.testing.assert_allclose(model.predict_proba(frame), reference.predict_proba(frame), atol=1e-5)

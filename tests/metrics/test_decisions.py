@@ -31,7 +31,7 @@ def chosen(scores, truth, needed=False):
 def test_platt_is_logistic_regression_on_the_log_odds():
     scores, truth = honest(3_000)
     scores = 30 * scores + [0, 20]
-    reference = LogisticRegression(C=1e6).fit(np.diff(scores), truth).predict_proba(np.diff(scores))
+    reference = LogisticRegression(alpha=1e-6).fit(np.diff(scores), truth).predict_proba(np.diff(scores))
     np.testing.assert_allclose(fit_platt(scores, truth).apply(scores), reference, atol=0.003)
 
 

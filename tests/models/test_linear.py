@@ -41,7 +41,9 @@ def test_a_ridge_path_agrees_with_scikit_learn(n_classes, columns, form):
     for strength, model in zip([0.01, 1.0], linear_path(form(x), outcome, [0.01, 1.0]), strict=True):
         if n_classes:
             expected = (
-                LogisticRegression(C=strength, tol=1e-9, max_iter=999).fit(x, outcome.y).predict_proba(x)
+                LogisticRegression(alpha=1 / strength, tol=1e-9, max_iter=999)
+                .fit(x, outcome.y)
+                .predict_proba(x)
             )
             np.testing.assert_allclose(softmax(model.scores(x), axis=1), expected, atol=2e-4)
         else:
@@ -81,7 +83,7 @@ def test_odds_ratios_are_for_the_positive_class():
 def test_many_classes_are_measured_from_the_first():
     x, outcome = problem(3, rows=300, columns=3)
     table = summary(pd.DataFrame(x).assign(y=outcome.y), "y").table()
-    weights = LogisticRegression(C=np.inf, tol=1e-10).fit(x, outcome.y).coef_
+    weights = LogisticRegression(alpha=0, tol=1e-10).fit(x, outcome.y).coef_
     np.testing.assert_allclose(
         table.coefficient.to_numpy().reshape(2, 4)[:, 1:], weights[1:] - weights[0], atol=1e-4
     )

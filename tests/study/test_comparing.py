@@ -201,10 +201,10 @@ def test_a_studys_predictions_are_kept_once_a_column_was_added(tmp_path):
 
 def test_an_outside_estimator_gets_the_same_folds_and_the_numbers_as_they_are():
     frame = one_column(120, 0.5, 1).assign(z=np.random.default_rng(1).normal(0, 100, 120))
-    result = run(frame, learners=[LogisticRegression(C=0.01)])
+    result = run(frame, learners=[LogisticRegression(alpha=100)])
     fold, x, scores = result.predictions.fold, frame[["x", "z"]], []
     for k in (1, 2, 3):
-        fitted = LogisticRegression(C=0.01).fit(x[fold != k], frame.y[fold != k])
+        fitted = LogisticRegression(alpha=100).fit(x[fold != k], frame.y[fold != k])
         scores.append(roc_auc_score(frame.y[fold == k], fitted.decision_function(x[fold == k])))
     assert result.results.standing("LogisticRegression").score == pytest.approx(np.mean(scores))
 

@@ -206,7 +206,7 @@ class Labelled:
         )
         return self.quick_fit(Setup(plain, case.groups), cautious, self.outcome)
 
-    def sample(self, most: int) -> "Labelled":
+    def sample(self, most: int) -> Labelled:
         """Return about `most` rows or fewer, shuffled, with rare classes whole.
 
         Where a group's rows share their outcome they are one piece of evidence, so one stands for all.

@@ -26,7 +26,7 @@ def _signals(outcome: Outcome) -> np.ndarray:
         return standardised(np.searchsorted(np.sort(outcome.y), outcome.y)[:, None].astype(float))
     counts = np.bincount(outcome.y)
     common = np.argsort(-counts)[: 1 if outcome.n_classes == 2 else _MOST_CLASSES]
-    common = common[counts[common] >= min(20, counts.max())]
+    common = common[counts[common] >= min(20, int(counts.max()))]
     return standardised((outcome.y[:, None] == common).astype(float))
 
 

@@ -27,7 +27,7 @@ class Finding:
     evidence: dict[str, Any] = field(default_factory=dict)
     undo: str | None = None
 
-    def extended(self, sentence: str, **evidence: Any) -> "Finding":
+    def extended(self, sentence: str, **evidence: Any) -> Finding:
         """Return the finding with one more sentence, and more evidence."""
         return replace(self, message=f"{self.message} {sentence}", evidence=self.evidence | evidence)
 

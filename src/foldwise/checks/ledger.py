@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from foldwise.checks.findings import FOLLOW_UP, SUBJECTS, Finding
 from foldwise.checks.profile import Profile
 from foldwise.checks.sets import codes_of, merged
 from foldwise.checks.stated import Wishes
-
-Given = TypeVar("Given")
 
 
 def _keep(name: str) -> str:
@@ -25,7 +22,7 @@ def _leaves_folds(before: np.ndarray | None, after: np.ndarray) -> bool:
     if before is None:
         return True
     was, now = np.bincount(codes_of(before)), np.bincount(codes_of(after))
-    return len(now) >= min(len(was), 10) and now.max() <= max(1.5 * was.max(), len(after) / 3)
+    return len(now) >= min(len(was), 10) and int(now.max()) <= max(1.5 * int(was.max()), len(after) / 3)
 
 
 @dataclass
@@ -73,7 +70,7 @@ class Ledger:
         found = [f.columns[0] for f in self.findings if f.code == SUBJECTS and len(f.columns) == 1]
         return [name for name in dict.fromkeys([*self.case.subjects, *found]) if name not in self.wishes.keep]
 
-    def run(self, title: str | None, check: Callable[[Given], Results], given: Given) -> None:
+    def run[Given](self, title: str | None, check: Callable[[Given], Results], given: Given) -> None:
         """Run one check, and act on its results. One with no title is not listed where it finds nothing."""
         try:
             results = list(check(given))

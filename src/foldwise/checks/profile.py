@@ -42,7 +42,7 @@ class Profile:
     ties: np.ndarray
 
     @classmethod
-    def of(cls, table: Table) -> "Profile":
+    def of(cls, table: Table) -> Profile:
         """Profile a table that has at least one row."""
         filled, distinct, whole, low, high, commonest, ties = np.zeros((7, len(table.columns)))
         for block in blocks(np.arange(len(table.columns)), len(table)):
@@ -68,7 +68,7 @@ class Profile:
             ties,
         )
 
-    def updated(self, j: int, column: "Profile") -> "Profile":
+    def updated(self, j: int, column: Profile) -> Profile:
         """Return the profile with that of one column in place `j`."""
         arrays = {name: array.copy() for name, array in vars(self).items() if name != "rows"}
         for name, array in arrays.items():

@@ -32,7 +32,7 @@ class Wishes:
     unordered: bool = False
 
     @classmethod
-    def of(cls, options: Options, names: list[str], target: str) -> "Wishes":
+    def of(cls, options: Options, names: list[str], target: str) -> Wishes:
         """Read and check the options, given the names of the columns other than the target."""
 
         def columns(option: str) -> tuple[str, ...]:

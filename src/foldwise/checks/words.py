@@ -21,7 +21,7 @@ class Words:
     text: np.ndarray
 
     @classmethod
-    def of(cls, strings: Sequence[str] | np.ndarray) -> "Words":
+    def of(cls, strings: Sequence[str] | np.ndarray) -> Words:
         """Split texts into words. Only the distinct pieces between spaces meet the slow pattern."""
         spaced = pc.utf8_split_whitespace(pa.array(strings, pa.large_string()))
         pieces = spaced.flatten().dictionary_encode()

@@ -33,7 +33,7 @@ def associations(table: Table) -> np.ndarray:
     and Cramér's V for two categories, each less what chance gives. Free text goes with nothing.
     """
     table = table.take(spread(len(table), _ROWS))
-    bases, ranks = zip(*map(_basis, table.columns, table.values.T), strict=True)
+    bases, ranks = zip(*map(_basis, table.columns, table.values.T, strict=True), strict=True)
     every, starts = np.hstack(bases), np.cumsum([0, *(basis.shape[1] for basis in bases[:-1])])
     shared = np.add.reduceat(np.add.reduceat((every.T @ every) ** 2, starts, axis=0), starts, axis=1)
     chance = np.outer(ranks, ranks) / max(len(table) - 1, 1)

@@ -45,7 +45,7 @@ class Importance:
     caveat: str
 
     @classmethod
-    def ranked(cls, frame: pd.DataFrame, measure: str, basis: str, caveat: str) -> "Importance":
+    def ranked(cls, frame: pd.DataFrame, measure: str, basis: str, caveat: str) -> Importance:
         """Sort the rows, the most important first."""
         rows = frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
         return cls(rows, measure, basis, caveat)

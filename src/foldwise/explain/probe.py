@@ -33,7 +33,7 @@ class Probe:
     apply: Callable[[Table], Prediction]
 
     @classmethod
-    def of(cls, model: Any, data: Any) -> "Probe":
+    def of(cls, model: Any, data: Any) -> Probe:
         """Pair a foldwise `Model`, or anything with `predict_proba` or `predict`, with some rows."""
         if isinstance(model, Model):
             probe = cls(model.encode(data), model.target, model.apply)
@@ -45,7 +45,7 @@ class Probe:
             raise InputError("The data has no rows to explain the model on.")
         return probe
 
-    def take(self, rows: np.ndarray) -> "Probe":
+    def take(self, rows: np.ndarray) -> Probe:
         """Keep the given rows."""
         return replace(self, table=self.table.take(rows))
 

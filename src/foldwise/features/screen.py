@@ -33,7 +33,7 @@ class Screened(Step, tag="screened"):
 
     def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
         plain, texts = split_columns(given)
-        return tuple(plain[j] for j in self.places) + tuple(map(_with_terms, texts, self.terms))
+        return tuple(plain[j] for j in self.places) + tuple(map(_with_terms, texts, self.terms, strict=True))
 
     def check(self) -> None:
         for places in (self.places, *self.terms):

@@ -6,7 +6,7 @@ import json
 import math
 import zipfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +18,7 @@ from foldwise.learners.packing import pack, unpack
 from foldwise.stored import require
 from foldwise.tables.table import Column, Table, Texts
 from foldwise.version import __version__
-
-if TYPE_CHECKING:
-    from foldwise.learners.model import Model
+lazy from foldwise.learners.model import Model
 
 FORMAT = 1
 _MAIN, _CHECKSUMS = "model.json", "checksums.json"
@@ -43,7 +41,7 @@ def _check_sizes(subject: str, sizes: dict[str, int], way_out: str) -> None:
     limits.check_limit(subject, sum(sizes.values()), limits.MOST_MODEL_BYTES, "bytes unpacked", way_out)
 
 
-def write(model: "Model", path: Path) -> None:
+def write(model: Model, path: Path) -> None:
     """Write a model atomically, over nothing but an earlier model. Equal models give equal bytes."""
     check_writable(path.parent)
     check_replaceable(path, is_model_file)
@@ -70,7 +68,7 @@ def write(model: "Model", path: Path) -> None:
         warn(f"The saved {model.learner} model contains training rows. Share it only as you would the data.")
 
 
-def read(path: Path) -> "Model":
+def read(path: Path) -> Model:
     """Read what `write` wrote. Each part is checked before a trial prediction runs the whole."""
     catalogue()  # importing the learners registers their stored types
     try:
@@ -139,7 +137,7 @@ def _highest(column: Column) -> float:
     return 0.0 if column.kind == "text" else len(column.levels) - 1.0 if column.levels else np.nan
 
 
-def _try_out(model: "Model") -> None:
+def _try_out(model: Model) -> None:
     """Predict two made-up rows, so that parts that do not fit each other are found on loading."""
     require(getattr(model, "tag", None) == "model", "it holds something other than a model")
     columns = model.schema.columns

@@ -68,7 +68,7 @@ class Training:
         new: Table | None,
         problem: Problem,
         limit: int | None,
-    ) -> "Training":
+    ) -> Training:
         """Take the training `rows`, or a stratified sample of `limit` of them."""
         if limit is not None and len(rows) > limit:
             shuffled = np.random.default_rng(problem.options.seed).permutation(rows)

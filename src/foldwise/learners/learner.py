@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from foldwise.features.chains import Candidate, Problem
 from foldwise.features.steps import Recipe
 from foldwise.models.predictor import Predictor
 from foldwise.tables.table import Outcome
-
-if TYPE_CHECKING:
-    from foldwise.metrics.scoring import Metric
+lazy from foldwise.metrics.scoring import Metric
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class Learner:
         """Return the settings to try, the simplest first."""
         return [{}]
 
-    def criterion(self, metric: "Metric") -> str:
+    def criterion(self, metric: Metric) -> str:
         """Name the metric that chooses among the candidates, given the study's."""
         return metric.name
 

@@ -14,6 +14,7 @@ from foldwise.features.chains import Candidate, Problem
 from foldwise.learners.catalogue import catalogue
 from foldwise.learners.learner import Learner, grid
 from foldwise.options import Options, listed
+lazy from foldwise.learners.outside import Outside
 
 SELECT_RULES = ("best", "simplest", "blend")
 
@@ -95,8 +96,6 @@ def _stated_candidates(learner: Learner, stated: Any) -> list[Candidate]:
 
 
 def _outside(name: str | None, estimator: Any, taken: Mapping[str, Learner]) -> Learner:
-    from foldwise.learners.outside import Outside  # it imports scikit-learn
-
     if name in taken or name in (*SELECT_RULES, "selected"):
         raise InputError(f"learners: the name '{name}' is taken. Give the estimator another.")
     kind = type(estimator).__name__

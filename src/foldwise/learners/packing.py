@@ -79,7 +79,7 @@ def _conforms(value: Any, hint: Any) -> bool:
         return isinstance(value, str | int) and value in arguments
     if origin is tuple and isinstance(value, tuple):
         hints = arguments[:1] * len(value) if arguments[-1] is Ellipsis else arguments
-        return len(hints) == len(value) and all(map(_conforms, value, hints))
+        return len(hints) == len(value) and all(map(_conforms, value, hints, strict=True))
     if origin in (dict, Mapping) and isinstance(value, dict):
         return all(_conforms(key, arguments[0]) and _conforms(value[key], arguments[1]) for key in value)
     if isinstance(value, int) and hint in (int, float):

@@ -3,15 +3,10 @@
 The functions take keywords only, so truth and prediction cannot be swapped.
 """
 
-from typing import TYPE_CHECKING
-
-from foldwise.lazy import lazy_names
-
-if TYPE_CHECKING:
-    from foldwise.metrics.curves import precision_recall, roc, roc_test
-    from foldwise.metrics.matrix import confusion
-    from foldwise.metrics.reliability import brier, calibration, log_loss, regression
-    from foldwise.metrics.thresholds import decision_curve, threshold_table
+lazy from foldwise.metrics.curves import precision_recall, roc, roc_test
+lazy from foldwise.metrics.matrix import confusion
+lazy from foldwise.metrics.reliability import brier, calibration, log_loss, regression
+lazy from foldwise.metrics.thresholds import decision_curve, threshold_table
 
 __all__ = [
     "brier",
@@ -25,13 +20,3 @@ __all__ = [
     "roc_test",
     "threshold_table",
 ]
-
-__getattr__ = lazy_names(
-    __name__,
-    {
-        "confusion": "matrix",
-        **dict.fromkeys(("precision_recall", "roc", "roc_test"), "curves"),
-        **dict.fromkeys(("brier", "calibration", "log_loss", "regression"), "reliability"),
-        **dict.fromkeys(("decision_curve", "threshold_table"), "thresholds"),
-    },
-)

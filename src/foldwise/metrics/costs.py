@@ -101,7 +101,7 @@ def _place(label: Any, classes: Sequence[Any]) -> int:
 def _amount(value: Any) -> float:
     try:
         amount = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         amount = math.nan
     if not 0 <= amount < math.inf:
         raise InputError(f"cost: '{value}' is not a cost. Give a number, 0 or more.")

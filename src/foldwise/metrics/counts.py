@@ -23,7 +23,7 @@ class Counts:
     positive: int | None = None
 
     @classmethod
-    def of(cls, truth: np.ndarray, prediction: Prediction) -> "Counts":
+    def of(cls, truth: np.ndarray, prediction: Prediction) -> Counts:
         """Count each candidate's labels."""
         assert prediction.labels is not None
         *leading, n_rows, n_classes = prediction.values.shape

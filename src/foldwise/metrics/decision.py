@@ -23,7 +23,7 @@ class Prediction:
     positive: int | None = None
 
     @classmethod
-    def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
+    def joined(cls, parts: Sequence[Prediction]) -> Prediction:
         """Put the rows of several predictions end to end."""
         labels = [part.labels for part in parts if part.labels is not None]
         values = np.concatenate([part.values for part in parts])

@@ -56,7 +56,9 @@ def _binned(hit: np.ndarray, probability: np.ndarray, bins: int) -> pd.DataFrame
     edges = np.quantile(probability, np.arange(1, bins) / bins)
     place = np.unique(edges.searchsorted(probability), return_inverse=True)[1]
     rows, hits = np.bincount(place), np.bincount(place, hit)
-    low, high = np.transpose([clopper_pearson(*counts) for counts in zip(hits, rows, strict=True)])
+    low, high = np.transpose(
+        [clopper_pearson(*counts) for counts in zip(hits.tolist(), rows.tolist(), strict=True)]
+    )
     predicted = np.bincount(place, probability) / rows
     return pd.DataFrame(
         {"rows": rows, "predicted": predicted, "observed": hits / rows, "low": low, "high": high}

@@ -47,7 +47,7 @@ def read_threshold(threshold: Any, probability: bool = True) -> float | None:
         return None
     try:
         value = float(threshold)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         value = np.nan
     if not (0 < value < 1 if probability else np.isfinite(value)):
         kind = "a probability between 0 and 1" if probability else "a number"

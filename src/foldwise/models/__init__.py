@@ -1,23 +1,36 @@
 """scikit-learn estimators that take text categories and missing values as they are."""
 
-from foldwise.lazy import lazy_names
+lazy from foldwise.models.bayes.estimator import NaiveBayes
+lazy from foldwise.models.c50.estimator import C50Classifier
+lazy from foldwise.models.cart.estimators import CARTClassifier, CARTRegressor
+lazy from foldwise.models.ctree.estimators import ConditionalTreeClassifier, ConditionalTreeRegressor
+lazy from foldwise.models.forest.estimators import ForestClassifier, ForestRegressor
+lazy from foldwise.models.neighbors.estimators import KNNClassifier, KNNRegressor
+lazy from foldwise.models.rules.estimators import OneRClassifier, RipperClassifier
+lazy from foldwise.models.trees.impurity import (
+    entropy,
+    gain_ratio,
+    gini,
+    information_gain,
+    misclassification_error,
+)
 
-_HOMES = {
-    "C50Classifier": "c50.estimator",
-    "CARTClassifier": "cart.estimators",
-    "CARTRegressor": "cart.estimators",
-    "ConditionalTreeClassifier": "ctree.estimators",
-    "ConditionalTreeRegressor": "ctree.estimators",
-    "ForestClassifier": "forest.estimators",
-    "ForestRegressor": "forest.estimators",
-    "KNNClassifier": "neighbors.estimators",
-    "KNNRegressor": "neighbors.estimators",
-    "NaiveBayes": "bayes.estimator",
-    "OneRClassifier": "rules.estimators",
-    "RipperClassifier": "rules.estimators",
-    **dict.fromkeys(
-        ("entropy", "gain_ratio", "gini", "information_gain", "misclassification_error"), "trees.impurity"
-    ),
-}
-__all__ = list(_HOMES)
-__getattr__ = lazy_names(__name__, _HOMES)
+__all__ = [
+    "C50Classifier",
+    "CARTClassifier",
+    "CARTRegressor",
+    "ConditionalTreeClassifier",
+    "ConditionalTreeRegressor",
+    "ForestClassifier",
+    "ForestRegressor",
+    "KNNClassifier",
+    "KNNRegressor",
+    "NaiveBayes",
+    "OneRClassifier",
+    "RipperClassifier",
+    "entropy",
+    "gain_ratio",
+    "gini",
+    "information_gain",
+    "misclassification_error",
+]

@@ -33,7 +33,7 @@ class Output:
         """Return the probabilities and the labels that the model gives for some log scores."""
         return self.decision.decide(self.calibration.apply(widen(scores, self.present)))
 
-    def plain(self) -> "Output":
+    def plain(self) -> Output:
         """Return what one member of a committee gives alone."""
         return replace(self, calibration=Calibration(), decision=Decision(), final=False)
 

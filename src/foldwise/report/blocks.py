@@ -53,7 +53,7 @@ class Grid(Block):
         columns: dict[str, list[str]],
         numbers: slice = slice(0),
         marked: int | None = None,
-    ) -> "Grid":
+    ) -> Grid:
         """Lay out columns of text. Those in the slice `numbers` are set to the right."""
         right = range(len(columns))[numbers]
         styles = [_style(cells, j in right) for j, cells in enumerate(columns.values())]
@@ -62,7 +62,7 @@ class Grid(Block):
     @classmethod
     def of_frame(
         cls, title: str, reading: str, frame: pd.DataFrame, most: int = MOST_ROWS, like: float | None = None
-    ) -> "Grid":
+    ) -> Grid:
         """Lay out the first `most` rows of a frame. Fractions get the decimals of `like`, or four figures."""
         shown = frame.head(most)
         rows = [[_cell(value, like) for value in row] for row in shown.itertuples(index=False)]

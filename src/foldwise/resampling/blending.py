@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from foldwise.metrics.decision import Decision, Prediction
 from foldwise.resampling.rules import Rules
@@ -41,8 +42,6 @@ def fit_weights(errors: np.ndarray, n_rows: int) -> np.ndarray:
 
     `errors` has a row for each learner. A ridge spreads the weight where `n_rows` cannot tell them apart.
     """
-    from scipy.optimize import nnls  # slow to import, and only a blend needs it
-
     gram = errors @ errors.T
     least = gram.diagonal().min()
     if least <= 1e-10 * gram.diagonal().max():

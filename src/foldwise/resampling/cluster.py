@@ -83,7 +83,7 @@ class Cluster:
                     future.release()
                     done += 1
                 return
-            except (CancelledError, KilledWorker):
+            except CancelledError, KilledWorker:
                 self._send()
             finally:
                 self._client.cancel(futures)

@@ -44,7 +44,7 @@ class Dataset:
     audit: Audit
     source: str | None = None
     notes: tuple[str, ...] = ()
-    test: "Dataset | None" = None  # rows for the final check
+    test: Dataset | None = None  # rows for the final check
 
     @cached_property
     def ranges(self) -> Ranges:
@@ -57,7 +57,7 @@ class Dataset:
         found = [f for f in self.audit.findings if f.code == OUTLIER and f.columns == (self.target.name,)]
         return [row for finding in found for row in finding.evidence["rows"]]
 
-    def take(self, rows: np.ndarray) -> "Dataset":
+    def take(self, rows: np.ndarray) -> Dataset:
         """Return the given rows, with their groups and times."""
         groups, times = (None if of is None else of[rows] for of in (self.audit.groups, self.audit.times))
         audit = replace(self.audit, groups=groups, times=times, removed=None)

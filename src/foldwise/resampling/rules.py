@@ -28,7 +28,7 @@ class Rules:
     select: str = "best"
 
     @classmethod
-    def of(cls, target: Target, options: Options) -> "Rules":
+    def of(cls, target: Target, options: Options) -> Rules:
         """Read and check the options. A stated threshold overrides the one that costs imply."""
         n_classes = len(target.classes)
         costs = None if options.cost is None else cost_matrix(options.cost, target.classes, target.positive)

@@ -27,7 +27,7 @@ def _score(
         score = metric.score(outcome.y[rows], Prediction(values))
         if np.isfinite(score):
             scores.append(score)
-            tested += np.sort(np.bincount(outcome.y[rows]))[:-1].sum() if outcome.n_classes else len(rows)
+            tested += len(rows) - (int(np.bincount(outcome.y[rows]).max()) if outcome.n_classes else 0)
         if tested >= _ENOUGH_TESTED:
             break
     return float(np.mean(scores)) if scores else None

@@ -74,7 +74,7 @@ def holds_only_predictions(path: Path, first: pa.Table) -> bool:
     """Say whether replacing a file would lose nothing but predictions. `first` starts the new output."""
     try:
         old = _read(path)
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, zipfile.BadZipFile):
+    except ValueError, TypeError, KeyError, AttributeError, RecursionError, zipfile.BadZipFile:
         return False
     if not old:
         return old is not None and path.read_bytes().strip() == b"[]"  # no rows, as JSON

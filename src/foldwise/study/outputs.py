@@ -17,6 +17,7 @@ from foldwise.resampling.results import Results
 from foldwise.resampling.verdict import no_model_file
 from foldwise.tables.layout import batch_rows
 from foldwise.tables.write import write_table
+lazy from foldwise.report.page import render_page
 
 _SIGNATURE = "<!-- written by foldwise -->"
 _PREDICTED = ["row", "repeat", "fold", "learner", "truth", "prediction"]
@@ -25,7 +26,7 @@ _PREDICTED = ["row", "repeat", "fold", "learner", "truth", "prediction"]
 def _is_results(path: Path) -> bool:
     try:
         results = json.loads(path.read_bytes()) if first_bytes(path, 1) == b"{" else {}
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return {"format", "findings", "leaderboard", "selected"} <= results.keys()
 
@@ -60,8 +61,6 @@ def write_outputs(
     results: Results, models: Models, folder: Path, command: str | None, inputs: Iterable[object] = ()
 ) -> None:
     """Write the files of a study. If one cannot be written, none is replaced."""
-    from foldwise.report.page import render_page
-
     check_folder(folder, inputs)
     doctype, _, page = render_page(results, models, command).partition(">")
     table = pa.Table.from_pandas(export.predictions_frame(results), preserve_index=False, nthreads=1)

@@ -16,6 +16,7 @@ from foldwise.resampling.refit import Models
 from foldwise.resampling.results import Results
 from foldwise.resampling.verdict import verdict
 from foldwise.study.outputs import write_outputs
+lazy from foldwise.report.page import render_summary
 
 
 class Study:
@@ -90,6 +91,4 @@ class Study:
         return f"{self.verdict}\n\n{self.leaderboard.iloc[:, :4].to_string(index=False)}"
 
     def _repr_html_(self) -> str:
-        from foldwise.report.page import render_summary
-
         return render_summary(self.results)

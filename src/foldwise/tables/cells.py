@@ -40,7 +40,7 @@ class Cells:
     codes: np.ndarray
 
     @classmethod
-    def of(cls, cells: pd.Series) -> "Cells":
+    def of(cls, cells: pd.Series) -> Cells:
         """Take a column of any type. A null is an empty text."""
         if isinstance(cells.dtype, pd.StringDtype):
             return cls._of_strings(
@@ -48,12 +48,12 @@ class Cells:
             )
         try:
             codes, distinct = pd.factorize(cells)
-        except (TypeError, pa.ArrowException):  # lists and dicts cannot be hashed
+        except TypeError, pa.ArrowException:  # lists and dicts cannot be hashed
             codes, distinct = pd.factorize(cells.map(str, na_action="ignore"))
         return cls(_text_array([*distinct, ""]), np.where(codes < 0, len(distinct), codes))
 
     @classmethod
-    def _of_strings(cls, texts: pa.Array) -> "Cells":
+    def _of_strings(cls, texts: pa.Array) -> Cells:
         texts = texts.fill_null("")
         if len(texts) > _PROBE and len(texts[:_PROBE].unique()) > 0.9 * _PROBE:
             codes = np.arange(len(texts))  # too few repeats to pay for finding them

@@ -35,7 +35,7 @@ def find_label(label: Any, classes: Sequence[Any]) -> int | None:
     return None
 
 
-def default_positive(classes: Sequence[Any], counts: Sequence[int]) -> int:
+def default_positive(classes: Sequence[Any], counts: Sequence[float]) -> int:
     """Of two classes, pick 1, true or yes if they are such a pair, else the rarer, else the second."""
     spelt = [_loosely(label) for label in classes]
     if set(spelt) in _PAIRS:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+lazy from babel import Locale
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _LANGUAGES = "en ca cs da de de_AT el es fi fr hu id it nb nl pl pt ro ru sk sv tr uk"
@@ -20,8 +21,6 @@ def _bare(name: str) -> str:
 @cache
 def _names() -> tuple[dict[str, str], frozenset[str]]:
     """Return the English for each word that names one month in every language, and the weekdays."""
-    from babel import Locale  # its tables take a tenth of a second to load
-
     meanings: dict[str, set[str]] = {"mrz": {"mar"}}  # as Excel writes März
     weekdays: set[str] = set()
     for locale in map(Locale.parse, _LANGUAGES.split()):

@@ -37,7 +37,7 @@ class Ranges(Stored, tag="ranges"):
     high: np.ndarray
 
     @classmethod
-    def of(cls, table: Table) -> "Ranges":
+    def of(cls, table: Table) -> Ranges:
         """Sum up a table. Only numbers have a range."""
         numeric = np.array([column.kind == "numeric" for column in table.columns], dtype=bool)
         low, high = (

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+lazy from pyarrow import parquet
 
 from foldwise.errors import InputError, warn
 from foldwise.options import Options
@@ -73,8 +74,6 @@ def _saved_index(names: Sequence[str]) -> list[str]:
 def _read_parquet(
     path: Path, expected: Sequence[str], options: Options, source: Source
 ) -> Iterator[pa.Table]:
-    from pyarrow import parquet  # slow to import, and seldom needed
-
     with path.open("rb") as handle, parquet.ParquetFile(handle, buffer_size=2**16, pre_buffer=False) as file:
         schema = file.schema_arrow
         check_width(len(schema), source)
@@ -103,7 +102,7 @@ def _read_tables(path: Path, expected: Sequence[str], options: Options, source: 
 
 def read_batches(
     path: str | os.PathLike[str], expected: Sequence[str], options: Options, most_rows: int = sys.maxsize
-) -> Generator[tuple[pa.Table, pd.DataFrame], None, None]:
+) -> Generator[tuple[pa.Table, pd.DataFrame]]:
     """Yield a file's rows in batches of bounded size, each with the file's own types and as a frame.
 
     Warnings of what was skipped come after the last batch.

@@ -41,13 +41,13 @@ class Schema(Stored, tag="schema"):
     def check(self) -> None:
         require(len(set(self.names)) == len(self.columns), "two columns have one name")
 
-    def select(self, names: Iterable[str]) -> "Schema":
+    def select(self, names: Iterable[str]) -> Schema:
         """Return the schema of the named columns alone."""
         wanted = set(names)
         columns = tuple(column for column in self.columns if column.name in wanted)
         return Schema(columns, {name: reading for name, reading in self.readings.items() if name in wanted})
 
-    def bounded(self, bounds: Mapping[str, tuple[float, float]]) -> "Schema":
+    def bounded(self, bounds: Mapping[str, tuple[float, float]]) -> Schema:
         """Return the schema in which some columns' values count as missing outside their bounds."""
         changed = {name: replace(self.readings.get(name, _PLAIN), bounds=bounds[name]) for name in bounds}
         return Schema(self.columns, self.readings | changed)

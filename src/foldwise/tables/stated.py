@@ -25,7 +25,7 @@ class Stated:
     ids: tuple[str, ...] = ()  # their cells are labels, whatever they look like
 
     @classmethod
-    def of(cls, options: Options | None, names: Sequence[str]) -> "Stated":
+    def of(cls, options: Options | None, names: Sequence[str]) -> Stated:
         """Read and check the options against a table's names."""
         if options is None:
             return cls()

@@ -66,7 +66,7 @@ class Table:
     subjects: np.ndarray | None = None
 
     @classmethod
-    def of_numbers(cls, values: np.ndarray, names: Iterable[str] | None = None) -> "Table":
+    def of_numbers(cls, values: np.ndarray, names: Iterable[str] | None = None) -> Table:
         """Wrap a matrix of numbers, named `x0`, `x1` and so on unless `names` are given."""
         names = (f"x{j}" for j in range(values.shape[1])) if names is None else names
         return cls(tuple(map(Column, names)), np.require(values, np.float64, ["F", "W"]))
@@ -83,17 +83,17 @@ class Table:
         """The number of levels of each unordered category, and 0 for every other column (int32)."""
         return np.array([len(c.levels) * (c.kind == "categorical") for c in self.columns], dtype=np.int32)
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> Table:
         """Return the given rows, by number."""
         subjects = None if self.subjects is None else self.subjects[rows]
         return replace(self, values=self.values.T.take(rows, axis=1).T, subjects=subjects)
 
-    def private(self, kept: Collection[str], min_subjects: int = MIN_SUBJECTS) -> "Table":
+    def private(self, kept: Collection[str], min_subjects: int = MIN_SUBJECTS) -> Table:
         """Return the table with no terms that fewer subjects use, except in the `kept` columns."""
         texts = {n: t if n in kept else replace(t, min_subjects=min_subjects) for n, t in self.texts.items()}
         return replace(self, texts=texts)
 
-    def select(self, places: Iterable[int]) -> "Table":
+    def select(self, places: Iterable[int]) -> Table:
         """Return the given columns, by number."""
         places = list(places)
         if places == list(range(len(self.columns))):
@@ -124,7 +124,7 @@ class Outcome:
         """The weights, or ones."""
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
-    def take(self, rows: np.ndarray) -> "Outcome":
+    def take(self, rows: np.ndarray) -> Outcome:
         """Return the given rows."""
         return Outcome(self.y[rows], self.n_classes, None if self.weights is None else self.weights[rows])
 

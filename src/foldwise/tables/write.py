@@ -13,6 +13,8 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import xlsxwriter
+lazy from pyarrow import parquet
 
 from foldwise.errors import InputError
 from foldwise.limits import check_limit
@@ -83,8 +85,6 @@ def json_text(batches: Batches) -> Iterator[str]:
 
 
 def _write_parquet(batches: Batches, file: IO[bytes]) -> None:
-    from pyarrow import parquet  # slow to import, and seldom needed
-
     first = next(batches := iter(batches))
     with parquet.ParquetWriter(file, first.schema) as writer:
         for batch in chain([first], batches):
@@ -125,8 +125,6 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any, numbers: bool, sty
 
 
 def _write_workbook(batches: Batches, file: IO[bytes], uses: Mapping[str, str]) -> None:
-    import xlsxwriter  # seldom needed
-
     with TemporaryDirectory() as scratch:
         settings = {"constant_memory": True, "tmpdir": scratch, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
         try:
@@ -147,7 +145,7 @@ def _fill_sheet(book: Any, batches: Batches, uses: Mapping[str, str]) -> None:
         for column, name in enumerate(batch.column_names if row == 0 else ()):
             sheet.write_string(0, column, name)
         columns = [column.to_pylist() for column in batch.columns]
-        forms = list(map(_are_numbers, columns, map(uses.get, batch.column_names)))
+        forms = list(map(_are_numbers, columns, map(uses.get, batch.column_names), strict=True))
         for cells in zip(*columns, strict=True):
             row += 1
             for column, (cell, (numbers, decimals)) in enumerate(zip(cells, forms, strict=True)):

@@ -36,7 +36,7 @@ class Worded:
     texts: tuple[Terms, ...] = ()
 
     @classmethod
-    def of(cls, x: "Table | Worded") -> "Worded":
+    def of(cls, x: Table | Worded) -> Worded:
         """Take a table with no text as it is."""
         return x if isinstance(x, Worded) else cls(x)
 
@@ -114,7 +114,7 @@ class Count:
     max_terms: int
 
     @classmethod
-    def of(cls, settings: TextSettings) -> "Count":
+    def of(cls, settings: TextSettings) -> Count:
         """Take only the settings that change the counts, so that equal recipes are shared."""
         return cls(settings.tokenizer, settings.min_documents, settings.max_terms)
 

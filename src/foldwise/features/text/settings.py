@@ -47,7 +47,7 @@ class TextSettings:
     readable: int
 
     @classmethod
-    def of(cls, language: str = "english", terms: Any = None) -> "TextSettings":
+    def of(cls, language: str = "english", terms: Any = None) -> TextSettings:
         """Read the options. `terms` is a dict, or text such as `stem=no,min_documents=5`."""
         language = str(language).lower()
         if language not in languages():

@@ -1,7 +1,7 @@
 """Naive Bayes."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from foldwise.models.bayes.fitting import fit_bayes
 from foldwise.models.bayes.model import BayesModel, Smoothing
 from foldwise.tables.schema import find_columns
 from foldwise.tables.table import Outcome
-
-if TYPE_CHECKING:
-    from foldwise.metrics.scoring import Metric
+lazy from foldwise.metrics.scoring import Metric
 
 _CATEGORY_ALPHAS = (8.0, 1.0, 0.1)
 _TERM_ALPHAS = (3.0, 1.0, 0.3, 0.1, 0.01)
@@ -49,7 +47,7 @@ class Bayes(Learner):
             values["var_smoothing"] = _VARIANCE_FLOORS
         return grid(values)
 
-    def criterion(self, metric: "Metric") -> str:
+    def criterion(self, metric: Metric) -> str:
         """Accuracy can rise as smoothing flattens a model into the majority rule, and log-loss cannot."""
         return "log_loss"
 

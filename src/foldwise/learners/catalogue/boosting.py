@@ -8,11 +8,11 @@ import numpy as np
 from foldwise.features import chains
 from foldwise.features.chains import Candidate, Problem
 from foldwise.features.steps import Recipe
-from foldwise.lazy import importing
 from foldwise.learners.learner import Context, Learner
 from foldwise.models.forest.bins import Bin, Binned
 from foldwise.models.forest.boosting import Boosted, Boosting
 from foldwise.tables.table import Outcome
+from foldwise.threads import importing
 
 _DEFAULTS = {
     "learning_rate": 0.1,
@@ -49,7 +49,7 @@ class XGBoost(Learner):
         try:
             with importing:
                 import_module("xgboost")
-        except (ImportError, ValueError):  # it raises the latter if its library does not load
+        except ImportError, ValueError:  # it raises the latter if its library does not load
             return 'it is not installed. Run pip install xgboost or, in a clone, pip install ".[xgboost]"'
         return None
 

@@ -1,7 +1,6 @@
 """Support vector machines."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +10,7 @@ from foldwise.features.steps import Recipe
 from foldwise.learners.learner import Context, Learner, grid
 from foldwise.models.linear.svm import Machine, kernel_matrix, resolve_gamma, svm_path
 from foldwise.tables.table import Outcome
-
-if TYPE_CHECKING:
-    from foldwise.metrics.scoring import Metric
+lazy from foldwise.metrics.scoring import Metric
 
 _MOST_ROWS = 3_000
 _MOST_ROWS_WHEN_ASKED = 8_000  # the kernel matrix then takes 0.5 GB
@@ -46,7 +43,7 @@ class SVM(Learner):
             {"kernel": ["rbf"], "C": [0.5, 2.0, 16.0]}
         )
 
-    def criterion(self, metric: "Metric") -> str:
+    def criterion(self, metric: Metric) -> str:
         return metric.name if metric.reads in ("ranks", "amounts") else "auc"
 
     def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:

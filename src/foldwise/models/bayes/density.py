@@ -51,7 +51,7 @@ class Density(Stored, tag="bayes-density"):
     mass: np.ndarray
 
     @classmethod
-    def learn(cls, z: np.ndarray, weights: np.ndarray) -> "Density":
+    def learn(cls, z: np.ndarray, weights: np.ndarray) -> Density:
         bandwidth = _bandwidth(z, weights)
         nodes, places, shares = _between_nodes(z, bandwidth)
         mass = np.bincount(places.ravel(), (shares * weights).ravel()) / weights.sum()
@@ -84,7 +84,7 @@ class Kernel(Likelihood, tag="bayes-kernel"):
     densities: tuple[tuple[Density, ...], ...]
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray) -> "Kernel":
+    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray) -> Kernel:
         """A class with no known cell takes the density of the whole column."""
         _, centre, scale = moments(x.table.values[:, places])
         densities = []

@@ -81,7 +81,7 @@ class NaiveBayes(TableClassifier):
         tags.input_tags.sparse = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "NaiveBayes":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> NaiveBayes:
         """Count. A weight stands for that many copies of its row."""
         self.sparse_ = issparse(X)
         if self.sparse_:

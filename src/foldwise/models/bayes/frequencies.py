@@ -46,7 +46,7 @@ class Frequencies(Likelihood, tag="bayes-frequencies"):
     binary: bool
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray, binary: bool = False) -> "Frequencies":
+    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray, binary: bool = False) -> Frequencies:
         """Count each level's rows in each class."""
         sizes = np.array([2 if binary else len(x.table.columns[j].levels) or 1 for j in places], np.int64)
         counts = np.zeros((sizes.sum(), outcome.n_classes))

@@ -37,7 +37,7 @@ class Gaussian(Likelihood, tag="bayes-gaussian"):
     variance: np.ndarray
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray) -> "Gaussian":
+    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray) -> Gaussian:
         """Divide squares by n - 1, as R does. A class with too few cells borrows from the whole column."""
         rows = len(outcome)
         members = csc_array((outcome.row_weights, outcome.y, np.arange(rows + 1)), (outcome.n_classes, rows))

@@ -58,5 +58,8 @@ class BayesTables:
             [name_text(entry), *(f"{v:.5g}" for v in row)] for entry, row in zip(entries, values, strict=True)
         ]
         first, *widths = (max(map(len, cells)) for cells in zip(*lines, strict=True))
-        rows = ("  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines)
+        rows = (
+            "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths, strict=True)])
+            for name, *cells in lines
+        )
         return "\n".join([title, *rows])

@@ -50,7 +50,7 @@ class Multinomial(Likelihood, tag="bayes-multinomial"):
     counts: np.ndarray
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, text: int) -> "Multinomial":
+    def learn(cls, x: Worded, outcome: Outcome, text: int) -> Multinomial:
         return cls(text, class_totals(x.texts[text].matrix, outcome))
 
     @property
@@ -81,7 +81,7 @@ class Bernoulli(Likelihood, tag="bayes-bernoulli"):
     documents: np.ndarray
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, text: int) -> "Bernoulli":
+    def learn(cls, x: Worded, outcome: Outcome, text: int) -> Bernoulli:
         terms = x.texts[text]
         documents = np.bincount(outcome.y, outcome.row_weights * terms.known, outcome.n_classes)
         return cls(text, np.minimum(class_totals(terms.presence(), outcome), documents), documents)
@@ -132,7 +132,7 @@ class Tallies(Likelihood, tag="bayes-tallies"):
     counts: np.ndarray
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray) -> "Tallies":
+    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray) -> Tallies:
         return cls(places, class_totals(_tallies(x, places), outcome))
 
     @property

@@ -29,7 +29,7 @@ class Stakes(Stored, tag="c50-stakes"):
     loss: np.ndarray  # float64 (n_classes, n_classes), in [0, 1]
 
     @classmethod
-    def of(cls, costs: np.ndarray | None, class_weights: np.ndarray) -> "Stakes":
+    def of(cls, costs: np.ndarray | None, class_weights: np.ndarray) -> Stakes:
         """Split costs `[actual, predicted]` so that the total weight stays the same. None is equal costs."""
         if costs is None:
             return cls(np.ones(len(class_weights)), 1 - np.eye(len(class_weights)))

@@ -8,9 +8,10 @@ import numpy as np
 
 from foldwise.bounds import check_whole
 from foldwise.errors import InputError
+from foldwise.models.c50.arrays import Nodes
 from foldwise.models.c50.cells import Cells, code_cells
 from foldwise.models.c50.committee import Committee, Member, Stakes
-from foldwise.models.c50.growth import Nodes, grow
+from foldwise.models.c50.growth import grow
 from foldwise.models.c50.pruning import prune
 from foldwise.models.c50.thinning import rules_of
 from foldwise.models.c50.tree import PrunedTree
@@ -51,7 +52,7 @@ class Groundwork:
     stakes: Stakes
 
     @classmethod
-    def of(cls, cases: Cases, stakes: Stakes) -> "Groundwork":
+    def of(cls, cases: Cases, stakes: Stakes) -> Groundwork:
         """Tilt the cases by the stakes, and code them."""
         return cls(cases.weighted(cases.weights * stakes.tilt[cases.y]), code_cells(cases), stakes)
 

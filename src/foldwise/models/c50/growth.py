@@ -1,68 +1,15 @@
 """Grow one unpruned C5.0 tree: the arrays that the kernels work on, and the loop that calls them."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
+from foldwise.models.c50.arrays import Groups, Nodes, Scan
 from foldwise.models.c50.cells import Cells
 from foldwise.models.c50.kernels import MOST_LEVELS, grow_nodes
 
 _CHOICE = 1.5  # what a test pays at least, in multiples of the information that names its column
 _LARGE = 3000  # cases from which it pays that in full
-
-
-class Nodes(NamedTuple):
-    """A tree as it grows. The tests read as those of `Trees` do."""
-
-    used: np.ndarray  # int64: how many nodes, entries of `tables` and entries of `waiting` there are
-    feature: np.ndarray  # int32
-    threshold: np.ndarray  # float64
-    table: np.ndarray  # int32
-    child: np.ndarray  # int32
-    branches: np.ndarray  # int32
-    parent: np.ndarray  # int32
-    counts: np.ndarray  # float64 (n_nodes, n_classes): the weight of each class
-    low: np.ndarray  # int64: a waiting node holds `rows[low:high]`
-    high: np.ndarray  # int64
-    waiting: np.ndarray  # int64: a stack of nodes
-    tables: np.ndarray  # int32
-    rows: np.ndarray  # uint32
-    weights: np.ndarray  # float64: of `rows`
-
-
-class Scan(NamedTuple):
-    """Room to examine one column at one node."""
-
-    least_penalty: float  # taken from the gain of any test
-    first_weights: np.ndarray  # float64 (n_rows): at the root
-    sums: np.ndarray  # float64, by cell: zero between scans, as are `words` and `pages`
-    words: np.ndarray  # uint64
-    pages: np.ndarray  # uint64
-    branch: np.ndarray  # int32, by cell
-    found: np.ndarray  # uint32: the occupied cells, which the next three describe
-    value: np.ndarray  # float64
-    weight: np.ndarray  # float64
-    label: np.ndarray  # uint32
-    known: np.ndarray  # float64, by class: the weight whose value is not missing
-    left: np.ndarray  # float64, by class: the weight below the cut
-    term: np.ndarray  # float64, by class: its part of the gain
-    inverse: np.ndarray  # float64, by class: 1 / known
-    gain: np.ndarray  # float64, by column
-    ratio: np.ndarray  # float64, by column
-
-
-class Groups(NamedTuple):
-    """Room to group the levels of one category."""
-
-    of_level: np.ndarray  # int64: the group that a level starts in
-    seat: np.ndarray  # int64: the group of a pool of levels
-    owner: np.ndarray  # int64: the group that a group has joined, or itself
-    branch: np.ndarray  # int64
-    size: np.ndarray  # float64
-    information: np.ndarray  # float64
-    counts: np.ndarray  # float64 (n_groups, n_classes)
-    loss: np.ndarray  # float64 (n_groups, n_groups): the information lost by merging
 
 
 def _scan(cells: Cells, weights: np.ndarray, n_classes: int) -> Scan:

@@ -5,16 +5,14 @@ continuous attributes in C4.5 (1996).
 """
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe import numbers
 
 from foldwise.jit import kernel
-
-if TYPE_CHECKING:
-    from foldwise.models.c50.cells import Cells
-    from foldwise.models.c50.growth import Groups, Nodes, Scan
+from foldwise.models.c50.arrays import Groups, Nodes, Scan
+from foldwise.models.c50.cells import Cells
 
 MOST_LEVELS = 32  # a node with more pools them before it looks for groups
 _TIE = 1e-9  # rounding must not decide between equals
@@ -48,7 +46,7 @@ def _xlogx(x: float) -> float:
 
 
 @_loops
-def _gather(cells: "Cells", j: int, rows: np.ndarray, weights: np.ndarray, scan: "Scan") -> int:
+def _gather(cells: Cells, j: int, rows: np.ndarray, weights: np.ndarray, scan: Scan) -> int:
     """List in `scan`, in order, the cells of column j that the rows occupy. Count those not missing."""
     sums, words, pages, found = scan.sums, scan.words, scan.pages, scan.found
     codes, first, count = cells.codes[j], cells.start[j], 0
@@ -87,7 +85,7 @@ def _gather(cells: "Cells", j: int, rows: np.ndarray, weights: np.ndarray, scan:
 
 
 @_loops
-def _best_cut(scan: "Scan", count: int, total: float, least: float) -> tuple[float, float, int]:
+def _best_cut(scan: Scan, count: int, total: float, least: float) -> tuple[float, float, int]:
     """Return the best threshold's gain less its penalty, the sum of w log w of its sides, and its cell.
 
     Gain never exceeds Pearson's chi-square, which takes no logarithm, so few cuts are worked out in full.
@@ -138,7 +136,7 @@ def _best_cut(scan: "Scan", count: int, total: float, least: float) -> tuple[flo
 
 
 @_loops
-def _seat_levels(scan: "Scan", count: int, least: float, groups: "Groups") -> tuple[int, int]:
+def _seat_levels(scan: Scan, count: int, least: float, groups: Groups) -> tuple[int, int]:
     """Give each level a group of its own or, if there are many, pool those of like class shares.
 
     Return the numbers of levels and of groups.
@@ -175,7 +173,7 @@ def _seat_levels(scan: "Scan", count: int, least: float, groups: "Groups") -> tu
 
 
 @_loops
-def _joint_information(groups: "Groups", g: int, h: int) -> float:
+def _joint_information(groups: Groups, g: int, h: int) -> float:
     information = _xlogx(groups.size[g] + groups.size[h])
     for c in range(groups.counts.shape[1]):
         information -= _xlogx(groups.counts[g, c] + groups.counts[h, c])
@@ -183,7 +181,7 @@ def _joint_information(groups: "Groups", g: int, h: int) -> float:
 
 
 @_loops
-def _merge_closest(groups: "Groups", n_groups: int, changed: int) -> int:
+def _merge_closest(groups: Groups, n_groups: int, changed: int) -> int:
     """Merge the two groups that lose least by it, and return the merged one.
 
     `changed` is the group whose pairs are out of date, or -1 for all.
@@ -210,7 +208,7 @@ def _merge_closest(groups: "Groups", n_groups: int, changed: int) -> int:
 
 @_loops
 def _best_groups(
-    scan: "Scan", count: int, total: float, spread: float, least: float, groups: "Groups"
+    scan: Scan, count: int, total: float, spread: float, least: float, groups: Groups
 ) -> tuple[float, float, int]:
     """Merge levels pair by pair, and leave the grouping of best gain ratio in `groups.branch`.
 
@@ -252,7 +250,7 @@ def _best_groups(
 
 @_loops
 def _examine(
-    cells: "Cells", j: int, nodes: "Nodes", node: int, min_cases: float, scan: "Scan", groups: "Groups"
+    cells: Cells, j: int, nodes: Nodes, node: int, min_cases: float, scan: Scan, groups: Groups
 ) -> tuple[int, int]:
     """Put the gain and gain ratio of column j's best test in `scan`.
 
@@ -280,7 +278,7 @@ def _examine(
 
 
 @_loops
-def _best_column(scan: "Scan") -> int:
+def _best_column(scan: Scan) -> int:
     """Return the column of best gain ratio among those of at least average gain, or -1."""
     gains, useful = 0.0, 0
     for gain in scan.gain:
@@ -296,7 +294,7 @@ def _best_column(scan: "Scan") -> int:
 
 @_loops
 def _set_test(
-    cells: "Cells", j: int, count: int, choice: int, nodes: "Nodes", node: int, scan: "Scan", groups: "Groups"
+    cells: Cells, j: int, count: int, choice: int, nodes: Nodes, node: int, scan: Scan, groups: Groups
 ) -> int:
     """Record the test just examined, put each cell's branch in `scan.branch`, and count the branches."""
     values = cells.value[cells.start[j] : cells.start[j + 1]]
@@ -322,7 +320,7 @@ def _set_test(
 
 @_loops
 def _divide(
-    cells: "Cells", j: int, nodes: "Nodes", node: int, n_branches: int, scan: "Scan", groups: "Groups"
+    cells: Cells, j: int, nodes: Nodes, node: int, n_branches: int, scan: Scan, groups: Groups
 ) -> bool:
     """Make the node's children. A row of missing value goes to each, in proportion to the known rows.
 
@@ -356,7 +354,7 @@ def _divide(
 
 
 @kernel(_nrt=False)
-def grow_nodes(cells: "Cells", nodes: "Nodes", min_cases: float, scan: "Scan", groups: "Groups") -> bool:
+def grow_nodes(cells: Cells, nodes: Nodes, min_cases: float, scan: Scan, groups: Groups) -> bool:
     """Split waiting nodes, depth first, for a short while. Return False if an array of `nodes` is full."""
     used, work = nodes.used, 0
     while used[2] and work < _WORK:

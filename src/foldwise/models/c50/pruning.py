@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from foldwise.jit import kernel
-from foldwise.models.c50.growth import Nodes
+from foldwise.models.c50.arrays import Nodes
 
 _TIE = 1e-9
 _MARGIN = 0.1  # errors that a test must save

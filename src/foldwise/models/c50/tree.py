@@ -1,7 +1,6 @@
 """A pruned C5.0 tree."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,9 +9,7 @@ from foldwise.models.trees.descent import detail_of, row_outputs
 from foldwise.models.trees.structure import LEAF, Trees
 from foldwise.stored import require, require_array
 from foldwise.tables.table import Table
-
-if TYPE_CHECKING:
-    from foldwise.models.trees.reading import Tree
+lazy from foldwise.models.trees.reading import Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +45,7 @@ class PrunedTree(Predictor, tag="c50-tree"):
         tested[:, used[1:]] = row_outputs(self.trees, x.values, outputs=above)[:, 1:] > 0
         return tested
 
-    def readable(self, inputs: Inputs) -> "Tree":
-        from foldwise.models.trees.reading import Tree
-
+    def readable(self, inputs: Inputs) -> Tree:
         return Tree(self.trees, inputs, scores=np.log(self.shares))
 
     def check(self) -> None:

@@ -35,7 +35,7 @@ class Stakes:
     @classmethod
     def of(
         cls, outcome: Outcome, classes: Sequence[Any] = (), priors: Any = None, costs: Any = None
-    ) -> "Stakes":
+    ) -> Stakes:
         """Read the user's `priors` and `costs`, which name the `classes`."""
         n = outcome.n_classes
         tilt, loss = np.ones(n), 1 - np.eye(n)
@@ -84,7 +84,7 @@ def _read_priors(priors: Any, classes: Sequence[Any]) -> np.ndarray:
         priors = [by_place[place] for place in range(len(classes))]
     try:
         shares = np.array(priors, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise problem from None
     if shares.shape != (len(classes),) or not (shares > 0).all() or not np.isclose(shares.sum(), 1):
         raise problem

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.lazy import importing
 from foldwise.models.forest.bins import MISSING, Binned
 from foldwise.models.forest.ensemble import Ensemble, join
 from foldwise.models.trees.structure import LEAF, NO_TABLE, UNKNOWN, Trees
 from foldwise.stored import require_array
 from foldwise.tables.table import Outcome
+from foldwise.threads import importing
 
 
 @dataclass(frozen=True, eq=False)

@@ -121,7 +121,7 @@ class Tiles:
     plain: bool  # there is no category, and nothing is missing
 
     @classmethod
-    def of(cls, x: Binned, rows: slice = slice(None)) -> "Tiles":
+    def of(cls, x: Binned, rows: slice = slice(None)) -> Tiles:
         """Lay a run of rows out for the descent."""
         start, stop, _ = rows.indices(len(x))
         tiles = np.zeros((ceil((stop - start) / _LANES), max(len(x.widths), 1) * _LANES), np.uint16)
@@ -143,7 +143,7 @@ class Packed:
     lookup: np.ndarray
 
     @classmethod
-    def of(cls, trees: Trees) -> "Packed":
+    def of(cls, trees: Trees) -> Packed:
         """Pack trees whose thresholds are bin codes."""
         words = np.empty(len(trees.feature), dtype=np.uint64)
         # A leaf looks column 0 up in any table, to no effect, so there is room for any code.

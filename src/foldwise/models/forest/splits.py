@@ -46,7 +46,7 @@ class Room(NamedTuple):
     slots: np.ndarray  # int64 (n_classes): each such class's place in `counts`, `left` and `whole`
 
     @classmethod
-    def of(cls, n_rows: int, n_columns: int, n_classes: int) -> "Room":
+    def of(cls, n_rows: int, n_columns: int, n_classes: int) -> Room:
         """Make room for a table's nodes."""
         codes, bins = np.empty((2, n_rows * LANES + _BLOCK), np.uint8)
         return cls(

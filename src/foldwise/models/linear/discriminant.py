@@ -61,7 +61,7 @@ class Quadratic(Predictor, tag="quadratic"):
     gram: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, x: np.ndarray, outcome: Outcome, shrinkage: float) -> "Quadratic":
+    def fit(cls, x: np.ndarray, outcome: Outcome, shrinkage: float) -> Quadratic:
         """Estimate each class's mean and covariance."""
         means, counts = _class_means(x, outcome)
         spreads = [

@@ -32,7 +32,7 @@ class Objective:
     classify: bool
 
     @classmethod
-    def of(cls, x: Any, outcome: Outcome) -> "Objective":
+    def of(cls, x: Any, outcome: Outcome) -> Objective:
         """Set up a problem on a dense or sparse matrix."""
         ones = np.ones((x.shape[0], 1))
         x = sparse.hstack([ones, x], format="csr") if sparse.issparse(x) else np.hstack([ones, x])

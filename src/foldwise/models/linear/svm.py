@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from foldwise.errors import InputError
-from foldwise.lazy import importing
 from foldwise.models.predictor import Predictor
 from foldwise.stored import require, require_array
 from foldwise.tables.table import Outcome
+from foldwise.threads import importing
 
 _BLOCK_CELLS = 2**22
 _SHARPNESS = 2.0  # log-odds per unit of margin, before calibration

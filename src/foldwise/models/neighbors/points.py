@@ -73,7 +73,7 @@ class Points(Stored, tag="knn-points"):
     starts: np.ndarray
 
     @classmethod
-    def of(cls, x: Any) -> "Points":
+    def of(cls, x: Any) -> Points:
         """Merge the equal rows of a dense matrix. Each row of a sparse one stays a point of its own."""
         if isinstance(x, np.ndarray):
             rows, starts = _group_equal_rows(x)

@@ -50,7 +50,7 @@ class Neighbors(Predictor, tag="knn"):
         weights: str = "uniform",
         metric: str = "euclidean",
         p: float = 2,
-    ) -> "Neighbors":
+    ) -> Neighbors:
         """Keep the rows of `x`: a `Table` for Gower and Hamming, and otherwise a matrix with no gaps."""
         if weights not in ("uniform", "distance"):
             raise InputError(f"weights must be 'uniform' or 'distance'; got {weights!r}.")

@@ -67,7 +67,7 @@ class Mahalanobis(Space, tag="knn-mahalanobis"):
     whitening: np.ndarray
 
     @classmethod
-    def learn(cls, x: np.ndarray) -> "Mahalanobis":
+    def learn(cls, x: np.ndarray) -> Mahalanobis:
         """Whiten by the sample covariance. Its rank is judged on correlations, so units do not matter."""
         centre = x.mean(axis=0)
         spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
@@ -119,7 +119,7 @@ class Gower(Space, tag="knn-gower"):
     ranges: np.ndarray
 
     @classmethod
-    def learn(cls, x: Table) -> "Gower":
+    def learn(cls, x: Table) -> Gower:
         """Take each number's range from the training rows."""
         ranges = np.nan_to_num(np.fmax.reduce(x.values) - np.fmin.reduce(x.values))
         return cls(np.where((x.level_counts > 0) | (ranges < np.finfo(float).tiny), 0.0, ranges))

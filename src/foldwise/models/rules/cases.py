@@ -22,7 +22,7 @@ class Cases:
     n_classes: int
 
     @classmethod
-    def of(cls, x: Table, outcome: Outcome) -> "Cases":
+    def of(cls, x: Table, outcome: Outcome) -> Cases:
         """Drop the rows of no weight. Weights that average under 1 are not counts, so they are scaled up."""
         cases = cls(x, outcome.y.astype(np.int64), outcome.row_weights, outcome.n_classes)
         cases = cases.weighted(cases.weights)
@@ -31,7 +31,7 @@ class Cases:
     def __len__(self) -> int:
         return len(self.y)
 
-    def weighted(self, weights: np.ndarray) -> "Cases":
+    def weighted(self, weights: np.ndarray) -> Cases:
         """Return the rows under other weights, without those that have none."""
         if weights.all():
             return Cases(self.x, self.y, weights, self.n_classes)
@@ -50,7 +50,7 @@ class Cases:
             marks[j] = np.count_nonzero(np.bincount(known)) > max(_FEW_LEVELS, _IDENTIFYING * len(known))
         return marks
 
-    def without(self, columns: np.ndarray) -> "Cases":
+    def without(self, columns: np.ndarray) -> Cases:
         """Return the cases with every value missing in the marked columns."""
         if not columns.any():
             return self
@@ -58,7 +58,7 @@ class Cases:
         values[:, columns] = np.nan
         return replace(self, x=replace(self.x, values=values))
 
-    def distinct(self) -> "Cases":
+    def distinct(self) -> Cases:
         """Merge equal rows, and put them in an order that depends only on what they hold.
 
         Random parts then do not depend on the order of the rows, and no row is checked against its copy.

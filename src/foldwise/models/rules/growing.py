@@ -28,7 +28,7 @@ class Sorted(NamedTuple):
     lists: np.ndarray  # like `entries`: those of the rows that the growing rule covers
 
     @classmethod
-    def of(cls, cases: Cases) -> "Sorted":
+    def of(cls, cases: Cases) -> Sorted:
         """Sort the cases' columns."""
         columns, order = cases.sorted_columns()
         entries = np.empty(order.shape, np.uint64)

@@ -24,8 +24,8 @@ def decision_list(rules: Sequence[Sequence[Condition]], cases: Cases) -> RuleSet
     A rule that decides no case is left out, and a default that decides none predicts as all cases do.
     """
     conditions, k = Conjunctions.of(rules, cases.x.level_counts), cases.n_classes
-    counts = np.bincount(conditions.first(cases.x) * k + cases.y, cases.weights, (len(rules) + 1) * k)
-    counts = counts.reshape(-1, k)
+    cells = conditions.first(cases.x) * k + cases.y
+    counts = np.bincount(cells, cases.weights, (len(rules) + 1) * k).reshape(-1, k)
     useful = np.flatnonzero(counts[:-1].any(axis=1)).tolist()
     if len(useful) < len(rules):
         conditions = Conjunctions.of([rules[rule] for rule in useful], conditions.widths)

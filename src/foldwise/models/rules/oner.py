@@ -93,7 +93,7 @@ def _score(
 class ReadableOneRule(ReadableRules):
     """The rules on the best column, and how every column did."""
 
-    model: "OneRule"
+    model: OneRule
 
     def ranking(self) -> pd.DataFrame:
         """Return every column, best first.

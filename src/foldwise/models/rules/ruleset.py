@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from foldwise.jit import kernel
 from foldwise.models.predictor import Inputs, Predictor, log_shares
 from foldwise.stored import Stored, require, require_array
 from foldwise.tables.table import Table
-
-if TYPE_CHECKING:
-    from foldwise.models.rules.reading import ReadableRules
+lazy from foldwise.models.rules.reading import ReadableRules
 
 AT_MOST, ABOVE, AMONG, MISSING = range(4)
 VOTE_DIGITS = 3  # votes are printed in full, so that a reader's sums are the model's
@@ -119,7 +117,7 @@ class Conjunctions(Stored, tag="conjunctions"):
     members: np.ndarray  # bool
 
     @classmethod
-    def of(cls, rules: Sequence[Sequence[Condition]], widths: np.ndarray) -> "Conjunctions":
+    def of(cls, rules: Sequence[Sequence[Condition]], widths: np.ndarray) -> Conjunctions:
         """Pack a list of conditions for each rule."""
         flat = [condition for conditions in rules for condition in conditions]
         feature = np.array([c.feature for c in flat], np.int32)
@@ -217,7 +215,7 @@ class RuleSet(Predictor, tag="rules"):
         prior: np.ndarray,
         default: Rule | None = None,
         voting: bool = False,
-    ) -> "RuleSet":
+    ) -> RuleSet:
         """Pack rules on columns whose `Table.level_counts` are `widths`. The default default is `prior`."""
         entries = [*rules, default or Rule((), 0.0, prior)]
         outputs = np.array([rule.output for rule in entries], np.float64)
@@ -283,9 +281,7 @@ class RuleSet(Predictor, tag="rules"):
         votes[first == len(self), self.label[-1]] = self._votes[-1]
         return _vote_shares(votes, voters)
 
-    def readable(self, inputs: Inputs) -> "ReadableRules":
-        from foldwise.models.rules.reading import ReadableRules
-
+    def readable(self, inputs: Inputs) -> ReadableRules:
         return ReadableRules(self, inputs, self.scores_alone())
 
     def check(self) -> None:

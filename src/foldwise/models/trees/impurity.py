@@ -12,7 +12,7 @@ def _counts(counts: Any, dimensions: int) -> np.ndarray:
     wanted = "one count a class" if dimensions == 1 else "one row a branch and one column a class"
     try:
         array = np.asarray(counts, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"Give {wanted}, as numbers; got {counts!r}.") from None
     if array.ndim != dimensions:
         raise InputError(f"Give {wanted}; got an array of shape {array.shape}.")

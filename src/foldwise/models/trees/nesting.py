@@ -30,7 +30,7 @@ class Nested:
     strength: np.ndarray
 
     @classmethod
-    def of(cls, trees: Trees, strength: np.ndarray) -> "Nested":
+    def of(cls, trees: Trees, strength: np.ndarray) -> Nested:
         """Weaken each split to the weakest one above it, since it cannot outlast that one."""
         strength, parent = np.where(trees.feature == LEAF, -np.inf, strength), np.arange(len(strength))
         _link(trees.feature != LEAF, trees.child, parent, strength)

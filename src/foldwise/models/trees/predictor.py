@@ -1,7 +1,6 @@
 """One readable tree as a fitted learner."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,9 +9,7 @@ from foldwise.models.trees.descent import detail_of, row_outputs
 from foldwise.models.trees.structure import Trees
 from foldwise.stored import require
 from foldwise.tables.table import Table
-
-if TYPE_CHECKING:
-    from foldwise.models.trees.reading import Tree
+lazy from foldwise.models.trees.reading import Tree
 
 
 def node_scores(trees: Trees) -> np.ndarray:
@@ -36,9 +33,7 @@ class TreePredictor(Predictor, tag="tree"):
             return row_outputs(self.trees, x.values, outputs=scores)
         return np.log(row_outputs(self.trees, x.values, outputs=np.exp(scores)))
 
-    def readable(self, inputs: Inputs) -> "Tree":
-        from foldwise.models.trees.reading import Tree
-
+    def readable(self, inputs: Inputs) -> Tree:
         return Tree(self.trees, inputs, scores=node_scores(self.trees))
 
     def check(self) -> None:

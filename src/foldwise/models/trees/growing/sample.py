@@ -54,7 +54,7 @@ class Sample:
         impurity: Impurity,
         weights_as_rows: bool,
         emphasis: np.ndarray | None = None,
-    ) -> "Sample":
+    ) -> Sample:
         """Sort a table for one tree."""
         weights = np.array(outcome.row_weights, np.float64)
         repeats = weights_as_rows and weights.max() > 1 and are_whole(weights)
@@ -69,7 +69,7 @@ class Sample:
             impurity,
         )
 
-    def subsets(self, members: np.ndarray) -> "Sample":
+    def subsets(self, members: np.ndarray) -> Sample:
         """Return a sample with one tree for each row of `members` (n_trees, n_rows). This one is unharmed."""
         counts = members.sum(axis=1, dtype=np.int64)
         roots = np.column_stack([counts.cumsum() - counts, counts.cumsum()])
