@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from samples import EVERY_LEARNER_AND_TASK, mixed_frame
+from studies import outputs, quick_study
 
 import foldwise
 from foldwise.learners.fitting import Training
@@ -57,3 +58,12 @@ def test_a_readable_learner_is_not_calibrated_away_from_its_text(name, task):
     trial = study_of(name, task).results.trials[name]
     methods = {choice.calibration.method for choice in (*trial.choices, trial.final)}
     assert methods == {"none"} or not trial.entrant.learner.verbatim
+
+
+def test_a_text_with_no_common_word_predicts_as_the_baseline(name, task):
+    frame = mixed_frame(task)[["y"]].head(60)
+    frame["note"] = [f"a{k}x b{k}x c{k}x d{k}x e{k}x f{k}x" for k in range(60)]
+    models = quick_study(frame, learners=[name], text="note").models
+    predicted = outputs(models[name], frame)
+    assert np.ptp(predicted, axis=0).max() == 0
+    np.testing.assert_allclose(predicted, outputs(models["baseline"], frame), atol=0.1)

@@ -327,3 +327,9 @@ def test_a_count_of_children_is_no_subject():
 def test_a_copy_of_an_outcome_that_never_moves_is_still_excluded():
     frame = panel(30, 6).assign(y=lambda f: f.groupby("state").y.transform("mean"))
     assert audited(frame.assign(twice=2 * frame.y)).roles["twice"] == "excluded"
+
+
+def test_grouping_by_the_clock_asks_about_other_years():
+    audit = audited(panel(), group="year")
+    assert audit.roles["year"] == "group"
+    assert "For later" not in audit.scope

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.checks.case import Case, Labelled, QuickFit
 from foldwise.checks.clocks import find_clock
-from foldwise.checks.codes import named_subjects
+from foldwise.checks.codes import may_be_id, named_subjects
 from foldwise.checks.combinations import check_combinations
 from foldwise.checks.conflicts import with_bound, with_conflicts
 from foldwise.checks.dates import check_dates
@@ -147,13 +147,14 @@ def _open(given: Given, wishes: Wishes, seed: int) -> Ledger:
 def _with_structure(case: Case, wishes: Wishes) -> Case:
     """Find the clock and the panel. A panel groups the folds, unless a calendar has too few units for that.
 
-    Where the user has stated the time, that is the question, and no panel is sought.
+    Where the user has stated the time, or grouped by a clock, that is the question: no panel is sought.
     """
     if wishes.time is not None:
         return case
     case = replace(case, clock=find_clock(case))
-    known = [case.table.names.index(name) for name in wishes.group] or named_subjects(case)
-    panel = find_panel(case, known)
+    stated = [j for j in map(case.table.names.index, wishes.group) if may_be_id(case, j)]
+    known = stated or named_subjects(case)
+    panel = find_panel(case, known) if stated or not wishes.group else None
     if panel is None:
         return case
     clock = case.clock if case.clock and case.clock.sure else None

@@ -51,7 +51,7 @@ def check_subjects(case: Case) -> Results:
     panel = case.panel if case.panel and case.panel.groups else None
     if named := named_subjects(case):
         yield from (_link(case, j, "its name says so") for j in named)
-    elif panel and panel.sure:
+    elif panel and panel.sure and case.table.names[panel.unit] not in case.subjects:
         yield _panel_link(case, panel)
     elif (alike := most_alike(case)) and not _is_trait(case, alike[0]):
         reason = f"rows that share it are alike (intraclass correlation {alike[1]:.2f})"

@@ -51,6 +51,11 @@ class Fitted(Stored, tag="fitted"):
         require(self.present.any(), "the model knows no class")
 
 
+def _is_empty(x: Any) -> bool:
+    """Say whether the feature steps have left no column, as they do if no word of a text is common."""
+    return not (x.columns if isinstance(x, Table) else getattr(x, "shape", (0, 1))[1])
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """A fold whose classes are renumbered to those that it holds, ready for any learner."""
@@ -88,6 +93,8 @@ class Training:
         if self.fold.outcome.n_classes == 1:
             return Fitted(learner.name, dict(candidate), (), Constant(np.zeros(1)), self.present)
         features = self.fold.features(learner.recipes(self.problem, candidate))
+        if _is_empty(features.train):
+            return Fitted(learner.name, dict(candidate), (), Constant.of(self.fold.outcome), self.present)
         obstacle = None
         if not independent:
             obstacle = "the rows come in groups, and the standard errors would treat them as independent"
@@ -102,6 +109,9 @@ class Training:
         if self.fold.outcome.n_classes == 1:
             return widen(np.zeros((len(candidates), len(self.fold.new or ()), 1)), self.present)
         features = self.fold.features(learner.recipes(self.problem, candidates[0]))
+        if _is_empty(features.train):
+            scores = Constant.of(self.fold.outcome).scores(features.new)
+            return widen(np.stack([scores] * len(candidates)), self.present)
         context = Context(self.problem.options.seed)
         scores = learner.path(features.train, self.fold.outcome, features.new, candidates, context)
         scores[~np.isfinite(scores).all(axis=(1, 2))] = np.nan

@@ -15,7 +15,7 @@ from foldwise.models.output import Output
 from foldwise.stored import Stored
 from foldwise.tables.read import as_frame
 from foldwise.tables.schema import Schema
-from foldwise.tables.table import Column, Table
+from foldwise.tables.table import Column, Outcome, Table
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,13 @@ class Constant(Predictor, tag="constant"):
     """The same scores for every row."""
 
     value: np.ndarray
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Constant:
+        """Predict the class proportions of the training rows, or their mean."""
+        if outcome.n_classes:
+            return cls(np.log(np.bincount(outcome.y) / len(outcome)))
+        return cls(outcome.y.mean(keepdims=True))
 
     def scores(self, x: Any) -> np.ndarray:
         return np.tile(self.value, (x.shape[0] if hasattr(x, "shape") else len(x), 1))

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from foldwise.features.chains import Candidate, Problem
 from foldwise.features.steps import Recipe
 from foldwise.learners.learner import Context, Learner
@@ -22,9 +20,7 @@ class Baseline(Learner):
         return ()
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> Constant:
-        if outcome.n_classes:
-            return Constant(np.log(np.bincount(outcome.y) / len(outcome)))
-        return Constant(outcome.y.mean(keepdims=True))
+        return Constant.of(outcome)
 
 
 LEARNERS = [Baseline()]
