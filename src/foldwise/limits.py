@@ -8,6 +8,7 @@ MOST_LEVELS = 100_000  # of a category that is used as a feature
 MOST_CELL_CHARACTERS = 50_000_000
 MOST_SHEET_CELLS = 50_000_000  # in the rectangle that holds a sheet's values
 MOST_WORKBOOK_BYTES = 2**31  # unpacked
+MOST_ARCHIVE_BYTES = 2**35  # the table in a zip archive, unpacked
 MOST_MODEL_BYTES = 2**32  # unpacked
 MOST_MODEL_JSON_BYTES = 2**27  # the part of a model that is not arrays
 

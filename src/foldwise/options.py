@@ -28,6 +28,9 @@ class Options:
     categorical: Any = _option("columns", "COL,...", "treat these columns as categories", ())
     ordinal: Any = _option("columns", "COL=A<B<C,...", "ordered categories, with their order", ())
     text: Any = _option("columns", "COL,...", "treat these columns as free text", ())
+    verbatim: Any = _option(
+        "columns", "COL,...", "take these columns' cells as labels, exactly as they are typed", ()
+    )
     missing: Any = _option(
         "columns", "CODE,COL=CODE,...", "codes that mean missing, in all columns or one", ()
     )
@@ -60,9 +63,23 @@ class Options:
     encoding: str | None = _option("file", "NAME", "the text encoding (default: utf-8)")
     sheet: Any = _option("file", "NAME", "the workbook's sheet, by name or number")
     names: Any = _option("file", "COL,...", "column names for a file with no header", ())
+    header_rows: int | None = _option(
+        "file",
+        "N",
+        "the rows that the header takes, with any of units or questions (default: found)",
+        parse=int,
+    )
 
     def __post_init__(self) -> None:
-        least = {"folds": 3, "repeats": 1, "screen": 1, "components": 1, "seed": 0, "jobs": -1}
+        least = {
+            "folds": 3,
+            "repeats": 1,
+            "screen": 1,
+            "components": 1,
+            "seed": 0,
+            "jobs": -1,
+            "header_rows": 1,
+        }
         for name, lowest in least.items():
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), lowest)

@@ -226,7 +226,7 @@ def test_notes_name_the_option_that_deals_with_them(rng):
         days=np.where(rng.random(ROWS) < 0.2, -9, rng.integers(30, size=ROWS)),
         gain=np.where(rng.random(ROWS) < 0.05, 99999, rng.integers(5000, size=ROWS)),
         same=1,
-        y=["Late stage"] * 200 + ["early"] * 195 + ["late  stage"] * 5,
+        y=["Late stage"] * 200 + ["early"] * 195 + ["late_stage"] * 5,
     )
     audit = audited(frame)
     messages = " ".join(finding.message for finding in audit.findings)
@@ -235,9 +235,9 @@ def test_notes_name_the_option_that_deals_with_them(rng):
         "--missing days=-9",
         "--missing gain=99999",
         "--drop",
-        "--relabel 'late  stage=Late stage'",
+        "--relabel 'late_stage=Late stage'",
     ):
         assert option in messages
-    assert only(audit, "rare-classes").evidence == {"rows": {"late  stage": 5}}
+    assert only(audit, "rare-classes").evidence == {"rows": {"late_stage": 5}}
     assert "Codes for missing values" in audited(frame, missing="days=-9,gain=99999").passed
     assert "--screen" in only(audited(leaks.pure_noise(30, 100)), "wide-table").message

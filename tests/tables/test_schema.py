@@ -108,10 +108,10 @@ def test_categories(cells, options, levels, said):
 
 
 def test_a_few_stray_cells_leave_a_column_numeric_and_are_named():
-    column, values, notes = typed([*map(str, range(223)), "pending", "<5", " ", "None"])
+    column, values, notes = typed([*map(str, range(223)), "pending", "5-6", " ", "None"])
     assert column.kind == "numeric"
     assert_array_equal(values, [*range(223), NAN, NAN, NAN, NAN])
-    assert "2 stray cells in it as missing: 'pending', '<5'" in notes
+    assert "2 stray cells in it as missing: 'pending', '5-6'" in notes
 
 
 @pytest.mark.parametrize("missing", ["-9,x=99", [-9, 99.0], {"x": [-9, 99]}])

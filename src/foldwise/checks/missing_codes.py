@@ -7,10 +7,12 @@ import numpy as np
 from foldwise.checks.case import Case, Inapplicable, Labelled, Results
 from foldwise.checks.findings import Finding
 from foldwise.errors import counted
+from foldwise.tables.missing import in_both_precisions
 
 _NINES = [10**digits - 1 for digits in range(2, 10)]
-_HIGH_CODES = [*_NINES, 99.9, 999.9, 9999.9, 998, 9998, 888, 8888]
-_LOW_CODES = [-1, -7, -8, -9, -77, -88, *(-code for code in _HIGH_CODES)]
+_HIGH = [*_NINES, 99.9, 999.9, 9999.9, 998, 9998, 888, 8888]
+_CODES = [*_HIGH, -1, -7, -8, -9, -77, -88, *(-code for code in _HIGH)]
+_WRITTEN = dict(zip(in_both_precisions(_CODES).tolist(), _CODES * 2, strict=True))
 
 
 def _stands_apart(code: float, values: np.ndarray) -> bool:
@@ -27,13 +29,13 @@ def _stands_apart(code: float, values: np.ndarray) -> bool:
 def _codes_in(name: str, values: np.ndarray) -> Results:
     for code in (np.nanmin(values), np.nanmax(values)):
         rows = int((values == code).sum())
-        if code in _LOW_CODES + _HIGH_CODES and (rows > 1 or abs(code) > 99) and _stands_apart(code, values):
-            shown = f"{code:.10g}"
+        if code in _WRITTEN and (rows > 1 or abs(code) > 99) and _stands_apart(code, values):
+            shown = str(_WRITTEN[code])
             message = (
                 f"'{name}' is {shown} in {counted(rows, 'row')}, apart from its other values. If that means "
                 f"missing, use --missing {shlex.quote(f'{name}={shown}')}."
             )
-            yield Finding("missing-code", (name,), "noted", message, {"code": float(code), "rows": rows})
+            yield Finding("missing-code", (name,), "noted", message, {"code": float(shown), "rows": rows})
 
 
 def check_missing_codes(case: Case) -> Results:
@@ -41,7 +43,8 @@ def check_missing_codes(case: Case) -> Results:
     numeric = case.live & case.of_kind("numeric")
     if not numeric.any():
         raise Inapplicable("no feature is a number")
-    coded = np.isin(case.profile.low, _LOW_CODES) | np.isin(case.profile.high, _HIGH_CODES)
+    ends = np.minimum(case.profile.low, 0), np.maximum(case.profile.high, 0)
+    coded = np.isin(ends, list(_WRITTEN)).any(axis=0)
     for j in np.flatnonzero(numeric & coded).tolist():
         yield from _codes_in(case.table.names[j], case.column(j))
 

@@ -46,7 +46,9 @@ _TREATMENTS = _words("treatment treat trt arm condition variety method")
 _DURATIONS = _words("time duration days weeks months years spell length stop exit")
 _FOLLOW_UP = re.compile(r"follow ?up|^fu|surv|^(os|pfs|dfs|rfs|efs|dss|tte)\b|(time|days|months|years) to ")
 _EVENTS = re.compile(r"\b(status|event|delta|cens|d(ea(d|th)|ied)|deceased|alive|surviv|relaps|recur|fail)")
-_NAMES = _words("name surname forename firstname lastname fullname fname lname vorname nachname nom nombre")
+_NAMES = _words(
+    "name surname forename firstname lastname fullname fname lname vorname nachname nom nombre 姓名 氏名 名前"
+)
 _WHOSE = _words("first last full given family middle maiden s of contact doctor physician nurse owner")
 _EARLIER = _words("prior previous prev last lag lagged baseline pre past history initial")
 

@@ -7,7 +7,7 @@ from typing import Any
 from foldwise.options import Options
 from foldwise.version import __version__
 
-_TABLE = "a CSV, TSV, xlsx or Parquet file"
+_TABLE = "a CSV, TSV, Excel, Parquet, SPSS, Stata or SAS file, or - for standard input"
 
 
 def _add_options(parser: ArgumentParser, *wanted: str) -> None:
@@ -19,7 +19,10 @@ def _add_options(parser: ArgumentParser, *wanted: str) -> None:
             if section not in sections:
                 sections[section] = parser.add_argument_group(section)
             sections[section].add_argument(
-                f"--{option.name}", metavar=about["form"], type=about["parse"], help=about["help"]
+                f"--{option.name.replace('_', '-')}",
+                metavar=about["form"],
+                type=about["parse"],
+                help=about["help"],
             )
 
 
@@ -83,5 +86,5 @@ def build_parser() -> ArgumentParser:
         help="scores or probabilities; several are compared",
     )
     evaluate.add_argument("--predicted", metavar="COL", help="predicted labels or amounts")
-    _add_options(evaluate, "task", "positive", "missing", "group", "cost", "threshold", "file")
+    _add_options(evaluate, "task", "positive", "verbatim", "missing", "group", "cost", "threshold", "file")
     return parser

@@ -139,6 +139,7 @@ def to_dict(results: Results) -> dict[str, Any]:
         "verdict": verdict(results),
         "notes": [*data.notes, *results.notes],
         "columns": data.audit.roles,
+        "column_labels": data.labels,
         "findings": [asdict(finding) for finding in data.audit.findings],
         "not_found": data.audit.not_found,
         "claims": data.audit.claims,

@@ -1,6 +1,6 @@
 """What a study found, as plain values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,8 @@ class Dataset:
         Each row's place in the user's table, from 0.
     source : str or None
         The file's name, if it came from one.
+    labels : dict
+        What the file says that each column holds.
     """
 
     target: Target
@@ -45,6 +47,7 @@ class Dataset:
     source: str | None = None
     notes: tuple[str, ...] = ()
     test: Dataset | None = None  # rows for the final check
+    labels: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def ranges(self) -> Ranges:

@@ -24,7 +24,10 @@ from foldwise.tables.read import read_frame
 from foldwise.tables.target import Target, infer_target
 
 FORMAT = 1
-_OPTIONS = ("task", "positive", "missing", "group", "cost", "threshold", "sep", "encoding", "sheet", "names")
+_OPTIONS = (
+    *("task", "positive", "verbatim", "missing", "group", "cost", "threshold"),
+    *("sep", "encoding", "sheet", "names", "header_rows"),
+)
 _MOST_EXTRA_LABELS = 10
 
 

@@ -11,8 +11,9 @@ from foldwise.files import check_replaceable, check_writable, replacing
 from foldwise.learners.model import DROP_HINT, Model, prediction_columns
 from foldwise.options import Options
 from foldwise.study.earlier import holds_only_predictions
+from foldwise.tables.formats import has_types
 from foldwise.tables.names import match_names, unique_names
-from foldwise.tables.read import has_types, read_batches
+from foldwise.tables.read import read_batches
 from foldwise.tables.table import Table
 from foldwise.tables.write import MEASURED, VERBATIM, format_of, write_table
 

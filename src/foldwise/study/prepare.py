@@ -18,6 +18,7 @@ from foldwise.resampling.results import Dataset
 from foldwise.study.privacy import without_rare
 from foldwise.study.quick_fit import error_ratio
 from foldwise.tables.cells import distinct_cells
+from foldwise.tables.codebook import codebook_of
 from foldwise.tables.kinds import type_ids
 from foldwise.tables.missing import Missing
 from foldwise.tables.names import find_columns, match_names
@@ -25,6 +26,7 @@ from foldwise.tables.new_data import Oddities
 from foldwise.tables.read import read_frame
 from foldwise.tables.row_labels import INDEX_COLUMNS
 from foldwise.tables.schema import Schema, check_levels, type_frame
+from foldwise.tables.spellings import spellings_note
 from foldwise.tables.table import Outcome, Table
 from foldwise.tables.target import Target, infer_target
 
@@ -149,6 +151,7 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
         notes.append(f"Dropped {counted(dropped, 'row')} with no value of '{name}'.")
     index = tuple(name for name in frame.attrs.get(INDEX_COLUMNS, ()) if name in others)
     schema, table, typing_notes = type_frame(others, options)
+    labels = codebook_of(frame).labels
     cells = others if table.merged else None
     del frame, others  # on a long table the cells take more memory than all that follows
     given, quick_fit = Given(table, target, outcome, rows, index), partial(error_ratio, seed=options.seed)
@@ -165,7 +168,12 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
         audited.rows.train,
         audited.kept,
     )
-    whole = Dataset(target, used, features, outcome, rows, audit, _source(data), (*notes, *pooling))
+    notes += [
+        spellings_note(n, reading.spellings) for n, reading in used.readings.items() if reading.spellings
+    ]
+    whole = Dataset(
+        target, used, features, outcome, rows, audit, _source(data), (*notes, *pooling), labels=labels
+    )
     dataset = _part(whole, audited.rows.train)
     if len(audited.rows.test):
         return replace(dataset, test=_for_final_check(whole, audited.rows.test, audited.held_groups))

@@ -56,7 +56,8 @@ def without_rare(
         "so that no output names them. To use a column as it is, name it in --keep."
     )
     own = {column.name: column for column in columns if column.pooled}
-    schema = replace(schema, columns=tuple(own.get(column.name, column) for column in schema.columns))
+    readings = {n: r.limited_to(set(own[n].levels)) if n in own else r for n, r in schema.readings.items()}
+    schema = replace(schema, columns=tuple(own.get(c.name, c) for c in schema.columns), readings=readings)
     return (
         schema,
         Table(tuple(columns), values, table.texts, subjects=subjects).private(kept, least),

@@ -1,6 +1,6 @@
 """A column's cells as text and as numbers. Each distinct cell is read once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,9 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
+from foldwise.errors import counted, quoted
 from foldwise.tables.dates import read_dates
 from foldwise.tables.missing import MISSING_MARKS, NOT_AMOUNTS, Missing
-from foldwise.tables.numerals import Numerals, read_numerals
+from foldwise.tables.notation import Notation, find_notation
+from foldwise.tables.numerals import Numerals
 from foldwise.tables.patterns import as_mask
 from foldwise.tables.text import ASCII_PADDING, cell_text
 from foldwise.tables.twofold import Twofold
@@ -21,6 +23,7 @@ __all__ = ["MISSING_MARKS", "Cells", "cell_text", "distinct_cells", "numbers", "
 
 # The key, in a frame's `attrs`, of the convention that the numbers of its file show.
 FILE_CONVENTION = "foldwise_decimal_mark"
+BARE = Notation()
 _PROBE = 2000
 _FRACTIONS = ("floating", "decimal")  # as objects. Whole ones may be ids that a float would round.
 
@@ -38,6 +41,7 @@ class Cells:
 
     texts: pa.Array
     codes: np.ndarray
+    notation: Notation = BARE
 
     @classmethod
     def of(cls, cells: pd.Series) -> Cells:
@@ -50,6 +54,8 @@ class Cells:
             codes, distinct = pd.factorize(cells)
         except TypeError, pa.ArrowException:  # lists and dicts cannot be hashed
             codes, distinct = pd.factorize(cells.map(str, na_action="ignore"))
+        if cells.dtype == np.float32:  # an index would widen 0.1 to 0.10000000149
+            distinct = distinct.to_numpy()
         return cls(_text_array([*distinct, ""]), np.where(codes < 0, len(distinct), codes))
 
     @classmethod
@@ -77,7 +83,23 @@ class Cells:
     @cached_property
     def numerals(self) -> Numerals:
         """The texts as numbers."""
-        return read_numerals(self.texts, self.filled)
+        return self.notation.read(self.texts, self.filled)
+
+    def written(self, notation: Notation) -> Cells:
+        """Return the same cells, to be read in another notation."""
+        return self if notation == self.notation else Cells(self.texts, self.codes, notation)
+
+    def in_own_notation(self, name: str, filled: np.ndarray, strict: bool) -> Cells:
+        """Return the cells with the unit, or the form of time, that the `filled` ones show."""
+        return self.written(find_notation(name, self.texts, self.counts, filled, self.numerals, strict))
+
+    def respelled(self, spellings: Mapping[str, str]) -> Cells:
+        """Return the cells with some texts replaced by others."""
+        if not spellings:
+            return self
+        new = pa.array(spellings.values(), self.texts.type)
+        places = pc.index_in(self.texts, pa.array(spellings.keys(), self.texts.type))
+        return Cells(pc.coalesce(new.take(places), self.texts), self.codes)
 
     @cached_property
     def dates(self) -> Twofold:
@@ -113,6 +135,17 @@ class Cells:
         return tally
 
 
+def notation_notes(name: str, cells: Cells, missing: Missing) -> list[str]:
+    """Say how a column's units, times and limits were read as numbers."""
+    notes = cells.notation.notes(name)
+    if limits := cells.tally(cells.numerals.censored & cells.numerals.readable & ~cells.among(missing.codes)):
+        notes.append(
+            f"In '{name}', read {quoted(limits, 4)} ({counted(sum(limits.values()), 'cell')}) as lying at "
+            f"that limit. If such a cell is missing, use --missing '{name}={next(iter(limits))}'."
+        )
+    return notes
+
+
 def typed_amounts(cells: pd.Series) -> np.ndarray | None:
     """Return a column whose type is a number, a date or a duration as float64, and None for any other.
 
@@ -141,7 +174,7 @@ def distinct_cells(cells: pd.Series, missing: Iterable[str] | None = None) -> tu
     return read.places(labels)[read.codes], np.array(labels, dtype=object)
 
 
-def numbers(cells: pd.Series) -> np.ndarray:
+def numbers(cells: pd.Series, notation: Notation = BARE) -> np.ndarray:
     """Read cells as float64, with NaN for anything that is not a finite number.
 
     A cell such as 1,234 is read by the convention that the others show, or else that their file does, or
@@ -150,7 +183,7 @@ def numbers(cells: pd.Series) -> np.ndarray:
     if cells.dtype.kind == "b":
         return cells.to_numpy(np.float64, na_value=np.nan)
     if (values := typed_amounts(cells)) is not None:
-        return values
-    read = Cells.of(cells)
+        return values / (notation.seconds or 1) if cells.dtype.kind == "m" else values
+    read = Cells.of(cells).written(notation)
     shown = read.numerals.shown
     return read.numerals.settled(cells.attrs.get(FILE_CONVENTION) if shown is None else shown)[read.codes]

@@ -8,8 +8,11 @@ import bz2
 import codecs
 import csv
 import gzip
+import io
 import lzma
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from itertools import chain, islice, tee
 from pathlib import Path
@@ -21,6 +24,7 @@ import pyarrow as pa
 from foldwise import limits
 from foldwise.errors import InputError, counted
 from foldwise.options import Options
+from foldwise.tables.binary import describe_binary
 from foldwise.tables.layout import (
     Layout,
     Record,
@@ -34,6 +38,7 @@ from foldwise.tables.layout import (
 from foldwise.tables.names import stated_names
 
 OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_START = 4096  # bytes
 _SEPARATORS = ",;\t| "
 _SPELLED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _ENCODING_HINT = "Give its encoding with --encoding, such as cp1252 for Excel on Windows, or utf-16."
@@ -44,8 +49,10 @@ class _BrokenRow(InputError):
 
 
 class _Dialect(NamedTuple):
+    """A separator. If it is `lenient`, a quote that makes no sense as quoting is part of its cell."""
+
     separator: str
-    quotes: bool = True
+    lenient: bool = False
 
 
 def read_delimited(
@@ -54,7 +61,12 @@ def read_delimited(
     """Yield a file's cases in batches."""
     names = stated_names(options.names)
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_CHARACTERS))
-    with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=_encoding(options)) as file:
+    encoding = _encoding(options)
+    with OPENERS.get(path.suffix.lower(), open)(path, "rb") as raw, io.TextIOWrapper(raw, encoding) as file:
+        if not encoding.startswith(("utf-16", "utf-32")) and (
+            binary := describe_binary(raw.peek(_START)[:_START])
+        ):
+            raise InputError(f"{source} is {binary}")
         [lines] = tee(_lines(file, source), 1)
         tried = [_try(lines, separator, expected, names) for separator in _separators(options.sep)]
         dialect, layout = max(tried, key=lambda pair: pair[1].rank)
@@ -64,7 +76,8 @@ def read_delimited(
         header = _header(layout, copy(lines), dialect, source, bool(names))
         unique = column_names(layout, header, expected, source)
         records = _records(lines, dialect, source, layout.head[layout.titles][0] - 1)
-        yield from _tables(case_batches(records, layout, len(header), source, "line"), unique)
+        cases = case_batches(records, layout, len(header), source, "line", options.header_rows)
+        yield from _tables(cases, unique)
 
 
 def _encoding(options: Options) -> str:
@@ -101,15 +114,50 @@ def _lines(file: IO[str], source: Source) -> Iterator[str]:
         ) from None
 
 
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _quoted_row(first: str, rest: Iterator[str], separator: str, width: int) -> tuple[Row, int] | None:
+    """Parse a row with quotes, and count its lines, unless that spoils rows that have the right `width`."""
+    complete = first.count(separator) + 1 == width
+
+    def lines() -> Iterator[str]:
+        yield first
+        for line in copy(rest):
+            if complete and line.count(separator) + 1 == width:
+                return
+            yield line
+
+    try:
+        row = next(reader := _reader(lines(), separator))
+    except csv.Error:
+        return None
+    return None if complete and len(row) != width else (row, reader.line_num)
+
+
+def _lenient_records(lines: Iterable[str], separator: str, number: int) -> Iterator[Record]:
+    """Yield the rows of a file that may have been written with quoting or without, each judged alone."""
+    [rest], width = tee(lines, 1), 0
+    for line in rest:
+        row, taken = line.removesuffix("\n").split(separator), 1
+        if '"' in line and (quoted := _quoted_row(line, rest, separator, width)):
+            row, taken = quoted
+            deque(islice(rest, taken - 1), maxlen=0)
+        yield number, row
+        number += taken
+        width = len(row) if len(row) > 1 else width
+
+
 def _records(lines: Iterable[str], dialect: _Dialect, source: Source, skip: int) -> Iterator[Record]:
     """Yield each row after the first `skip` lines, with the number of the line on which it starts."""
     lines = islice(lines, skip, None)
     if dialect.separator == " ":
         lines = (f"{line.strip()}\n" for line in lines)
-    quoting: Any = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
-    reader = csv.reader(
-        lines, delimiter=dialect.separator, quoting=quoting, skipinitialspace=True, strict=True
-    )
+    if dialect.lenient:
+        yield from _lenient_records(lines, dialect.separator, skip + 1)
+        return
+    reader = _reader(lines, dialect.separator)
     line = skip + 1
     try:
         for row in reader:
@@ -126,21 +174,14 @@ def _try(
     lines: Iterator[str], separator: str, expected: Sequence[str], names: Sequence[str]
 ) -> tuple[_Dialect, Layout]:
     """Lay out the first rows by one separator, as far as their quotes allow. `lines` are not used up."""
-    broken = False
+    unquoted = not any(line.startswith('"') for line in islice(copy(lines), 1))
+    dialect = _Dialect(separator, unquoted and separator in "\t|")
 
-    def sound(dialect: _Dialect) -> Iterator[Record]:
-        nonlocal broken
-        try:
+    def sound() -> Iterator[Record]:
+        with suppress(_BrokenRow):
             yield from _records(copy(lines), dialect, Source(""), 0)
-        except _BrokenRow:
-            broken = True
 
-    dialect = _Dialect(separator)
-    layout = find_layout(sound(dialect), expected, names)
-    if broken and separator in "\t|" and not any(line.startswith('"') for line in islice(copy(lines), 1)):
-        dialect = _Dialect(separator, quotes=False)  # such files are often written with no quoting at all
-        layout = find_layout(sound(dialect), expected, names)
-    return dialect, layout
+    return dialect, find_layout(sound(), expected, names)
 
 
 def _header(

@@ -9,10 +9,14 @@ import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
 from foldwise.errors import InputError, counted, quoted
-from foldwise.tables.cells import Cells, cell_text, numbers, typed_amounts
+from foldwise.tables.cells import Cells, cell_text, notation_notes, numbers, typed_amounts
+from foldwise.tables.codebook import value_labels
 from foldwise.tables.date_columns import are_dates
+from foldwise.tables.durations import HOURS
 from foldwise.tables.missing import Missing
+from foldwise.tables.notation import Notation
 from foldwise.tables.patterns import matching
+from foldwise.tables.prose import is_prose
 from foldwise.tables.reading import (
     DATE_ORDERS,
     DECIMAL_MARKS,
@@ -21,14 +25,14 @@ from foldwise.tables.reading import (
     first_text,
     percent_misfits,
 )
+from foldwise.tables.spellings import find_spellings, spelling_matcher
 from foldwise.tables.stated import Stated
 from foldwise.tables.table import Column, Texts
 from foldwise.tables.twofold import OTHER, USUAL
 
 EXACT_INTEGERS = 2**53
-_SAMPLE = 500
 _FEW_LEVELS = 50
-_UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]")
+_MAX_RESPELLED = 20_000  # levels. A column with more is an id, or too slow to search
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +59,16 @@ def type_column(
     kind, missing = stated.kinds.get(name), stated.missing(name)
     declared = isinstance(cells.dtype, pd.CategoricalDtype)
     if kind == "ordinal" or (kind is None and declared and cells.dtype.ordered):
-        return _ordinal(name, cells, stated.orders.get(name, ()), missing)
+        return _ordinal(name, cells, stated)
     values = None if kind or (stated.study and _are_long_ids(cells)) else typed_amounts(cells)
     if values is not None:
         return _typed_numbers(name, cells, values, missing, stated.study)
     read = Cells.of(cells)
     if kind is None and not declared and not (missing.labels and read.among(missing.labels).any()):
         filled = read.filled & ~read.among(missing.codes) if missing.codes else read.filled
-        if _mostly(read, filled, read.numerals.readable) and not _are_codes(read):
-            values, typed = _numeric(name, read, filled, missing, witnesses)
+        strict = stated.study and name not in stated.dropped
+        if _are_numbers(written := read.in_own_notation(name, filled, strict), filled):
+            values, typed = _numeric(name, written, filled, missing, witnesses)
             if stated.study or infer_dtype(cells) != "string":
                 return values, typed
             many = len(read.distinct) > min(_FEW_LEVELS, len(cells) / 2)
@@ -71,13 +76,27 @@ def type_column(
                 return values, replace(
                     typed, notes=typed.notes or (f"Read the text in '{name}' as numbers.",)
                 )
-        strict = name not in stated.dropped
         if stated.study and are_dates(name, read, filled, _mostly(read, filled, read.dates.readable), strict):
             return _dates(name, read, filled, stated, witnesses)
     marks = missing.among_labels(read.distinct)
     labels = read.without(marks)
-    prose = kind == "text" or (kind is None and stated.study and not declared and _is_prose(labels, read))
-    return _labelled(Column(name, "text" if prose else "categorical"), read, labels, marks, missing)
+    prose = kind == "text" or (kind is None and stated.study and not declared and is_prose(labels, read))
+    spellings = {}
+    if stated.study and not prose and name not in stated.verbatim and len(labels) <= _MAX_RESPELLED:
+        spellings = find_spellings(read.tally(~read.among(marks)))
+        labels = [label for label in labels if label not in spellings]
+    column = Column(name, "text" if prose else "categorical")
+    reading = _label_reading(cells, missing, spellings)
+    values, typed = _labelled(column, read.respelled(spellings), labels, marks, reading)
+    if not prose and "NA" in labels and "NA" not in missing.labels:
+        note = f"Read 'NA' in '{name}' as a label. If it is missing, use --missing '{name}=NA'."
+        return values, replace(typed, notes=(note,))
+    return values, typed
+
+
+def _label_reading(cells: pd.Series, missing: Missing, spellings: dict[str, str]) -> Reading:
+    codes = tuple((code, spellings.get(label, label)) for code, label in value_labels(cells).items())
+    return Reading(missing.codes, spellings=tuple(spellings.items()), codes=codes)
 
 
 def type_ids(name: str, cells: pd.Series, missing: Missing) -> tuple[np.ndarray, Typed]:
@@ -85,7 +104,7 @@ def type_ids(name: str, cells: pd.Series, missing: Missing) -> tuple[np.ndarray,
     read = Cells.of(cells)
     read = Cells(pc.replace_substring_regex(read.texts, r"^(-?\d+)\.0+$", r"\1"), read.codes)
     marks = missing.among_labels(read.distinct)
-    return _labelled(Column(name, "categorical"), read, read.without(marks), marks, missing)
+    return _labelled(Column(name, "categorical"), read, read.without(marks), marks, Reading(missing.codes))
 
 
 def _are_long_ids(cells: pd.Series) -> bool:
@@ -117,6 +136,14 @@ def _mostly(cells: Cells, filled: np.ndarray, readable: np.ndarray) -> bool:
     return values > 2 and (share <= 0.01 or (rows <= 2 and share <= 0.05))
 
 
+def _are_numbers(cells: Cells, filled: np.ndarray) -> bool:
+    """Say whether texts are numbers. `<5` and `>5` with no scale between them are labels."""
+    numerals = cells.numerals
+    exact = numerals.readable & ~numerals.censored
+    scale = exact.sum() > 2 or not numerals.censored.any()
+    return _mostly(cells, filled, numerals.readable if scale else exact) and not _are_codes(cells)
+
+
 def _are_codes(cells: Cells) -> bool:
     """Say whether digits are labels: with leading zeros, too many for a float, or `1.1` and `1.10`."""
     values = cells.numerals.settled(None)
@@ -131,47 +158,34 @@ def _are_codes(cells: Cells) -> bool:
     return bool(np.isin(values[known][padded], values[known][matching(digits, r"^\d$")]).any())
 
 
-def _is_prose(labels: list[str], cells: Cells) -> bool:
-    """Say whether texts are messages or notes, and not names, codes or a few long labels."""
-    if len(labels) <= 50 and len(labels) < max(10, len(cells.codes) / 3):
-        return False
-    sample = [text[:1000] for text in labels[:: len(labels) // _SAMPLE + 1]]
-    words = [word for text in sample for word in text.split() if any(map(str.isalpha, word))]
-    length = (len(words) + sum(len(_UNSPACED_SCRIPTS.findall(text)) for text in sample) / 2) / len(sample)
-    capitals = sum(word[0].isupper() for word in words)
-    uncased = not any(text != text.lower() or text != text.upper() for text in sample)
-    return length >= 6 or (length >= (4 if uncased else 2.5) and capitals <= 0.6 * len(words))
-
-
 def _in_order(labels: list[str]) -> list[str] | None:
     """Return labels by their value, if all are numbers."""
-    if not all(re.match(r"[-+.,]?\d", label) for label in labels):
+    if not all(re.match(r"([<>≤≥]=? ?)?[-+.,]?\d", label) for label in labels):
         return None
     values = numbers(pd.Series(labels, dtype="str"))
     return None if np.isnan(values).any() else [labels[k] for k in np.argsort(values, kind="stable")]
 
 
 def _labelled(
-    column: Column, cells: Cells, labels: list[str], marks: list[str], missing: Missing
+    column: Column, cells: Cells, labels: list[str], marks: list[str], reading: Reading
 ) -> tuple[np.ndarray, Typed]:
-    name, texts, notes = column.name, None, []
+    name, texts = column.name, None
     if column.kind == "text":
         texts = Texts(np.array(labels, dtype=object))
     else:
         labels = labels if column.kind == "ordinal" else _in_order(labels) or labels
         column = Column(name, column.kind, tuple(labels))
-    if "NA" in cells.distinct and "NA" not in (*marks, *missing.labels) and column.kind == "categorical":
-        notes.append(f"Read 'NA' in '{name}' as a label. If it is missing, use --missing '{name}=NA'.")
     tally = cells.tally(cells.among(marks)) if any(marks) else {}
-    return cells.places(labels)[cells.codes], Typed(
-        column, Reading(missing.codes), tally, tuple(notes), texts
-    )
+    return cells.places(labels)[cells.codes], Typed(column, reading, tally, texts=texts)
 
 
-def _ordinal(
-    name: str, cells: pd.Series, order: tuple[str, ...], missing: Missing
-) -> tuple[np.ndarray, Typed]:
-    if not order and isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+def _ordinal(name: str, cells: pd.Series, stated: Stated) -> tuple[np.ndarray, Typed]:
+    order, missing = stated.orders.get(name, ()), stated.missing(name)
+    if (
+        not order
+        and isinstance(cells.dtype, pd.CategoricalDtype)
+        and (cells.dtype.ordered or value_labels(cells))
+    ):
         declared = dict.fromkeys(map(cell_text, cells.dtype.categories))
         order = tuple(level for level in declared if level not in ("", *missing.stated_among(declared)))
     read = Cells.of(cells)
@@ -183,11 +197,15 @@ def _ordinal(
             f"ordinal: give the order of '{name}', as in '{name}={'<'.join(labels[:3])}'. "
             f"It holds {quoted(labels)}."
         )
-    if unplaced := sorted(set(labels) - set(levels)):
+    others, match = sorted(set(labels) - set(levels)), spelling_matcher(levels)
+    found = {text: match(text) for text in others if name not in stated.verbatim}
+    spellings = {text: levels[place] for text, place in found.items() if place is not None}
+    if unplaced := [text for text in others if text not in spellings]:
         raise InputError(
             f"ordinal: '{name}' also holds {quoted(unplaced)}. Add that to its order, or to --missing."
         )
-    return _labelled(Column(name, "ordinal"), read, levels, marks, missing)
+    reading = _label_reading(cells, missing, spellings)
+    return _labelled(Column(name, "ordinal"), read.respelled(spellings), levels, marks, reading)
 
 
 def are_shares(values: np.ndarray) -> np.ndarray:
@@ -200,7 +218,7 @@ def _drop_codes(values: np.ndarray, missing: Missing) -> dict[str, int]:
     coded = missing.among_amounts(values)
     codes, rows = np.unique(values[coded], return_counts=True)
     values[coded] = np.nan
-    return dict(zip(map(cell_text, codes), rows.tolist(), strict=True))
+    return dict(zip(map(missing.code_of, codes), rows.tolist(), strict=True))
 
 
 def _typed_numbers(
@@ -210,7 +228,9 @@ def _typed_numbers(
     marks = ({"inf": infinite} if infinite else {}) | _drop_codes(values, missing)
     if cells.dtype.kind == "M" and study:
         return values, Typed(Column(name, "date"), Reading(missing.codes), marks)
-    return values, Typed(Column(name), Reading(missing.codes, shares=bool(are_shares(values))), marks)
+    notation = Notation(clock=HOURS if cells.dtype.kind == "m" else "")
+    reading = Reading(missing.codes, shares=bool(are_shares(values)), notation=notation)
+    return values, Typed(Column(name), reading, marks)
 
 
 def _stray_notes(name: str, cells: Cells, stray: np.ndarray, noun: str) -> list[str]:
@@ -235,9 +255,11 @@ def _numeric(
     shares = bool(are_shares(values[known & ~coded & (numerals.percent == percent)]))
     thousands = "." if convention == OTHER else ","
     grouped = pc.match_substring(cells.texts.filter(np.abs(values) >= 1000), thousands).true_count > 0
-    reading = Reading(missing.codes, convention, grouped, percent, shares)
+    reading = Reading(missing.codes, convention, grouped, percent, shares, notation=cells.notation)
     values[coded | percent_misfits(values, numerals.percent, reading)] = np.nan
-    notes = _stray_notes(name, cells, filled & ~coded & np.isnan(values), "number")
+    notes = notation_notes(name, cells, missing) + _stray_notes(
+        name, cells, filled & ~coded & np.isnan(values), "number"
+    )
     if numerals.shown is None and (grouped or convention == OTHER) and numerals.doubtful.any():
         doubtful, mark = numerals.doubtful, DECIMAL_MARKS[convention or USUAL]
         notes.append(

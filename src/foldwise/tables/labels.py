@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-_PAIRS = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}, {"negative", "positive"})
-_AFFIRMATIVE = {"1", "true", "yes", "y", "positive"}
+from foldwise.tables.spellings import AFFIRMATIVE, NEGATIVE, spelling_matcher
 
 
 def label_key(text: str) -> str:
@@ -23,7 +22,7 @@ def _loosely(label: Any) -> str:
 
 
 def find_label(label: Any, classes: Sequence[Any]) -> int | None:
-    """Return the place of the one class that `label` names: by its text, loosely, or by value."""
+    """Return the place of the one class that `label` names: by its text, loosely, by value, or respelled."""
     for alike in (
         lambda other: str(other) == str(label),
         lambda other: _loosely(other) == _loosely(label),
@@ -32,12 +31,13 @@ def find_label(label: Any, classes: Sequence[Any]) -> int | None:
         places = [place for place, other in enumerate(classes) if alike(other)]
         if len(places) == 1:
             return places[0]
-    return None
+    return spelling_matcher(list(map(str, classes)))(str(label))
 
 
 def default_positive(classes: Sequence[Any], counts: Sequence[float]) -> int:
     """Of two classes, pick 1, true or yes if they are such a pair, else the rarer, else the second."""
     spelt = [_loosely(label) for label in classes]
-    if set(spelt) in _PAIRS:
-        return int(spelt[1] in _AFFIRMATIVE)
+    for place in (0, 1):
+        if spelt[place] in {"1", *AFFIRMATIVE} and spelt[1 - place] in {"0", "-1", *NEGATIVE}:
+            return place
     return int(counts[1] <= counts[0])

@@ -12,8 +12,10 @@ import pandas as pd
 from foldwise import limits
 from foldwise.errors import InputError, counted, quoted
 from foldwise.tables.cells import numbers
+from foldwise.tables.codebook import Codebook
 from foldwise.tables.missing import NOT_AMOUNTS
 from foldwise.tables.names import absent_columns, folded, unique_names
+from foldwise.tables.subheaders import count_subheaders, is_case, is_number
 from foldwise.tables.text import cell_text
 
 Row = list[Any]
@@ -25,16 +27,16 @@ _BATCH_CELLS = 1_000_000
 _BATCH_ROWS = (200, 20_000)
 _CACHED_CELLS = 15_000  # parsing is twice as quick while the cells stay in the processor's cache
 _MOST_NAMED = 8
-_NUMBER = re.compile(r"[-+$€£(<>]*[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?[%€)]?")
 _SUMMARY = re.compile(r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|mean|average):?")
 
 
 @dataclass(frozen=True)
 class Source:
-    """What messages call a table, and the sentences that say what was skipped in it."""
+    """What messages call a table, and the sentences that say what was skipped in it, and its labels."""
 
     title: str
     notes: list[str] = field(default_factory=list)
+    codebook: Codebook = field(default_factory=Codebook)
 
     def __str__(self) -> str:
         return self.title
@@ -50,18 +52,6 @@ def is_blank(row: Row) -> bool:
 
 def _filled(row: Row) -> int:
     return sum(cell != "" for cell in row)
-
-
-def _is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
-
-
-def _is_case(row: Row, below: Sequence[Row]) -> bool:
-    """Say whether a row looks like data: it has a number, or a text that recurs in its column."""
-    others = (other for other in below if other != row)
-    return any(map(_is_number, row)) or any(
-        a and a == b for o in others for a, b in zip(row, o, strict=False)
-    )
 
 
 @dataclass(frozen=True)
@@ -125,7 +115,7 @@ def find_layout(records: Iterable[Record], expected: Sequence[str], names: Seque
 
     def merit(k: int) -> tuple[int, bool, bool]:
         matched = len(wanted.intersection(map(folded, rows[k])))
-        if matched == 1 and max(filled[:k], default=0) >= filled[k] and _is_case(rows[k], rows[k + 1 :]):
+        if matched == 1 and max(filled[:k], default=0) >= filled[k] and is_case(rows[k], rows[k + 1 :]):
             matched = 0  # a label that happens to be spelled like the name
         return matched, filled[k] > usual / 2, filled[k] >= usual - 1
 
@@ -140,7 +130,7 @@ def column_names(layout: Layout, header: Sequence[str], expected: Sequence[str],
     wanted = set(map(folded, expected))
     if wanted and wanted.isdisjoint(map(folded, header)):
         hint = ""
-        if _is_case(layout.header, layout.body):
+        if is_case(layout.header, layout.body):
             hint = " That row looks like data: if there is no header, name the columns with --names."
         elif len(header) == 1:
             hint = " If that is several columns, give the separator with --sep."
@@ -169,26 +159,10 @@ def checked_names(header: Sequence[str], expected: Sequence[str], source: Source
     return names
 
 
-def _units_row(layout: Layout) -> bool:
-    """Say whether the first row below the header has only dashes, or words over columns of numbers."""
-    first, *below = layout.body or [[]]
-    if len(below) < 3 or len(first) != layout.width or _is_case(first, below):
-        return False
-    columns = (
-        [cell for cell in cells if cell not in NOT_AMOUNTS] for cells in zip(*below[:20], strict=False)
-    )
-    over_numbers = [
-        cell not in NOT_AMOUNTS and len(cells) > 2 and all(map(_is_number, cells))
-        for cell, cells in zip(first, columns, strict=False)
-    ]
-    worded = sum(bool(cell.strip("-")) for cell in first)
-    return sum(over_numbers) > 1 or (len(first) > 2 and worded == sum(over_numbers))
-
-
 def _is_summary(row: Row, above: Sequence[Row], complete: bool) -> bool:
     """Say whether a last row sums up those above it, which are the `complete` table or its last part."""
     texts = [cell_text(cell) for cell in row]
-    words = [(j, text) for j, text in enumerate(texts) if text not in NOT_AMOUNTS and not _is_number(text)]
+    words = [(j, text) for j, text in enumerate(texts) if text not in NOT_AMOUNTS and not is_number(text)]
     gaps = any(text in NOT_AMOUNTS for text in texts)
     if len(above) < 2 or len(words) > 1 or not (words or gaps):
         return False
@@ -197,7 +171,7 @@ def _is_summary(row: Row, above: Sequence[Row], complete: bool) -> bool:
             return False
         if gaps or not complete:
             return len(row) > 1
-    places = [j for j, text in enumerate(texts) if _is_number(text)][:20]
+    places = [j for j, text in enumerate(texts) if is_number(text)][:20]
     sums = (_is_sum(numbers(pd.Series([other[j] for other in (*above, row)], dtype=object))) for j in places)
     return any(sums) if words else len(places) > 1 and len(above) > 4 and all(sums)
 
@@ -213,26 +187,30 @@ def _shown(row: Row) -> str:
     return quoted([" ".join(filter(None, map(cell_text, row)))[:60]])
 
 
-def _first_case(layout: Layout, source: Source, unit: str) -> int:
+def _first_case(layout: Layout, source: Source, unit: str, header_rows: int | None) -> int:
     """Return the number of the line after which the cases start, and say what lies above."""
     if layout.titles:
         titles = counted(layout.titles, unit)
         source.notes.append(
             f"Skipped {titles} above the table in {source}, from {_shown(layout.head[0][1])}."
         )
-    start = layout.start
-    if _units_row(layout):
-        line, row = layout.head[start]
-        source.notes.append(f"Skipped {unit} {line} of {source}, which looks like units: {_shown(row)}.")
-        start += 1
+    extra = count_subheaders(layout.body, layout.width) if header_rows is None else header_rows - 1
+    if extra > len(layout.body):
+        raise InputError(f"header_rows: {source} has no header of {header_rows} rows.")
+    start = layout.start + extra
+    for line, row in layout.head[layout.start : start] if header_rows is None else ():
+        source.notes.append(
+            f"Skipped {unit} {line} of {source}, which looks like units or questions: {_shown(row)}. If it "
+            "is a case, use --header-rows 1."
+        )
     return layout.head[start - 1][0] if start else 0
 
 
 def _unmistakable_header(layout: Layout) -> Row | None:
     """Return the header if no case could be spelled the same, as one could under `0,1` or `x,y`."""
-    worded = [not _is_number(title) for title in layout.header]
+    worded = [not is_number(title) for title in layout.header]
     over_numbers = (
-        word and _is_number(cell) for row in layout.body for word, cell in zip(worded, row, strict=False)
+        word and is_number(cell) for row in layout.body for word, cell in zip(worded, row, strict=False)
     )
     return layout.header if sum(worded) > 5 or any(over_numbers) else None
 
@@ -243,13 +221,13 @@ def batch_rows(width: int) -> int:
 
 
 def case_batches(
-    records: Iterable[Record], layout: Layout, width: int, source: Source, unit: str
+    records: Iterable[Record], layout: Layout, width: int, source: Source, unit: str, header_rows: int | None
 ) -> Iterator[list[Row]]:
     """Yield the rows that are cases, in batches of bounded size. There is at least one batch.
 
     `records` start at the top of the file, and `unit` is what they are called there: line or row.
     """
-    after = _first_case(layout, source, unit)
+    after = _first_case(layout, source, unit, header_rows)
     size = batch_rows(width)  # the first batch is large, so that most totals can be checked by adding up
     rows: list[Row] = []
     empty: list[int] = []

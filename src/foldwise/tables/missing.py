@@ -69,11 +69,21 @@ class Missing:
         return [text for text in texts if text in self.codes or re.sub(r"[.,]0+$", "", text) in self.codes]
 
     def among_amounts(self, values: np.ndarray) -> np.ndarray:
-        """Mark the values that equal one of the codes."""
+        """Mark the values that equal one of the codes, as it is or in single precision."""
         amounts = [
             code for code in self.codes if re.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", code)
         ]
-        return np.isin(values, [float(amount.replace(",", ".")) for amount in amounts])
+        return np.isin(values, in_both_precisions([float(amount.replace(",", ".")) for amount in amounts]))
+
+    def code_of(self, value: float) -> str:
+        """Return the code that a missing value equals."""
+        return next(code for code in self.codes if Missing((code,)).among_amounts(np.array(value)))
+
+
+def in_both_precisions(codes: Sequence[float]) -> np.ndarray:
+    """Return numbers, and then what a float32 column makes of them."""
+    with np.errstate(over="ignore"):
+        return np.append(codes, np.array(codes, dtype=np.float32))
 
 
 def _stated_pairs(option: Any) -> list[tuple[str, str]]:

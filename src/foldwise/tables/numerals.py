@@ -11,11 +11,13 @@ from foldwise.tables.patterns import as_floats, as_mask, captured, matching
 from foldwise.tables.twofold import Twofold
 
 _FEW = 50  # so few labels are told from numbers sooner in Python than in Arrow
-_WORDS = re.compile(r"[a-df-z<>]|^\D*$")
+_WORDS = re.compile(r"[a-df-z]|^\D*$")
 _PLAIN = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 _ONE_GROUP = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 # A digit, and no small letter or raised digit. Unicode's classes would say it better, but compile slowly.
 _LIKELY = r"^[^a-z²³¹⁰-₉]*[0-9０-９][^a-z²³¹⁰-₉]*$"
+_LIMIT = r"^(?P<side>[<>≤≥])(?P<equal>=?) ?(?P<number>[^<>≤≥]+)$"
+_BEYOND = 1e-6  # of a limit: enough to sort `>2.5` after 2.5, also in single precision
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF)"
 _DRESSED = (
     rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?:{_CURRENCY} ?)?(?P<inner>[-(]?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)"
@@ -25,27 +27,36 @@ _DRESSED = (
 
 @dataclass(frozen=True, eq=False)
 class Numerals(Twofold):
-    """Numbers under both conventions. Those that `percent` marks have been divided by 100."""
+    """Numbers under both conventions. Those that `percent` marks have been divided by 100.
+
+    Those that `censored` marks were written as `<0.4` or `>2.5`, and lie just beyond that limit.
+    """
 
     percent: np.ndarray
+    censored: np.ndarray
 
 
 def read_numerals(texts: pa.Array, wanted: np.ndarray) -> Numerals:
     """Read the `wanted` texts. A text that is not a finite number is NaN under both conventions."""
-    percent = np.zeros(len(texts), dtype=bool)
+    percent, censored = np.zeros((2, len(texts)), dtype=bool)
     if len(texts) <= _FEW and all(map(_WORDS.search, texts.to_pylist())):
-        return Numerals(np.full(len(texts), np.nan), np.full(len(texts), np.nan), percent)
+        return Numerals(np.full(len(texts), np.nan), np.full(len(texts), np.nan), percent, censored)
     point, comma = _plain(texts, wanted)
     rest = np.flatnonzero(wanted & np.isnan(point) & np.isnan(comma))
     if len(rest):
         rest = rest[matching(texts.take(rest), _LIKELY)]
     if len(rest):
-        places, parts = captured(_normalised(texts.take(rest)), _DRESSED)
-        if len(rest := rest[places]):
-            point[rest], comma[rest], percent[rest] = _dressed(parts)
+        spelled = _normalised(texts.take(rest))
+        places, parts = captured(spelled, _DRESSED)
+        if len(some := rest[places]):
+            point[some], comma[some], percent[some] = _dressed(parts)
+        places, parts = captured(spelled, _LIMIT)
+        if len(some := rest[places]):
+            point[some], comma[some], percent[some] = _beyond(parts)
+            censored[some] = True
     for values in (point, comma):
         values[np.isinf(values)] = np.nan
-    return Numerals(point, comma, percent)
+    return Numerals(point, comma, percent, censored)
 
 
 def _plain(texts: pa.Array, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -80,6 +91,15 @@ def _dressed(parts: dict[str, pa.Array]) -> tuple[np.ndarray, np.ndarray, np.nda
     percent = matching(parts["percent"], "%")
     point, comma = (sign * _grouped(parts["digits"], percent, *marks) for marks in (".,", ",."))
     return point, comma, percent
+
+
+def _beyond(parts: dict[str, pa.Array]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Read values below or above a limit of detection."""
+    limits = read_numerals(parts["number"], np.ones(len(parts["number"]), dtype=bool))
+    side = np.select([matching(parts["side"], sign) for sign in "<>"], [-1.0, 1.0])
+    side[matching(parts["equal"], "=")] = 0
+    point, comma = (v + side * _BEYOND * np.where(v, np.abs(v), 1) for v in (limits.usual, limits.other))
+    return point, comma, limits.percent
 
 
 def _grouped(digits: pa.Array, percent: np.ndarray, decimal: str, thousands: str) -> np.ndarray:

@@ -1,32 +1,31 @@
 """Files and frames in, a pandas frame of untyped cells out."""
 
-import lzma
 import os
 import sys
-import zipfile
-import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-lazy from pyarrow import parquet
 
-from foldwise.errors import InputError, warn
+from foldwise.errors import InputError, counted, warn
 from foldwise.options import Options
 from foldwise.tables.cells import FILE_CONVENTION, Cells
-from foldwise.tables.delimited import read_delimited
+from foldwise.tables.codebook import CODEBOOK
+from foldwise.tables.formats import read_tables, source_of
 from foldwise.tables.layout import Source, batch_rows, check_width, checked_names
 from foldwise.tables.missing import check_missing
 from foldwise.tables.names import UNNAMED, folded
 from foldwise.tables.reading import Witnesses
 from foldwise.tables.row_labels import with_index
+from foldwise.tables.subheaders import count_subheaders
+from foldwise.tables.text import cell_text
 from foldwise.tables.twofold import OTHER
-from foldwise.tables.workbook import read_workbook
 
 _WITNESS_COLUMNS = 50
-_DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+_HEAD_ROWS = 100
 # A column of long ids with one null would otherwise become floats, and lose digits.
 _EXACT_TYPES = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
@@ -48,10 +47,19 @@ def as_frame(data: Any) -> pd.DataFrame:
     return frame
 
 
+def _without_arrow_types(frame: pd.DataFrame) -> pd.DataFrame:
+    """Give Arrow-backed columns the types that they would have from a Parquet file."""
+    places = [j for j, dtype in enumerate(frame.dtypes) if isinstance(dtype, pd.ArrowDtype)]
+    frame = frame.copy(deep=False) if places else frame
+    for j in places:
+        frame.isetitem(j, _to_pandas(pa.table({"": pa.array(frame.iloc[:, j])}))[""].array)
+    return frame
+
+
 def _take_frame(data: Any, expected: Sequence[str], source: Source) -> pd.DataFrame:
     try:
         if isinstance(data, pd.DataFrame):
-            frame = data
+            frame = _without_arrow_types(data)
         elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
             frame = _to_pandas(data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data))
         else:
@@ -71,33 +79,11 @@ def _saved_index(names: Sequence[str]) -> list[str]:
     return [name for name in names if name.startswith("__index_level_")]
 
 
-def _read_parquet(
-    path: Path, expected: Sequence[str], options: Options, source: Source
-) -> Iterator[pa.Table]:
-    with path.open("rb") as handle, parquet.ParquetFile(handle, buffer_size=2**16, pre_buffer=False) as file:
-        schema = file.schema_arrow
-        check_width(len(schema), source)
-        names = checked_names(schema.names, expected, source)
-        batches = file.iter_batches(batch_rows(len(names)), use_threads=False)
-        for batch in batches if file.metadata.num_rows else [schema.empty_table()]:
-            yield pa.table(batch).rename_columns(names)
-
-
-_READERS = {".parquet": _read_parquet, ".pq": _read_parquet} | dict.fromkeys(
-    (".xlsx", ".xlsm", ".xls"), read_workbook
-)
-
-
-def has_types(path: Path) -> bool:
-    """Say whether a file's format tells numbers from text."""
-    return path.suffix.lower() in _READERS
-
-
-def _read_tables(path: Path, expected: Sequence[str], options: Options, source: Source) -> Iterator[pa.Table]:
-    try:
-        yield from _READERS.get(path.suffix.lower(), read_delimited)(path, expected, options, source)
-    except _DAMAGE as error:
-        raise InputError(f"Cannot read '{path}': {getattr(error, 'strerror', None) or error}.") from error
+def _frame_of(table: pa.Table, source: Source) -> pd.DataFrame:
+    frame = _to_pandas(table)
+    if source.codebook.labels or source.codebook.value_labels:
+        frame.attrs[CODEBOOK] = source.codebook
+    return frame
 
 
 def read_batches(
@@ -107,12 +93,12 @@ def read_batches(
 
     Warnings of what was skipped come after the last batch.
     """
-    source = Source(f"'{path}'")
-    for table in _read_tables(Path(path), expected, options, source):
+    source = source_of(Path(path))
+    for table in read_tables(Path(path), expected, options, source):
         size = min(most_rows, 2 * batch_rows(table.num_columns))
         for start in range(0, max(len(table), 1), size):
             batch = table.slice(start, size).drop_columns(_saved_index(table.column_names))
-            yield batch, _to_pandas(batch)
+            yield batch, _frame_of(batch, source)
     _warn_of(source)
 
 
@@ -139,6 +125,27 @@ def _without_margins(frame: pd.DataFrame, expected: Sequence[str], source: Sourc
     return frame
 
 
+def _blank_subheaders(frame: pd.DataFrame, header_rows: int | None, source: Source) -> pd.DataFrame:
+    """Blank the rows of units or questions that were read as cases, so that the others keep their places."""
+    if header_rows is not None:
+        count = header_rows - 1
+    elif frame.head(1).select_dtypes(["number", "datetime", "bool"]).notna().any(axis=None):
+        count = 0
+    else:
+        head = frame.iloc[:_HEAD_ROWS, :_WITNESS_COLUMNS].to_numpy(object, na_value="").tolist()
+        count = count_subheaders(
+            [list(map(cell_text, row)) for row in head], min(frame.shape[1], _WITNESS_COLUMNS)
+        )
+        if count:
+            source.notes.append(
+                f"Skipped the first {counted(count, 'row')} of {source} as units or questions, by making "
+                "them blank. If they are cases, use header_rows=1."
+            )
+    return (
+        frame.mask(np.broadcast_to(np.arange(len(frame))[:, None] < count, frame.shape)) if count else frame
+    )
+
+
 def read_frame(
     data: Any, expected: Sequence[str], options: Options, notes: list[str] | None = None
 ) -> pd.DataFrame:
@@ -149,16 +156,17 @@ def read_frame(
     """
     expected = list(map(str, expected))
     if isinstance(data, str | os.PathLike):
-        source = Source(f"'{data}'")
-        table = pa.concat_tables(_read_tables(Path(data), expected, options, source))
-        frame = _without_margins(_to_pandas(table), expected, source)
+        source = source_of(Path(data))
+        table = pa.concat_tables(read_tables(Path(data), expected, options, source))
+        frame = _without_margins(_frame_of(table, source), expected, source)
         if Witnesses(frame.iloc[:, :_WITNESS_COLUMNS]).shared_decimal_mark == OTHER:
             frame.attrs[FILE_CONVENTION] = OTHER  # for a column that is read alone, as the target is
     else:
-        frame = with_index(_take_frame(data, expected, source := Source("the frame")))
+        frame = _take_frame(data, expected, source := Source("the frame"))
+        frame = with_index(_blank_subheaders(frame, options.header_rows, source))
     check_missing(options.missing, frame.columns)
     _warn_of(source)
     if notes is not None:
-        named = f"'{Path(data).name}'" if isinstance(data, str | os.PathLike) else source.title
+        named = str(source_of(Path(data).name) if isinstance(data, str | os.PathLike) else source)
         notes += [note.replace(source.title, named) for note in source.notes]  # they go into the report
     return frame

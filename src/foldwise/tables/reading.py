@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +11,11 @@ import pandas as pd
 
 from foldwise.errors import InputError, quoted
 from foldwise.stored import Stored, require
-from foldwise.tables.cells import Cells, numbers, typed_amounts
+from foldwise.tables.cells import BARE, Cells, numbers, typed_amounts
+from foldwise.tables.codebook import as_codes
 from foldwise.tables.missing import MISSING_MARKS, Missing
+from foldwise.tables.notation import Notation
+from foldwise.tables.spellings import spelling_matcher
 from foldwise.tables.table import Column
 from foldwise.tables.twofold import OTHER, USUAL, Twofold
 
@@ -42,6 +45,10 @@ class Reading(Stored, tag="reading"):
         Whether every cell was missing, so that new cells of any kind may be right.
     bounds : tuple of float
         If the audit found outliers: the least and the greatest value that does not count as missing.
+    notation : Notation
+        The unit, or the form of time.
+    spellings, codes : tuple of (str, str)
+        Texts that stand for a level: its other spellings, and its code in a file with value labels.
     """
 
     missing: tuple[str, ...] = ()
@@ -51,6 +58,16 @@ class Reading(Stored, tag="reading"):
     shares: bool = False
     empty: bool = False
     bounds: tuple[float, ...] = ()
+    notation: Notation = BARE
+    spellings: tuple[tuple[str, str], ...] = ()
+    codes: tuple[tuple[str, str], ...] = ()
+
+    def limited_to(self, levels: Collection[str]) -> Reading:
+        """Return the reading without the texts that stand for any other level."""
+        spellings, codes = (
+            tuple(p for p in pairs if p[1] in levels) for pairs in (self.spellings, self.codes)
+        )
+        return replace(self, spellings=spellings, codes=codes)
 
     def check(self) -> None:
         require(self.convention in (None, USUAL, OTHER), "a column has an unknown convention")
@@ -100,23 +117,28 @@ def first_text(cells: Cells, chosen: np.ndarray) -> str:
 
 
 def new_amounts(
-    column: Column, cells: pd.Series, reading: Reading, witnesses: Witnesses
+    column: Column, cells: pd.Series, reading: Reading, witnesses: Witnesses, censored: bool = True
 ) -> tuple[np.ndarray, dict[str, int]]:
     """Return a column of numbers or dates, and count the rows of each stray text in it.
 
     A cell that can be read in two ways is read as in training or, if training had no such cell, as the
-    other cells show. Where the two disagree, or neither tells, that is an InputError.
+    other cells show. Where the two disagree, or neither tells, that is an InputError. `<0.4` is a stray
+    unless `censored`.
     """
     name, missing, dated = column.name, Missing(reading.missing), column.kind == "date"
-    values = numbers(cells) if cells.dtype.kind == "b" else typed_amounts(cells)
+    cells = as_codes(cells)
+    values = numbers(cells, reading.notation) if cells.dtype.kind in "bm" else typed_amounts(cells)
     if values is not None and (cells.dtype.kind == "M" or not dated):
         values = np.where(missing.among_amounts(values), np.nan, values)
         _check_percent(name, values, np.zeros(len(values), dtype=bool), reading)
         return values, {}
-    read = Cells.of(cells)
+    read = Cells.of(cells).written(reading.notation)
     values = (_new_dates if dated else _new_numbers)(name, read, reading, witnesses)
+    if not (dated or censored):
+        values[read.numerals.censored] = np.nan
     coded = read.among(missing.codes) | missing.among_amounts(values)
     strays = read.tally(read.filled & ~coded & np.isnan(values))
+    reading.notation.refuse_other_units(name, list(strays))
     if len(strays) > _MOST_STRAYS and np.isnan(values).all() and not reading.empty:
         raise InputError(
             f"Column '{name}' held {'dates' if dated else 'numbers'} in training, but holds none here: "
@@ -190,29 +212,30 @@ def _conflict(trained: int | None, shown: int | None, ways: Sequence[str]) -> st
 
 
 def _loosely(text: str, unpadded: bool) -> str:
-    """Spell a level without what saving a file may change: letter case, the decimal mark, and `.0`."""
+    """Spell a level without what saving a file may change in a number: the decimal mark, and `.0`."""
     if number := re.fullmatch(r"(-?)(\d+)(?:[.,](\d*?)0*)?", text):
         sign, whole, fraction = number.groups("")
         return f"{sign}{whole.lstrip('0') if unpadded else whole}.{fraction}"
-    return text.casefold()
+    return text
 
 
 def new_levels(column: Column, cells: pd.Series, reading: Reading) -> tuple[np.ndarray, dict[str, int]]:
     """Return each cell's place among the levels, and count the rows of each unseen text.
 
-    A text that is no level stands for the only level that is spelled nearly so, if there is one.
+    A text that is no level stands for the one that it did in training, or else for the only one that is
+    spelled nearly so.
     """
-    read = Cells.of(cells)
+    read = Cells.of(cells if reading.codes else as_codes(cells, unless=column.levels))
     places = read.places(column.levels)
     unseen = np.isnan(places) & ~read.among(MISSING_MARKS)
     if not unseen.any():
         return places[read.codes], {}
     unseen &= ~read.among(Missing(reading.missing).stated_among(read.distinct))
     unpadded = cells.dtype.kind in "iuf"  # codes that were read as numbers have lost their leading zeros
-    spellings = [_loosely(level, unpadded) for level in column.levels]
-    counts = Counter(spellings)
-    near = {spelling: place for place, spelling in enumerate(spellings) if counts[spelling] == 1}
-    places[unseen] = [near.get(_loosely(t, unpadded), np.nan) for t in read.texts.filter(unseen).to_pylist()]
+    match = spelling_matcher([_loosely(level, unpadded) for level in column.levels])
+    known = {_loosely(text, unpadded): level for text, level in (*reading.codes, *reading.spellings)}
+    texts = (_loosely(text, unpadded) for text in read.texts.filter(unseen).to_pylist())
+    places[unseen] = np.array([match(_loosely(known.get(t, t), unpadded)) for t in texts], dtype=np.float64)
     unseen &= np.isnan(places)
     if column.pooled:
         places[unseen] = 0

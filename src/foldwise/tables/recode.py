@@ -11,6 +11,7 @@ from foldwise.errors import InputError, quoted
 from foldwise.options import listed
 from foldwise.tables.cells import Cells, cell_text
 from foldwise.tables.labels import find_label, label_key
+from foldwise.tables.spellings import find_spellings
 
 _QUANTILES = {"median": 2, "tertiles": 3, "quartiles": 4}
 _PLAIN_NAMES = {2: ("low", "high"), 3: ("low", "middle", "high")}
@@ -30,11 +31,15 @@ def _stated_pairs(option: Any, labels: list[str]) -> list[tuple[Any, Any]]:
     return pairs
 
 
-def read_relabel(option: Any, name: str, cells: pd.Series) -> tuple[tuple[str, str], ...]:
-    """Return (old, new) pairs, with each old label as the column spells it. An empty new one drops it."""
+def read_relabel(option: Any, name: str, cells: pd.Series, verbatim: bool) -> tuple[tuple[str, str], ...]:
+    """Return (old, new) pairs, with each old label as the column spells it. An empty new one drops it.
+
+    Unless the column is taken `verbatim`, a label's other spellings go with it.
+    """
     if option is None:
         return ()
-    labels = list({label_key(text): text for text in Cells.of(cells).without([""])}.values())
+    read = Cells.of(cells)
+    labels = list({label_key(text): text for text in read.without([""])}.values())
     pairs: dict[str, str] = {}
     for old, new in _stated_pairs(option, labels):
         place = find_label(cell_text(old), labels)
@@ -43,7 +48,20 @@ def read_relabel(option: Any, name: str, cells: pd.Series) -> tuple[tuple[str, s
         text = "" if pd.isna(new) else cell_text(new)
         if pairs.setdefault(labels[place], text) != text:
             raise InputError(f"relabel: '{old}' is given two new labels. Choose one.")
-    return tuple(pairs.items())
+    spellings = {} if verbatim else find_spellings(read.tally(read.among(labels)))
+    renamed = {spellings.get(old, old): new for old, new in pairs.items()}
+    inherited = {old: renamed[label] for old in labels if (label := spellings.get(old, old)) in renamed}
+    return tuple(
+        (pairs | {old: new for old, new in inherited.items() if old not in pairs and old != new}).items()
+    )
+
+
+def with_spellings(
+    pairs: tuple[tuple[str, str], ...], spellings: Mapping[str, str]
+) -> tuple[tuple[str, str], ...]:
+    """Return the pairs that do what `pairs` do, and then merge the spellings."""
+    stated = {old: spellings.get(new, new) for old, new in pairs}
+    return tuple((dict(spellings) | stated).items())
 
 
 def relabelled(cells: pd.Series, pairs: tuple[tuple[str, str], ...]) -> pd.Series:

@@ -29,10 +29,14 @@ _BLOCK_CELLS = 2**22
 
 @dataclass(frozen=True)
 class Schema(Stored, tag="schema"):
-    """The columns that a model was trained on, and how the cells of those that need it were written."""
+    """The columns that a model was trained on, and how the cells of those that need it were written.
+
+    Unless it reads `censored` cells, such as `<0.4`, the model has learned them as missing.
+    """
 
     columns: tuple[Column, ...]
     readings: dict[str, Reading] = field(default_factory=dict, hash=False)
+    censored: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -45,12 +49,13 @@ class Schema(Stored, tag="schema"):
         """Return the schema of the named columns alone."""
         wanted = set(names)
         columns = tuple(column for column in self.columns if column.name in wanted)
-        return Schema(columns, {name: reading for name, reading in self.readings.items() if name in wanted})
+        readings = {name: reading for name, reading in self.readings.items() if name in wanted}
+        return replace(self, columns=columns, readings=readings)
 
     def bounded(self, bounds: Mapping[str, tuple[float, float]]) -> Schema:
         """Return the schema in which some columns' values count as missing outside their bounds."""
         changed = {name: replace(self.readings.get(name, _PLAIN), bounds=bounds[name]) for name in bounds}
-        return Schema(self.columns, self.readings | changed)
+        return replace(self, readings=self.readings | changed)
 
     def encode(self, frame: pd.DataFrame, oddities: Oddities | None = None) -> Table:
         """Encode a frame, matching columns by name. An unseen level is missing, or else pooled.
@@ -74,7 +79,7 @@ class Schema(Stored, tag="schema"):
                 values[:, j], texts[column.name] = _new_texts(cells, readings[j])
                 continue
             if column.kind in ("numeric", "date"):
-                values[:, j], odd = new_amounts(column, cells, readings[j], witnesses)
+                values[:, j], odd = new_amounts(column, cells, readings[j], witnesses, self.censored)
             else:
                 values[:, j], odd = new_levels(column, cells, readings[j])
             if odd:
@@ -179,7 +184,7 @@ def type_frame(
     for j in np.flatnonzero(np.isnan(values[:1]).all(axis=0)).tolist():
         if np.isnan(values[:, j]).all():
             readings[names[j]] = replace(readings.get(names[j], _PLAIN), empty=True)
-    schema = Schema(columns, {name: reading for name, reading in readings.items() if reading != _PLAIN})
+    schema = Schema(columns, {name: reading for name, reading in readings.items() if reading != _PLAIN}, True)
     texts = {name: found.texts for name, found in typed.items() if found.texts is not None}
     notes = marks_note({name: found.marks for name, found in typed.items()})
     notes += [note for found in typed.values() for note in found.notes]

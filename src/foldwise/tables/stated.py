@@ -23,6 +23,7 @@ class Stated:
     time: str | None = None
     dropped: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()  # their cells are labels, whatever they look like
+    verbatim: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, options: Options | None, names: Sequence[str]) -> Stated:
@@ -37,18 +38,20 @@ class Stated:
                     raise InputError(
                         f"Column '{name}' is given as both {kinds[name]} and {kind}. Choose one."
                     )
-        time = next(iter(_named(options.time, names)), None)
-        kept = _named(options.keep, names)
-        ids = tuple(name for name in _named(options.group, names) if name not in kept)
-        return cls(True, kinds, orders, options.missing, time, _named(options.drop, names), ids)
+        verbatim = named(options.verbatim, names)
+        kinds = dict.fromkeys(verbatim, "categorical") | kinds
+        time = next(iter(named(options.time, names)), None)
+        kept = named(options.keep, names)
+        ids = tuple(name for name in named(options.group, names) if name not in kept)
+        return cls(True, kinds, orders, options.missing, time, named(options.drop, names), ids, verbatim)
 
     def missing(self, name: str) -> Missing:
         """Return what is stated of one column's missing cells."""
         return stated_missing(self.codes, name)
 
 
-def _named(option: Any, names: Sequence[str]) -> tuple[str, ...]:
-    """Return the columns that one of the audit's options names. The audit reports any that are absent."""
+def named(option: Any, names: Sequence[str]) -> tuple[str, ...]:
+    """Return the columns that an option names, passing over any that are absent."""
     whole = match_names([option], names) if isinstance(option, str) else {}
     return tuple((whole or match_names(list(map(str, listed(option))), names)).values())
 

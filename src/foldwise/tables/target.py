@@ -12,10 +12,21 @@ from foldwise import limits
 from foldwise.errors import InputError, counted, quoted
 from foldwise.options import Options
 from foldwise.stored import Stored, require
-from foldwise.tables.cells import Cells, numbers, typed_amounts
+from foldwise.tables.cells import BARE, Cells, notation_notes, numbers, typed_amounts
+from foldwise.tables.durations import HOURS
 from foldwise.tables.labels import default_positive, find_label, label_key
 from foldwise.tables.missing import MISSING_MARKS, Missing, stated_missing
-from foldwise.tables.recode import cut_classes, cut_ranges, read_cuts, read_relabel, relabelled
+from foldwise.tables.notation import Notation
+from foldwise.tables.recode import (
+    cut_classes,
+    cut_ranges,
+    read_cuts,
+    read_relabel,
+    relabelled,
+    with_spellings,
+)
+from foldwise.tables.spellings import find_spellings, spellings_note
+from foldwise.tables.stated import named
 from foldwise.tables.table import Outcome
 
 LabelType = Literal["text", "int", "float", "bool"]
@@ -31,7 +42,7 @@ _LARGEST_AMOUNT = 1e30  # beyond this, single-precision learners overflow
 class Target(Stored, tag="target"):
     """What a model predicts. `classes` is empty for regression; `positive` is set for two classes.
 
-    `missing`, `relabel` and `cuts` say how the outcome is built from the column.
+    `missing`, `relabel`, `cuts` and `notation` say how the outcome is built from the column.
     """
 
     name: str
@@ -41,6 +52,7 @@ class Target(Stored, tag="target"):
     missing: tuple[str, ...] = ()
     relabel: tuple[tuple[str, str], ...] = ()
     cuts: tuple[float, ...] = ()
+    notation: Notation = BARE
 
     @property
     def task(self) -> str:
@@ -60,7 +72,8 @@ class Target(Stored, tag="target"):
         """
         cells, missing = relabelled(cells, self.relabel), Missing(self.missing)
         if self.cuts or not self.classes:
-            amounts = _amounts(cells, missing)
+            amounts = _amounts(cells, missing, self.notation)
+            self.notation.refuse_other_units(self.name, list(_strays(cells, missing, self.notation)))
             rows = np.flatnonzero(~np.isnan(amounts))
             y = np.searchsorted(self.cuts, amounts[rows]) if self.cuts else amounts[rows]
             return Outcome(y, len(self.classes)), rows
@@ -90,16 +103,22 @@ class Target(Stored, tag="target"):
         require(self.positive in ((0, 1) if len(self.classes) == 2 else (None,)), "bad positive class")
 
 
-def _amounts(cells: pd.Series, missing: Missing) -> np.ndarray:
-    amounts = numbers(cells)
+def _amounts(cells: pd.Series, missing: Missing, notation: Notation) -> np.ndarray:
+    if censored := [code for code in missing.codes if code[:1] in "<>≤≥"]:
+        cells = cells.mask(cells.isin(censored))
+    amounts = numbers(cells, notation)
     return np.where(missing.among_amounts(amounts), np.nan, amounts)
 
 
-def _strays(cells: pd.Series, missing: Missing) -> dict[str, int]:
+def _are_typed(cells: pd.Series) -> bool:
+    return cells.dtype.kind == "b" or typed_amounts(cells) is not None
+
+
+def _strays(cells: pd.Series, missing: Missing, notation: Notation) -> dict[str, int]:
     """Count the texts that are neither a number nor a mark for a missing one."""
-    if cells.dtype.kind == "b" or typed_amounts(cells) is not None:
+    if _are_typed(cells):
         return {}
-    read = Cells.of(cells)
+    read = Cells.of(cells).written(notation)
     return read.tally(read.filled & ~read.numerals.readable & ~read.among(missing.codes))
 
 
@@ -190,6 +209,10 @@ def _in_order(labels: list[str], source: pd.Series) -> list[str]:
     return labels if np.isnan(values).any() else [labels[k] for k in np.argsort(values, kind="stable")]
 
 
+def _is_integer(label: str) -> bool:
+    return re.fullmatch(r"0|-?[1-9]\d{0,17}", label) is not None
+
+
 def _typed_labels(labels: list[str], source: pd.Series, typed: bool) -> tuple[tuple[str, ...], LabelType]:
     """Return the classes and their type, such that each prints as the user wrote it."""
     values = source.dtype.categories if isinstance(source.dtype, pd.CategoricalDtype) else source
@@ -201,8 +224,12 @@ def _typed_labels(labels: list[str], source: pd.Series, typed: bool) -> tuple[tu
     if all(re.fullmatch(r"-?\d+(\.\d+)?(e[-+]\d+)?", label) for label in labels):
         floats = tuple(str(float(label)) for label in labels)
         if held in ("floating", "mixed-integer-float") or floats == tuple(labels):
-            return floats, "float"
-        if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in labels):
+            # One blank makes pandas hold whole numbers as floats, and save them so.
+            whole = tuple(map(label_key, floats))
+            if not (all(map(_is_integer, whole)) and len(Missing().among_labels(Cells.of(source).distinct))):
+                return floats, "float"
+            return whole, "int"
+        if all(map(_is_integer, labels)):
             return tuple(labels), "int"
     return tuple(labels), "text"
 
@@ -212,6 +239,13 @@ def _class_target(
 ) -> tuple[Target, list[str]]:
     name = base.name
     counts, marks = _tally_labels(cells, stated_missing(options.missing, name))
+    notes = []
+    if not named(options.verbatim, [name]) and len(counts) <= 2 * limits.MOST_CLASSES:
+        spellings = find_spellings(counts)
+        base = replace(base, relabel=with_spellings(base.relabel, spellings))
+        for text, label in spellings.items():
+            counts[label] += counts.pop(text)
+        notes += [spellings_note(name, list(spellings.items()))] * bool(spellings)
     _require_variety(name, list(counts))
     n_rows = sum(counts.values())
     if len(counts) > min(limits.MOST_CLASSES, max(_MOST_CODES, n_rows / 2)):
@@ -222,7 +256,6 @@ def _class_target(
         )
     labels = _in_order(list(counts), source)
     classes, label_type = _typed_labels(labels, source, typed)
-    notes = []
     if unstated := [mark for mark in marks if mark not in base.missing]:
         notes.append(
             f"Read {quoted(unstated)} in '{name}' as missing. If that is a label, use "
@@ -251,13 +284,20 @@ def infer_target(
     if cells.dtype.kind == "M":
         raise InputError(f"The target '{name}' is a date. Predict a duration, such as days since a start.")
     missing = stated_missing(options.missing, name)
-    base = Target(name, missing=missing.codes, relabel=read_relabel(options.relabel, name, cells))
+    verbatim = bool(named(options.verbatim, [name]))
+    base = Target(name, missing=missing.codes, relabel=read_relabel(options.relabel, name, cells, verbatim))
     recoded = relabelled(cells, base.relabel)
-    amounts, strays = _amounts(recoded, missing), _strays(recoded, missing)
+    labelled = options.cut is None and (options.task == "classification" or verbatim)
+    read = None if labelled or _are_typed(recoded) else Cells.of(recoded)
+    if read is not None:
+        read = read.in_own_notation(name, read.filled & ~read.among(missing.codes), strict=True)
+    notation = Notation(clock=HOURS * (cells.dtype.kind == "m")) if read is None else read.notation
+    amounts, strays = _amounts(recoded, missing, notation), _strays(recoded, missing, notation)
     amounts = amounts[~np.isnan(amounts)]
-    inferred = "regression" if _is_amount(cells, amounts, strays) else "classification"
+    inferred = "regression" if not labelled and _is_amount(cells, amounts, strays) else "classification"
     if options.cut is not None or (options.task or inferred) == "regression":
-        target, notes = _amount_target(base, amounts, strays, options)
+        target, notes = _amount_target(replace(base, notation=notation), amounts, strays, options)
+        notes += [] if read is None else notation_notes(name, read, missing)
     else:
         target, notes = _class_target(base, recoded, cells, options, typed)
     if changes := [f"'{old}' as '{new}'" if new else f"'{old}' as missing" for old, new in base.relabel]:

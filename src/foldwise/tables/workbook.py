@@ -1,4 +1,4 @@
-"""One sheet of an Excel workbook."""
+"""One sheet of an Excel or OpenDocument workbook."""
 
 import datetime
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from foldwise import limits
 from foldwise.errors import InputError, counted, quoted
@@ -30,16 +30,16 @@ class _Sheet(NamedTuple):
 
 
 def read_workbook(path: Path, expected: Sequence[str], options: Options, file: Source) -> Iterator[pa.Table]:
-    """Yield the cases of the stated sheet, or else of the first that holds the expected names."""
+    """Yield the cases of the stated sheet, or else of the first visible one that holds the expected names."""
     if zipfile.is_zipfile(path):
-        _check_size(path)
+        _check_size(path, file)
     names = stated_names(options.names)
     with path.open("rb") as handle:
         try:
             book = CalamineWorkbook.from_filelike(handle)
             title, (records, merges), layout = _choose_sheet(book, options.sheet, expected, names, file)
         except CalamineError as error:
-            raise InputError(f"Cannot read '{path}' as a workbook: {error}.") from None
+            raise InputError(f"Cannot read {file} as a workbook: {error}.") from None
     source = Source(f"sheet '{title}' of {file}", file.notes)
     if not layout.head:
         raise InputError(f"There is nothing in {source}.")
@@ -49,20 +49,24 @@ def read_workbook(path: Path, expected: Sequence[str], options: Options, file: S
         )
     unique = column_names(layout, layout.header, expected, source)
     _fill_merged(records, merges, layout)
-    rows = [row for batch in case_batches(records, layout, len(unique), source, "row") for row in batch]
+    rows = [
+        row
+        for batch in case_batches(records, layout, len(unique), source, "row", options.header_rows)
+        for row in batch
+    ]
     yield pa.table([_as_array([row[j] for row in rows]) for j in range(len(unique))], unique)
 
 
-def _check_size(path: Path) -> None:
+def _check_size(path: Path, file: Source) -> None:
     """Refuse a workbook that is too large, which the library would answer by ending the process."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        limits.check_limit(f"'{path}'", size, limits.MOST_WORKBOOK_BYTES, "bytes unpacked", "Save it as CSV.")
+        limits.check_limit(str(file), size, limits.MOST_WORKBOOK_BYTES, "bytes unpacked", "Save it as CSV.")
         for name in archive.namelist():
             with archive.open(name) as member:
                 area = _area(member)
             way_out = "Delete any stray cell far from the table, or save it as CSV."
-            limits.check_limit(f"A sheet of '{path}'", area, limits.MOST_SHEET_CELLS, "cells", way_out)
+            limits.check_limit(f"A sheet of {file}", area, limits.MOST_SHEET_CELLS, "cells", way_out)
 
 
 def _area(member: IO[bytes]) -> int:
@@ -80,7 +84,8 @@ def _area(member: IO[bytes]) -> int:
 def _choose_sheet(
     book: CalamineWorkbook, stated: Any, expected: Sequence[str], names: Sequence[str], file: Source
 ) -> tuple[str, _Sheet, Layout]:
-    titles = book.sheet_names if stated is None else [_find_sheet(stated, book.sheet_names)]
+    visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    titles = (visible or book.sheet_names) if stated is None else [_find_sheet(stated, book.sheet_names)]
     if not titles:
         raise InputError(f"{file} has no sheet.")
     sheets = {title: _sheet(book, title) for title in titles}
@@ -109,7 +114,9 @@ def _find_sheet(stated: Any, titles: list[str]) -> str:
 def _sheet(book: CalamineWorkbook, title: str) -> _Sheet:
     sheet = book.get_sheet_by_name(title, load_merged_cells=True)
     top, left = sheet.start or (0, 0)
-    merges = [(start[0] - top, end[0] - top, start[1] - left) for start, end in sheet.merged_cell_ranges]
+    merges = [
+        (start[0] - top, end[0] - top, start[1] - left) for start, end in sheet.merged_cell_ranges or ()
+    ]
     return _Sheet(list(enumerate(sheet.to_python(), top + 1)), merges)
 
 

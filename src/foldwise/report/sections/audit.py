@@ -36,7 +36,12 @@ def _columns(data: Dataset) -> Iterator[Block]:
         for name, role in sorted(data.audit.roles.items(), key=lambda item: item[1] not in _USES)
     ]
     reading = "If a kind is wrong, state it with categorical, ordinal or text, and run the study again."
-    yield Grid.of_frame("", reading, pd.DataFrame(uses, columns=["Column", "Use"]), _MOST_COLUMNS)
+    frame = pd.DataFrame(
+        [(data.target.name, "the target")] * bool(data.labels) + uses, columns=["Column", "Use"]
+    )
+    if data.labels:
+        frame.insert(1, "Label", [data.labels.get(name, "") for name in frame["Column"]])
+    yield Grid.of_frame("", reading, frame, _MOST_COLUMNS)
 
 
 def _at_most(remarks: Remarks, most: int) -> Remarks:

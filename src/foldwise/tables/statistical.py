@@ -1,0 +1,109 @@
+"""SPSS, Stata and SAS files, with their value labels, missing codes and dates."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+lazy import pyreadstat
+
+from foldwise.errors import InputError
+from foldwise.options import Options
+from foldwise.tables.layout import Source, check_width, checked_names
+from foldwise.tables.missing import stated_missing
+from foldwise.tables.stated import named
+from foldwise.tables.text import cell_text
+
+FORMATS = {
+    ".sav": ("an SPSS", "read_sav"),
+    ".zsav": ("an SPSS", "read_sav"),
+    ".dta": ("a Stata", "read_dta"),
+    ".sas7bdat": ("a SAS", "read_sas7bdat"),
+    ".xpt": ("a SAS transport", "read_xport"),
+}
+
+
+def _catalog(path: Path) -> Path | None:
+    """Find the file in which SAS keeps a table's value labels."""
+    beside = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
+    return next(filter(Path.is_file, beside), None) if path.suffix.lower() == ".sas7bdat" else None
+
+
+def _load(path: Path, options: Options, source: Source) -> tuple[dict[str, Any], Any]:
+    """Return the columns and the metadata, in which each format of a catalog has its labels."""
+    kind, reader = FORMATS[path.suffix.lower()]
+    try:
+        with path.open("rb") as file:
+            columns, meta = getattr(pyreadstat, reader)(file, encoding=options.encoding, output_format="dict")
+        if catalog := _catalog(path):
+            formats = pyreadstat.read_sas7bcat(catalog, encoding=options.encoding)[1].value_labels
+            used = meta.variable_to_label.items()
+            meta.variable_value_labels = {name: formats[form] for name, form in used if form in formats}
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError, ValueError) as error:
+        hint = " Give its encoding with --encoding, such as cp1252." * (
+            "encod" in str(error) or "codec" in str(error)
+        )
+        raise InputError(f"Cannot read {source} as {kind} file: {str(error).rstrip('.')}.{hint}") from None
+    return columns, meta
+
+
+def _plain(cells: Any, single: bool) -> pa.Array:
+    """Return a column as its CSV would have it: whole numbers as integers, and a `single` 0.1 as 0.1."""
+    array = pa.array(cells, from_pandas=True)
+    if not pa.types.is_floating(array.type):
+        return array
+    if single:
+        array = array.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
+    values = array.drop_null().to_numpy()
+    whole = (values == np.rint(values)).all() and (np.abs(values) < 2**53).all()
+    return array.cast(pa.int64()) if whole else array
+
+
+def _value_labels(array: pa.Array, labels: dict[Any, str], measure: str | None) -> dict[str, str]:
+    """Return a label for each code, in order, or none if the column is a scale with a few values labelled."""
+    held = [code for code in array.drop_null().unique().to_pylist() if code != ""]
+    labels = {
+        code: label for code, label in labels.items() if isinstance(code, str) == (array.type == pa.string())
+    }
+    labelled = sum(code in labels for code in held)
+    if not labelled or (labelled < len(held) and (measure == "scale" or 2 * labelled <= len(held))):
+        return {}
+    texts = {cell_text(code): cell_text(labels.get(code, "")) for code in sorted({*labels, *held})}
+    uses = Counter(text or code for code, text in texts.items())
+    return {code: f"{text} ({code})" if uses[text] > 1 else text or code for code, text in texts.items()}
+
+
+def _labelled(array: pa.Array, labels: dict[str, str], ordered: bool) -> pa.Array:
+    """Put labels in place of codes. A code that has none is missing."""
+    coded = array.dictionary_encode()
+    places = pc.index_in(
+        pa.array(map(cell_text, coded.dictionary.to_pylist())), pa.array(labels, pa.string())
+    )
+    names = pa.array(labels.values(), pa.string())
+    return pa.DictionaryArray.from_arrays(places.take(coded.indices), names, ordered=ordered)
+
+
+def read_statistical(
+    path: Path, expected: Sequence[str], options: Options, source: Source
+) -> Iterator[pa.Table]:
+    """Yield the whole table, and fill in the source's codebook."""
+    columns, meta = _load(path, options, source)
+    check_width(len(columns), source)
+    names = checked_names(list(columns), expected, source)
+    arrays, verbatim = [], named(options.verbatim, names)
+    for name in names:
+        array = _plain(columns.pop(name), meta.readstat_variable_types.get(name) == "float")
+        measure = meta.variable_measure.get(name)
+        if label := meta.column_names_to_labels.get(name):
+            source.codebook.labels[name] = cell_text(label)
+        given = {} if name in verbatim else meta.variable_value_labels.get(name)
+        if given and (labels := _value_labels(array, given, measure)):
+            missing = stated_missing(options.missing, name).stated_among(labels)
+            labels = {code: label for code, label in labels.items() if code not in missing}
+            source.codebook.value_labels[name] = labels
+            array = _labelled(array, labels, measure == "ordinal")
+        arrays.append(array)
+    yield pa.table(arrays, names)
