@@ -18,6 +18,7 @@ SCRIPTS = {
     "text": ["text_speed.py"],
     "study": ["study_speed.py"],
     "shapes": ["shapes.py"],
+    "read": ["reading.py", "--parts", "speed"],
     "audit": ["audit_speed.py"],
     "report": ["report_cost.py"],
     "start": ["start_up.py"],

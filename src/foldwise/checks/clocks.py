@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.checks.case import Case, Clock
-from foldwise.checks.dates import DAY, SERIAL_DAYS, YEAR, find_dates, serial_seconds
+from foldwise.checks.dates import SERIAL, SERIAL_DAYS, YEAR, find_dates
 from foldwise.checks.names import (
     named_periods,
     names_clock,
@@ -18,6 +18,7 @@ from foldwise.checks.names import (
 )
 from foldwise.checks.serial import autocorrelation, ranks_in_time, roughness, wander
 from foldwise.checks.sets import count_runs, looked_up
+from foldwise.tables.date_parts import DAY
 from foldwise.tables.months import month_numbers
 
 _MIN_FILLED = 0.75
@@ -152,7 +153,7 @@ def _years_with_parts(case: Case) -> Iterator[Clock]:
                 yield replace(clock, sure=False)
 
 
-def _counts_days(case: Case, j: int) -> bool:
+def is_serial(case: Case, j: int) -> bool:
     """Whether numbers could be a spreadsheet's days: a narrow range, filled to its ends, and not rounded."""
     low, high, values = case.profile.low[j], case.profile.high[j], case.column(j)
     if not (SERIAL_DAYS[0] <= low and high <= SERIAL_DAYS[1] and high - low <= 10 * 366):
@@ -173,8 +174,8 @@ def _numbers(case: Case) -> Iterator[Clock]:
             seconds = (values - 1970) * YEAR
             if _is_series(values) or not profile.whole[j]:
                 yield Clock((name,), seconds, periods_of(seconds), sure=named or steps_evenly(values))
-        elif _counts_days(case, j):
-            yield Clock((name,), serial_seconds(values), "days", sure=periods == "days" or _is_series(values))
+        elif is_serial(case, j):
+            yield Clock((name,), SERIAL.seconds(values), "days", sure=periods == "days" or _is_series(values))
         elif _is_series(values) and (named or profile.whole[j] or _is_sorted(values)):
             yield Clock((name,), values, periods or "periods", sure=named)
         elif named and periods != "years" and _is_sorted(values, 1.0) and (periods or len(case) >= _MIN_LOG):

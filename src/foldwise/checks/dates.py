@@ -9,35 +9,17 @@ from foldwise.checks.case import Case, Inapplicable, Results
 from foldwise.checks.findings import Finding
 from foldwise.checks.names import names_date, names_key, names_measure, names_time
 from foldwise.checks.sets import looked_up
+from foldwise.tables.date_parts import DAY, DAY_COUNT, DateCode
 
-DAY = 86_400
 YEAR = 365.25 * DAY
 SERIAL_DAYS = (29_221, 54_789)  # 1980 to 2049, as a spreadsheet counts them
-_SERIAL_1970 = 25_569
+SERIAL = DateCode(DAY, offset=-25_569 * DAY)
 _MIN_DAY_NUMBER = 3_000  # smaller ones are years, or days since the start of a study
 _EPOCH_SECONDS = (6e8, 2.5e9)  # 1989 to 2049
 _RECENT_SECONDS = (1.1e9, 1.95e9)  # 2004 to 2031: enough for a column whose name does not say time
 _PERIOD = re.compile(r"(?P<year>[12]\d{3})[-_/:. ]{0,3}(?P<kind>[HQMW])(?P<part>\d\d?)", re.IGNORECASE)
 _PERIOD_FIRST = re.compile(r"(?P<kind>[HQMW])(?P<part>\d\d?)[-_/ ]+(?P<year>(?:19|20)\d\d)", re.IGNORECASE)
 _PERIODS_A_YEAR = {"H": 2, "Q": 4, "M": 12, "W": 53}
-
-
-def _calendar_seconds(days: np.ndarray) -> np.ndarray | None:
-    """Read numbers such as 20240131 as seconds since 1970, if they all are dates."""
-    filled = ~np.isnan(days)
-    number = days[filled].astype(np.int64)
-    year, month, day = number // 10_000, number // 100 % 100, number % 100
-    if not ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
-        return None
-    first = ((year - 1970) * 12 + month - 1).astype("datetime64[M]").astype("datetime64[s]")
-    seconds = np.full(len(days), np.nan)
-    seconds[filled] = first.astype(np.int64) + (day - 1) * DAY + days[filled] % 1 * DAY
-    return seconds
-
-
-def serial_seconds(days: np.ndarray) -> np.ndarray:
-    """Read a spreadsheet's day numbers as seconds since 1970."""
-    return (days - _SERIAL_1970) * DAY
 
 
 def period_seconds(levels: tuple[str, ...], codes: np.ndarray) -> np.ndarray | None:
@@ -55,31 +37,45 @@ def period_seconds(levels: tuple[str, ...], codes: np.ndarray) -> np.ndarray | N
     return YEAR * looked_up(np.array(years), codes)
 
 
-def _seconds(case: Case, j: int) -> np.ndarray | None:
-    """Return a column as seconds since 1970, if it is a date, or a number or label that spells one."""
-    name, values, low, high = case.table.names[j], case.column(j), case.profile.low[j], case.profile.high[j]
-    if case.profile.kinds[j] == "date":
-        return values
-    if case.profile.kinds[j] == "categorical":
-        return period_seconds(case.table.columns[j].levels, values)
+def _number_code(case: Case, j: int) -> DateCode | None:
+    name, low, high = case.table.names[j], case.profile.low[j], case.profile.high[j]
     for scale in (1, 1e6):  # with no time of day, and with one
         if case.profile.whole[j] and 18e6 * scale <= low <= high < 22e6 * scale:
             enough = case.profile.distinct[j] >= 8 or names_time(name)
-            return _calendar_seconds(values / scale) if enough and not names_measure(name) else None
+            return DateCode(divisor=scale, digits=True) if enough and not names_measure(name) else None
     if not (names_time(name) or names_date(name)):
         unique = case.profile.whole[j] and case.profile.distinct[j] >= max(30, 0.9 * case.profile.filled[j])
         recent = _RECENT_SECONDS[0] <= low <= high <= _RECENT_SECONDS[1]
-        return values if unique and recent and not (names_measure(name) or names_key(name)) else None
+        return DateCode() if unique and recent and not (names_measure(name) or names_key(name)) else None
     if case.profile.whole[j] and 190_001 <= low <= high <= 219_912:
-        return _calendar_seconds(values * 100 + 1)
+        return DateCode(100, offset=1, digits=True)
     if names_date(name) and case.profile.whole[j] and 500_101 <= low <= high <= 991_231:
-        return _calendar_seconds(values + 19e6)
+        return DateCode(offset=19e6, digits=True)
     if names_date(name) and _MIN_DAY_NUMBER <= low <= high <= SERIAL_DAYS[1]:
-        return serial_seconds(values)  # R, SAS and Stata count from other days, which keeps the order
+        return (
+            SERIAL if low >= SERIAL_DAYS[0] else DAY_COUNT
+        )  # R, SAS and Stata each count from their own day
     for scale in (1, 1e3, 1e6, 1e9):
         if _EPOCH_SECONDS[0] * scale <= low <= high <= _EPOCH_SECONDS[1] * scale:
-            return values / scale
+            return DateCode(divisor=scale)
     return None
+
+
+def date_code(case: Case, j: int) -> DateCode | None:
+    """Say how a column gives seconds since 1970, if it is a date or a number that spells one."""
+    if case.profile.kinds[j] != "numeric":
+        return DateCode() if case.profile.kinds[j] == "date" else None
+    code, values = _number_code(case, j), case.column(j)
+    return (
+        None if code and code.digits and (np.isnan(code.seconds(values)) > np.isnan(values)).any() else code
+    )
+
+
+def _seconds(case: Case, j: int) -> np.ndarray | None:
+    if case.profile.kinds[j] == "categorical":
+        return period_seconds(case.table.columns[j].levels, case.column(j))
+    code = date_code(case, j)
+    return None if code is None else code.seconds(case.column(j))
 
 
 def find_dates(case: Case) -> dict[int, np.ndarray]:
@@ -92,7 +88,7 @@ def find_dates(case: Case) -> dict[int, np.ndarray]:
 
 
 def check_dates(case: Case) -> Results:
-    """Find the dates and a series' clock. New rows lie beyond them all, so a learner can only misuse them."""
+    """Find the dates and a series' clock. A learner gets only their parts, as it could misuse them."""
     sorts = dict.fromkeys(find_dates(case), "a date")
     if (clock := case.clock) and clock.sure and clock.series and len(clock.columns) == 1:
         sorts.setdefault(case.table.names.index(clock.name), "the clock of a series")

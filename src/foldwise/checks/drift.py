@@ -6,12 +6,15 @@ import numpy as np
 from scipy.special import ndtr
 
 from foldwise.checks.case import FLATTERS, Clock, Inapplicable, Labelled, Order, Results
+from foldwise.checks.cycles import are_periods_shared, follows_cycle, recurring_parts
+from foldwise.checks.dates import date_code
 from foldwise.checks.findings import Finding
 from foldwise.checks.profile import standardised
 from foldwise.checks.serial import autocorrelation, ranks_in_time
 from foldwise.checks.sets import codes_of
 from foldwise.splits.assign import time_blocks
 from foldwise.splits.design import DEFAULT_FOLDS
+from foldwise.tables.date_parts import DateCode
 from foldwise.tables.table import Outcome
 
 _PERIODS = 8
@@ -56,7 +59,15 @@ def _can_be_scored(times: np.ndarray, outcome: Outcome) -> bool:
     return sum(varied[k] and any(varied[1:k]) for k in range(2, len(varied))) >= 2
 
 
-def _evidence(clock: Clock, times: np.ndarray, outcome: Outcome, groups: np.ndarray | None) -> Finding | None:
+def _needs_later_periods(times: np.ndarray, outcome: Outcome, code: DateCode) -> bool:
+    """Whether a weekday, month or hour is worth having, and would leak the date under random folds."""
+    parts = recurring_parts(times, code)
+    return are_periods_shared(parts, times, outcome) and follows_cycle(parts, times, outcome)
+
+
+def _evidence(
+    clock: Clock, times: np.ndarray, outcome: Outcome, groups: np.ndarray | None, code: DateCode | None
+) -> Finding | None:
     """Say how the rows depend on time, if they do."""
     name = " and ".join(f"'{column}'" for column in clock.columns)
     serial = 0.0
@@ -76,6 +87,8 @@ def _evidence(clock: Clock, times: np.ndarray, outcome: Outcome, groups: np.ndar
         evidence["autocorrelation"] = serial
     elif clock.persistent and clock.sure:
         message = f"The rows form {'a' if clock.series else 'a few'} series along {name}."
+    elif code and _needs_later_periods(times, outcome, code):
+        message = f"The outcome follows the calendar along {name}, and rows that are near in time share it."
     else:
         return None
     return Finding("time-drift", clock.columns, "ordered", message, evidence)
@@ -87,7 +100,8 @@ def check_drift(data: Labelled) -> Results:
         raise Inapplicable("no column is left to be the date of the record")
     dated = np.flatnonzero(~np.isnan(clock.times[data.rows]))
     times, outcome, groups = clock.times[data.rows][dated], data.outcome.take(dated), data.case.groups
-    if (finding := _evidence(clock, times, outcome, None if groups is None else groups[dated])) is None:
+    code = date_code(data.whole, data.whole.table.names.index(clock.name))
+    if (finding := _evidence(clock, times, outcome, None if groups is None else groups[dated], code)) is None:
         return
     if not _can_be_scored(times, outcome):
         if clock.sure:

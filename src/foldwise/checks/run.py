@@ -1,7 +1,7 @@
 """Run the checks in order: those that read no label, then the holdout, then the rest."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from foldwise.checks.clocks import find_clock
 from foldwise.checks.codes import may_be_id, named_subjects
 from foldwise.checks.combinations import check_combinations
 from foldwise.checks.conflicts import with_bound, with_conflicts
+from foldwise.checks.date_parts import find_date_parts
 from foldwise.checks.dates import check_dates
 from foldwise.checks.drift import check_drift
 from foldwise.checks.duplicates import check_duplicates, equal_rows
@@ -46,6 +47,7 @@ from foldwise.checks.zeros import check_zeros
 from foldwise.errors import InputError, counted
 from foldwise.options import Options
 from foldwise.splits.design import Split, draw_design, draw_holdout
+from foldwise.tables.date_parts import DateParts
 from foldwise.tables.table import Column, Outcome, Table
 from foldwise.tables.target import Target
 from foldwise.threads import serial_blas
@@ -93,6 +95,7 @@ class Audited:
 
     `subjects` are the columns whose values name groups, and `ungrouped` says that the user wants none.
     `people` gives every row's subject, even where the folds ignore it, and `kept` are the columns in `keep`.
+    `dated` holds the features that the date gives, for every row.
     """
 
     audit: Audit
@@ -103,17 +106,22 @@ class Audited:
     notes: tuple[str, ...]
     people: np.ndarray | None
     kept: tuple[str, ...]
+    dated: tuple[DateParts, Table] | None
 
 
 @dataclass(frozen=True, eq=False)
 class Given:
-    """What is audited. `rows` are the rows' places in the user's table, and `index` was a frame's index."""
+    """What is audited. `rows` are the rows' places in the user's table, and `index` was a frame's index.
+
+    `local` holds the dates that have a time zone, as their own clocks showed them.
+    """
 
     table: Table
     target: Target
     outcome: Outcome
     rows: np.ndarray
     index: tuple[str, ...] = ()
+    local: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def _open(given: Given, wishes: Wishes, seed: int) -> Ledger:
@@ -183,7 +191,9 @@ def _holdout_clock(ledger: Ledger) -> tuple[str | None, np.ndarray | None]:
     return clock.name, clock.times
 
 
-def _read_labels(ledger: Ledger, given: Given, options: Options, quick_fit: QuickFit) -> Split:
+def _read_labels(
+    ledger: Ledger, given: Given, options: Options, quick_fit: QuickFit
+) -> tuple[Split, Labelled]:
     """Set the holdout aside, and run the checks that read labels on the other rows.
 
     If they reveal subjects or a clock, the holdout is drawn again to respect those.
@@ -200,10 +210,12 @@ def _read_labels(ledger: Ledger, given: Given, options: Options, quick_fit: Quic
         ledger.run(title, check, replace(data, case=case, whole=whole))
         if ledger.case.groups is not whole.groups or _holdout_clock(ledger)[0] != ordered_by:
             split, data = _labelled(ledger, given, options, quick_fit)
-    return split
+    return split, data
 
 
-def _note_conflicts(ledger: Ledger, split: Split, outcome: Outcome, options: Options) -> None:
+def _note_conflicts(
+    ledger: Ledger, split: Split, outcome: Outcome, options: Options, parts: Table | None
+) -> None:
     """Count the conflicts in each finding of copies, and give the first of them the bound on the score."""
     case, rows, outcome = ledger.case, split.train, outcome.take(split.train)
     for place, sets in ledger.copies.items():
@@ -214,10 +226,9 @@ def _note_conflicts(ledger: Ledger, split: Split, outcome: Outcome, options: Opt
     groups, times = (None if values is None else values[rows] for values in (case.groups, ledger.times))
     with suppress(InputError):  # the study will say why there can be no folds
         design = draw_design(outcome, groups, times, options.folds, options.repeats, options.seed)
-        equal, folds = (
-            equal_rows(case.table.values, np.flatnonzero(case.live))[rows],
-            [n.outer.test for n in design.nests],
-        )
+        features = case.table.select(np.flatnonzero(case.live).tolist()).beside(parts)
+        equal = equal_rows(features.values, np.arange(len(features.columns)))[rows]
+        folds = [nest.outer.test for nest in design.nests]
         ledger.findings[conflicting[0]] = with_bound(ledger.findings[conflicting[0]], equal, outcome, folds)
 
 
@@ -243,7 +254,9 @@ def _holdout_note(ledger: Ledger, split: Split) -> tuple[str, ...]:
     return (note,)
 
 
-def _close(ledger: Ledger, split: Split, index: tuple[str, ...]) -> Audited:
+def _close(
+    ledger: Ledger, split: Split, index: tuple[str, ...], dated: tuple[DateParts, Table] | None
+) -> Audited:
     table, groups, times = ledger.case.table, ledger.case.groups, ledger.times
     stated = {*ledger.wishes.drop, *ledger.wishes.group, ledger.wishes.time, *index}
     removed = [j for j, name in enumerate(table.names) if name in ledger.roles and name not in stated]
@@ -269,6 +282,7 @@ def _close(ledger: Ledger, split: Split, index: tuple[str, ...]) -> Audited:
         _holdout_note(ledger, split),
         groups if ledger.people is None else ledger.people,
         ledger.wishes.keep,
+        dated,
     )
 
 
@@ -292,10 +306,12 @@ def run_checks(given: Given, options: Options, quick_fit: QuickFit) -> Audited:
         ledger.case = _with_structure(ledger.case, ledger.wishes)
         for title, check in _UNLABELLED_CHECKS:
             ledger.run(title, check, ledger.case)
-        split = _without_undated(ledger, _read_labels(ledger, given, options, quick_fit))
+        split, data = _read_labels(ledger, given, options, quick_fit)
+        split = _without_undated(ledger, split)
         ledger.run(None, partial(check_other_ids, subjects=ledger.ids), ledger.case)
+        dated = find_date_parts(ledger, data, given.local)
     for name in given.index:
         if name not in ledger.roles:
             ledger.retire(name, "excluded")
-    _note_conflicts(ledger, split, given.outcome, options)
-    return _close(ledger, split, given.index)
+    _note_conflicts(ledger, split, given.outcome, options, dated[1] if dated else None)
+    return _close(ledger, split, given.index, dated)

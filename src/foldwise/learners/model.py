@@ -80,14 +80,14 @@ class Model(Stored, tag="model"):
         """Read a path or a frame, and hold it to the schema. The columns in `drop` count as missing."""
         stated = Options.of(options)
         oddities = self.oddities(stated)
-        table = self.schema.encode(read_frame(data, self.schema.names, stated), oddities)
+        table = self.schema.encode(read_frame(data, self.schema.inputs, stated), oddities)
         oddities.require_columns(DROP_HINT)
         oddities.warn()
         return table
 
     def oddities(self, options: Options) -> Oddities:
         """Start a record of what is odd about some new data."""
-        return Oddities(self.ranges, find_columns(options.drop, self.schema.names, "drop"))
+        return Oddities(self.ranges, find_columns(options.drop, self.schema.inputs, "drop"))
 
     def apply(self, table: Table) -> Prediction:
         """Predict rows that are already encoded."""
@@ -125,7 +125,7 @@ class Model(Stored, tag="model"):
         require(self.ranges is None or len(self.ranges.low) == len(self.schema.columns), "bad ranges")
 
     def __repr__(self) -> str:
-        target, columns = self.target, self.schema.names
+        target, columns = self.target, self.schema.inputs
         lines = [f"foldwise model: {self.learner}, predicting '{target.name}' ({target.task})"]
         for member in self.members:
             settings = [f"{name}={value}" for name, value in member.fitted.settings.items()]

@@ -13,6 +13,7 @@ from foldwise.features.steps import Step
 from foldwise.models.display import name_text
 from foldwise.models.output import Output
 from foldwise.stored import Stored
+from foldwise.tables.date_parts import TREND
 from foldwise.tables.read import as_frame
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Column, Outcome, Table
@@ -50,6 +51,8 @@ class Inputs:
             if reading and reading.bounds:
                 low, high = reading.bounds
                 notes.append(f"In {name}, a value outside {low:.6g} to {high:.6g} counts as missing.")
+        if (parts := self.schema.date_parts) and TREND in parts.parts:
+            notes.append(f"{name_text(parts.names[-1])} is {parts.trend_meaning}.")
         return tuple(notes)
 
     @property

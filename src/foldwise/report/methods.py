@@ -57,6 +57,8 @@ def _audit(results: Results) -> str:
     )
     if audit.suspicious:
         text += f" It flagged {_listed(audit.suspicious)} as suspiciously predictive, without excluding them."
+    if parts := results.data.schema.date_parts:
+        text += f" The predictors {_listed(parts.names)} were derived from '{parts.source.name}'."
     return text + f" We left out {_listed(dropped)}." * bool(dropped)
 
 

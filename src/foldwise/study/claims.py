@@ -33,15 +33,6 @@ def _score(
     return float(np.mean(scores)) if scores else None
 
 
-def _beside(table: Table, other: Table | None) -> Table:
-    if other is None:
-        return table
-    values = np.asfortranarray(np.hstack([table.values, other.values]))
-    return Table(
-        table.columns + other.columns, values, {**table.texts, **other.texts}, subjects=table.subjects
-    )
-
-
 def _measure(dataset: Dataset, metric: Metric, changed: bool, seed: int) -> dict[str, float]:
     """Score the audited study, a plain split of all the columns, and the study without the suspects."""
     audit = dataset.audit
@@ -52,7 +43,7 @@ def _measure(dataset: Dataset, metric: Metric, changed: bool, seed: int) -> dict
     studies = {"audited": (table, audited)}
     if changed:
         removed = None if audit.removed is None else audit.removed.take(rows)
-        studies["plain"] = _beside(table, removed), outer_splits(outcome, None, None, seed)
+        studies["plain"] = table.beside(removed), outer_splits(outcome, None, None, seed)
     if suspects := set(audit.suspicious):
         others = table.select(j for j, name in enumerate(table.names) if name not in suspects)
         studies["without_suspicious"] = others, audited

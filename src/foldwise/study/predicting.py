@@ -34,7 +34,7 @@ def predicted_batches(model: Model, data: str | Path, options: Options) -> Itera
     oddities = model.oddities(options)
     waiting: list[pa.Table] = []
     size = _OUTPUT_CELLS // (len(model.target.classes) + 1)
-    for cells, frame in read_batches(data, model.schema.names, options, size):
+    for cells, frame in read_batches(data, model.schema.inputs, options, size):
         added = _predictions(model, model.schema.encode(frame, oddities))
         given = unique_names([*added.column_names, *cells.column_names])[added.num_columns :]
         yield from waiting

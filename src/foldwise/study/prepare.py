@@ -19,11 +19,13 @@ from foldwise.study.privacy import without_rare
 from foldwise.study.quick_fit import error_ratio
 from foldwise.tables.cells import distinct_cells
 from foldwise.tables.codebook import codebook_of
+from foldwise.tables.date_parts import DateCode, DateParts, without_zone
 from foldwise.tables.kinds import type_ids
 from foldwise.tables.missing import Missing
 from foldwise.tables.names import find_columns, match_names
 from foldwise.tables.new_data import Oddities
 from foldwise.tables.read import read_frame
+from foldwise.tables.reading import Reading, Witnesses
 from foldwise.tables.row_labels import INDEX_COLUMNS
 from foldwise.tables.schema import Schema, check_levels, type_frame
 from foldwise.tables.spellings import spellings_note
@@ -132,6 +134,21 @@ def _with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited,
     return replace(dataset, audit=audit, notes=(*dataset.notes, *notes), test=test)
 
 
+def _local_dates(frame: pd.DataFrame, schema: Schema) -> dict[str, np.ndarray]:
+    """Read again, by their own clocks, the dates that have a time zone."""
+    dates = [c for c in schema.columns if c.kind == "date" and without_zone(frame[c.name]) is not None]
+    readers = (DateParts(c, DateCode(), (), reading=schema.readings.get(c.name, Reading())) for c in dates)
+    return {one.source.name: one.read(frame[one.source.name], Witnesses(frame))[0] for one in readers}
+
+
+def _date_note(parts: DateParts) -> str:
+    name = parts.source.name
+    return (
+        f"The features include {quoted(parts.names)}, so new data needs '{name}'. To do without, use "
+        f"--drop '{name}'."
+    )
+
+
 def examine(data: Any, target_name: str, options: Options) -> Dataset:
     """Read, type and audit a table, whether or not any feature is left."""
     if options.holdout is not None and options.test is not None:
@@ -153,8 +170,12 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
     schema, table, typing_notes = type_frame(others, options)
     labels = codebook_of(frame).labels
     cells = others if table.merged else None
+    local = _local_dates(others, schema)
     del frame, others  # on a long table the cells take more memory than all that follows
-    given, quick_fit = Given(table, target, outcome, rows, index), partial(error_ratio, seed=options.seed)
+    given, quick_fit = (
+        Given(table, target, outcome, rows, index, local),
+        partial(error_ratio, seed=options.seed),
+    )
     audited = run_checks(given, options, quick_fit)
     if ids := [name for name in audited.subjects if name in table.merged]:
         schema, table, typing_notes = type_frame(cells, options, ids)
@@ -171,6 +192,13 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
     notes += [
         spellings_note(n, reading.spellings) for n, reading in used.readings.items() if reading.spellings
     ]
+    if audited.dated:
+        parts = replace(
+            audited.dated[0], reading=schema.readings.get(audited.dated[0].source.name, Reading())
+        )
+        features = features.beside(audited.dated[1])
+        used = replace(used, columns=used.columns + parts.columns, date_parts=parts)
+        notes.append(_date_note(parts))
     whole = Dataset(
         target, used, features, outcome, rows, audit, _source(data), (*notes, *pooling), labels=labels
     )
@@ -184,7 +212,7 @@ def _require_features(dataset: Dataset) -> None:
     """Say why, if no column is left that a learner could use."""
     audit = dataset.audit
     constant = [name for f in audit.findings if f.code == "constant-column" for name in f.columns]
-    if len(constant) < len(audit.features):
+    if len(constant) < len(dataset.table.columns):
         return
     removals = [f for f in audit.findings if f.undo and f.undo.startswith("--keep")]
     reasons = [f.message for f in removals[:5]] + [f"There is no variation in {quoted(constant)}."] * bool(

@@ -254,7 +254,9 @@ def _numeric(
     coded = missing.among_amounts(values)
     shares = bool(are_shares(values[known & ~coded & (numerals.percent == percent)]))
     thousands = "." if convention == OTHER else ","
-    grouped = pc.match_substring(cells.texts.filter(np.abs(values) >= 1000), thousands).true_count > 0
+    grouped = (
+        pc.match_substring(cells.texts.filter(np.rint(np.abs(values)) >= 1000), thousands).true_count > 0
+    )
     reading = Reading(missing.codes, convention, grouped, percent, shares, notation=cells.notation)
     values[coded | percent_misfits(values, numerals.percent, reading)] = np.nan
     notes = notation_notes(name, cells, missing) + _stray_notes(

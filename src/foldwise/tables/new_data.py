@@ -1,7 +1,7 @@
 """What is odd about new data: cells that cannot be read, values far out, and columns with no values."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,6 +77,7 @@ class Oddities:
         self._rows = Counter[tuple[str, str]]()
         self._texts: dict[tuple[str, str], Counter[str]] = {}
         self._columns: tuple[Column, ...] = ()
+        self._sources: Mapping[str, str] = {}
         self._total, self._usable = 0, np.zeros(1, dtype=np.intp)
 
     def add(self, name: str, what: str, tally: dict[str, int]) -> None:
@@ -87,12 +88,15 @@ class Oddities:
             if text[:60] in texts or len(texts) <= _MAX_NAMED:
                 texts[text[:60]] += rows
 
-    def inspect(self, table: Table) -> None:
-        """Count a batch's usable cells, and record its values that lie far out."""
+    def inspect(self, table: Table, sources: Mapping[str, str]) -> None:
+        """Count a batch's usable cells, and record its values that lie far out.
+
+        `sources` names the user's column behind each of the table's.
+        """
         if self._ranges is None:
             return
         self._columns, self._total = table.columns, self._total + len(table)
-        self._usable = self._usable + _usable(table)
+        self._sources, self._usable = sources, self._usable + _usable(table)
         far = self._ranges.far_outside(table.values)
         for j in np.flatnonzero(far.any(axis=0)).tolist():
             values, rows = np.unique(table.values[far[:, j], j], return_counts=True)
@@ -105,14 +109,18 @@ class Oddities:
         if self._ranges is None or self._total < _MIN_ROWS:
             return
         for j in np.flatnonzero(self._ranges.filled & (self._usable <= (1 - _NEARLY_ALL) * self._total)):
-            if (name := (column := self._columns[j]).name) in self.dropped:
+            if (name := self._sources[(column := self._columns[j]).name]) in self.dropped:
                 continue
             odd = [
                 text
                 for what in (UNSEEN, POOLED, STRAY, OUTLIER)
                 for text in self._texts.get((name, what), ())
             ]
-            known = f"the levels {quoted(column.levels, 4)}" if column.levels else "values"
+            known = (
+                f"the levels {quoted(column.levels, 4)}"
+                if column.levels and column.name == name
+                else "values"
+            )
             raise InputError(
                 f"Column '{name}' is {'unseen or blank' if odd else 'blank'} in "
                 f"{self._total - self._usable[j]:,} of {counted(self._total, 'row')}, but the model needs "

@@ -50,10 +50,8 @@ def read_relabel(option: Any, name: str, cells: pd.Series, verbatim: bool) -> tu
             raise InputError(f"relabel: '{old}' is given two new labels. Choose one.")
     spellings = {} if verbatim else find_spellings(read.tally(read.among(labels)))
     renamed = {spellings.get(old, old): new for old, new in pairs.items()}
-    inherited = {old: renamed[label] for old in labels if (label := spellings.get(old, old)) in renamed}
-    return tuple(
-        (pairs | {old: new for old, new in inherited.items() if old not in pairs and old != new}).items()
-    )
+    merged = {old: renamed.get(label := spellings.get(old, old), label) for old in labels if old not in pairs}
+    return tuple((pairs | {old: new for old, new in merged.items() if old != new}).items())
 
 
 def with_spellings(

@@ -12,6 +12,7 @@ from foldwise.errors import InputError, counted, quoted
 from foldwise.options import Options
 from foldwise.stored import Stored, require
 from foldwise.tables.cells import Cells
+from foldwise.tables.date_parts import DateParts
 from foldwise.tables.kinds import EXACT_INTEGERS, Typed, are_shares, type_column
 from foldwise.tables.missing import MISSING_MARKS, Missing
 from foldwise.tables.names import find_columns, match_names
@@ -31,16 +32,30 @@ _BLOCK_CELLS = 2**22
 class Schema(Stored, tag="schema"):
     """The columns that a model was trained on, and how the cells of those that need it were written.
 
-    Unless it reads `censored` cells, such as `<0.4`, the model has learned them as missing.
+    Unless it reads `censored` cells, such as `<0.4`, the model has learned them as missing. The last
+    columns may be `date_parts`, which new data gives as one date.
     """
 
     columns: tuple[Column, ...]
     readings: dict[str, Reading] = field(default_factory=dict, hash=False)
     censored: bool = False
+    date_parts: DateParts | None = None
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """For each column, the one of the user's that gives it."""
+        parts = self.date_parts
+        made = dict.fromkeys(parts.names, parts.source.name) if parts else {}
+        return {name: made.get(name, name) for name in self.names}
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that new data must have."""
+        return list(dict.fromkeys(self.sources.values()))
 
     def check(self) -> None:
         require(len(set(self.names)) == len(self.columns), "two columns have one name")
@@ -50,7 +65,8 @@ class Schema(Stored, tag="schema"):
         wanted = set(names)
         columns = tuple(column for column in self.columns if column.name in wanted)
         readings = {name: reading for name, reading in self.readings.items() if name in wanted}
-        return replace(self, columns=columns, readings=readings)
+        parts = self.date_parts if self.date_parts and wanted.intersection(self.date_parts.names) else None
+        return replace(self, columns=columns, readings=readings, date_parts=parts)
 
     def bounded(self, bounds: Mapping[str, tuple[float, float]]) -> Schema:
         """Return the schema in which some columns' values count as missing outside their bounds."""
@@ -63,9 +79,9 @@ class Schema(Stored, tag="schema"):
         Such cells are added to `oddities` or, without one, warned of at once.
         """
         found = oddities or Oddities()
-        frame = self._own_columns(
-            frame.assign(**dict.fromkeys(found.dropped, np.nan)) if found.dropped else frame
-        )
+        if found.dropped:
+            frame = frame.assign(**dict.fromkeys(found.dropped, np.nan))
+        frame = _own_columns(self._with_date_parts(frame, found), self.names)
         readings = [self.readings.get(name, _PLAIN) for name in self.names]
         values = np.empty(frame.shape, order="F")
         plain = [
@@ -91,21 +107,40 @@ class Schema(Stored, tag="schema"):
             if outliers := blank_outliers(values[:, j], readings[j]):
                 found.add(column.name, OUTLIER, outliers)
         table = Table(self.columns, values, texts)
-        found.inspect(table)
+        found.inspect(table, self.sources)
         if oddities is None:
             found.warn()
         return table
 
-    def _own_columns(self, frame: pd.DataFrame) -> pd.DataFrame:
-        names, given = self.names, frame.columns.tolist()
-        if given == names:
+    def _with_date_parts(self, frame: pd.DataFrame, oddities: Oddities) -> pd.DataFrame:
+        """Add the features that the date gives, unless the frame has those in its place."""
+        if (parts := self.date_parts) is None:
             return frame
-        found = match_names(names, given)
-        if absent := [name for name in names if name not in found]:
-            raise InputError(
-                f"The data has no column {quoted(absent)}, which the model needs. It has {quoted(given, 20)}."
-            )
-        return frame[[found[name] for name in names]]
+        name = parts.source.name
+        if not match_names([name], list(frame.columns)) and set(parts.names) & set(frame.columns):
+            return frame
+        seconds, strays = parts.read(_own_columns(frame, [name]).iloc[:, 0], Witnesses(frame))
+        if strays:
+            oddities.add(name, STRAY, strays)
+        made = {
+            column.name: pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), column.levels)
+            if column.levels
+            else values
+            for column, values in zip(parts.columns, parts.table(seconds).values.T, strict=True)
+        }
+        return frame.assign(**made)
+
+
+def _own_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    given = frame.columns.tolist()
+    if given == names:
+        return frame
+    found = match_names(names, given)
+    if absent := [name for name in names if name not in found]:
+        raise InputError(
+            f"The data has no column {quoted(absent)}, which the model needs. It has {quoted(given, 20)}."
+        )
+    return frame[[found[name] for name in names]]
 
 
 def _new_texts(cells: pd.Series, reading: Reading) -> tuple[np.ndarray, Texts]:

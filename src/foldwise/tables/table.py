@@ -88,6 +88,15 @@ class Table:
         subjects = None if self.subjects is None else self.subjects[rows]
         return replace(self, values=self.values.T.take(rows, axis=1).T, subjects=subjects)
 
+    def beside(self, other: Table | None) -> Table:
+        """Return the table with another's columns after its own."""
+        if other is None:
+            return self
+        values = np.vstack([self.values.T, other.values.T]).T
+        return Table(
+            self.columns + other.columns, values, {**self.texts, **other.texts}, subjects=self.subjects
+        )
+
     def private(self, kept: Collection[str], min_subjects: int = MIN_SUBJECTS) -> Table:
         """Return the table with no terms that fewer subjects use, except in the `kept` columns."""
         texts = {n: t if n in kept else replace(t, min_subjects=min_subjects) for n, t in self.texts.items()}

@@ -28,12 +28,13 @@ def _checks(data: Dataset) -> Iterator[Block]:
 
 def _columns(data: Dataset) -> Iterator[Block]:
     levels = {column.name: len(column.levels) for column in data.table.columns}
+    roles = data.audit.roles | {column.name: column.kind for column in data.table.columns}
     uses = [
         (
             name,
             _USES.get(role) or role + f", {counted(levels.get(name, 0), 'level')}" * bool(levels.get(name)),
         )
-        for name, role in sorted(data.audit.roles.items(), key=lambda item: item[1] not in _USES)
+        for name, role in sorted(roles.items(), key=lambda item: item[1] not in _USES)
     ]
     reading = "If a kind is wrong, state it with categorical, ordinal or text, and run the study again."
     frame = pd.DataFrame(
