@@ -107,9 +107,22 @@ class Cells:
         return read_dates(self.texts, self.filled)
 
     @cached_property
+    def _ranks(self) -> np.ndarray:
+        """The place of each text among all the distinct ones."""
+        return pc.rank(self.texts, tiebreaker="dense").to_numpy().astype(np.intp) - 1
+
+    @cached_property
     def distinct(self) -> list[str]:
         """The distinct texts that rows hold, sorted."""
-        return self.texts.filter(self.counts > 0).unique().sort().to_pylist()
+        held, by_rank = np.flatnonzero(self.counts), np.full(len(self.texts), -1)
+        by_rank[self._ranks[held]] = held
+        return self.texts.take(by_rank[by_rank >= 0]).to_pylist()
+
+    def places_without(self, missing: Iterable[str]) -> np.ndarray:
+        """Return each text's place among those that `without` gives, or NaN. It needs no second search."""
+        kept, ranked = (self.counts > 0) & ~self.among(missing), np.zeros(len(self.texts), dtype=bool)
+        ranked[self._ranks[kept]] = True
+        return np.where(kept, np.cumsum(ranked)[self._ranks] - 1.0, np.nan)
 
     def among(self, texts: Iterable[str]) -> np.ndarray:
         """Mark the texts that are among the given ones."""

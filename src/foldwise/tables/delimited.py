@@ -139,11 +139,20 @@ def _quoted_row(first: str, rest: Iterator[str], separator: str, width: int) -> 
 def _lenient_records(lines: Iterable[str], separator: str, number: int) -> Iterator[Record]:
     """Yield the rows of a file that may have been written with quoting or without, each judged alone."""
     [rest], width = tee(lines, 1), 0
+    slot: list[str] = []
+    one_line = _reader(iter(slot.pop, None), separator)  # most quoted rows need no more
     for line in rest:
-        row, taken = line.removesuffix("\n").split(separator), 1
-        if '"' in line and (quoted := _quoted_row(line, rest, separator, width)):
-            row, taken = quoted
-            deque(islice(rest, taken - 1), maxlen=0)
+        row, taken = None, 1
+        if '"' in line:
+            slot.append(line)
+            try:
+                row = next(one_line)
+            except csv.Error, IndexError:
+                row = None
+            if row is None or len(row) != width:
+                row, taken = _quoted_row(line, rest, separator, width) or (None, 1)
+                deque(islice(rest, taken - 1), maxlen=0)
+        row = row or line.removesuffix("\n").split(separator)
         yield number, row
         number += taken
         width = len(row) if len(row) > 1 else width

@@ -169,14 +169,13 @@ def _in_order(labels: list[str]) -> list[str] | None:
 def _labelled(
     column: Column, cells: Cells, labels: list[str], marks: list[str], reading: Reading
 ) -> tuple[np.ndarray, Typed]:
-    name, texts = column.name, None
-    if column.kind == "text":
-        texts = Texts(np.array(labels, dtype=object))
-    else:
-        labels = labels if column.kind == "ordinal" else _in_order(labels) or labels
-        column = Column(name, column.kind, tuple(labels))
+    order = labels if column.kind == "ordinal" else None if column.kind == "text" else _in_order(labels)
+    places = cells.places_without(marks) if order is None else cells.places(order)
+    texts = Texts(np.array(labels, dtype=object)) if column.kind == "text" else None
+    if texts is None:
+        column = replace(column, levels=tuple(order or labels))
     tally = cells.tally(cells.among(marks)) if any(marks) else {}
-    return cells.places(labels)[cells.codes], Typed(column, reading, tally, texts=texts)
+    return places[cells.codes], Typed(column, reading, tally, texts=texts)
 
 
 def _ordinal(name: str, cells: pd.Series, stated: Stated) -> tuple[np.ndarray, Typed]:

@@ -145,8 +145,8 @@ def _own_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 def _new_texts(cells: pd.Series, reading: Reading) -> tuple[np.ndarray, Texts]:
     read = Cells.of(cells)
-    distinct = read.without([*MISSING_MARKS, *Missing(reading.missing).stated_among(read.distinct)])
-    return read.places(distinct)[read.codes], Texts(np.array(distinct, dtype=object))
+    marks = [*MISSING_MARKS, *Missing(reading.missing).stated_among(read.distinct)]
+    return read.places_without(marks)[read.codes], Texts(np.array(read.without(marks), dtype=object))
 
 
 def _copy_numbers(
