@@ -24,6 +24,7 @@ SPELLINGS = {
     "epoch": lambda f: f.assign(date=f.date.dt.as_unit("ms").astype("int64")),
     "local midnight": lambda f: f.assign(date=f.date.dt.tz_localize("Europe/London")),
     "day numbers": lambda f: f.drop(columns="date").assign(day=np.arange(len(f)) + 1),
+    "steps": lambda f: f.drop(columns="date").assign(t=np.arange(len(f))),
     "index": lambda f: f.set_index("date"),
 }
 
@@ -59,8 +60,9 @@ def test_ridership_follows_the_weekday_however_the_day_is_written(spelling, tmp_
         model = foldwise.load(tmp_path / "model.foldwise")
         assert_allclose(outputs(model, path), outputs(study.model, frame))
         assert_allclose(outputs(model, frame.tail(1)), outputs(model, frame)[-1:])
-        if spelling != "day numbers":
+        if spelling not in ("day numbers", "steps"):
             assert_array_equal(model.encode(path).values[:, 1], ridership().date.dt.weekday)
+            assert_allclose(outputs(model, ridership()), outputs(model, frame))
 
 
 def test_a_part_must_recur_and_a_trend_needs_forward_folds():

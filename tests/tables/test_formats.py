@@ -102,6 +102,19 @@ def test_a_damaged_file_is_named(suffix, tmp_path):
         read(path)
 
 
+def test_a_transport_file_that_is_cut_short_loses_no_rows_in_silence(tmp_path):
+    (path := tmp_path / "table.xpt").write_bytes((HAVEN / "table.xpt").read_bytes()[:-777])
+    with pytest.raises(InputError, match="cut short"):
+        read(path)
+
+
+def test_a_workbooks_whole_numbers_are_the_labels_of_its_csv(tmp_path):
+    (path := tmp_path / "book.xlsx").write_bytes(
+        as_workbook(data=[["x", "y"], *([k % 7, k % 2] for k in range(40))])
+    )
+    assert foldwise.audit(path, "y").to_dict()["positive"] == "1"
+
+
 def test_an_archive_of_one_table(tmp_path):
     extras = {"README.txt": "About", "__MACOSX/._table.csv": "\0", "data/": ""}
     for name in ("table.csv", "table.sav"):

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.checks.case import Case, Inapplicable, Labelled
-from foldwise.checks.clocks import is_serial
-from foldwise.checks.cycles import are_periods_shared, recurring_parts, tells_outcome
+from foldwise.checks.clocks import is_serial, is_year
+from foldwise.checks.cycles import are_periods_shared, follows_cycle, recurring_parts, tells_outcome
 from foldwise.checks.dates import SERIAL, date_code, find_dates
 from foldwise.checks.findings import Finding
 from foldwise.checks.ledger import Ledger
@@ -68,6 +68,17 @@ def _is_leak(ledger: Ledger, name: str) -> bool:
     return not reasons <= {"date", "identifier", "row-order"}
 
 
+def _steps_are_days(case: Case, j: int, seconds: np.ndarray, data: Labelled) -> bool:
+    """Whether a clock that does not say what it counts, such as `t`, shows a weekly cycle."""
+    name, profile = case.table.names[j], case.profile
+    bare = (
+        profile.whole[j]
+        and profile.distinct[j] >= _MIN_DAYS
+        and not (named_periods(name) or is_year(case, j))
+    )
+    return bool(bare and not names_key(name)) and follows_cycle(["mod 7"], seconds, data.outcome)
+
+
 def _has_trend(ledger: Ledger, name: str, code: DateCode | None) -> bool:
     """Whether the folds go forward along a column that is surely a time, and is no feature already."""
     clock = ledger.case.clock
@@ -119,6 +130,8 @@ def find_date_parts(
     if not ordering and tells_outcome(np.isnan(studied).astype(np.intp), data.outcome):
         return None
     parts = recurring_parts(studied, code) if code else []
+    if not code and ordering and _steps_are_days(case, j, studied, data):
+        parts = ["mod 7"]
     if ledger.ordered_by is None and are_periods_shared(parts, studied, data.outcome):
         return None
     found = DateParts(case.table.columns[j], code or DAY_COUNT, ())

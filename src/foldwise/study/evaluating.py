@@ -99,8 +99,8 @@ def _for_positive(name: str, score: np.ndarray, target: Target, notes: list[str]
     return 1 - score if 0 <= np.nanmin(score) <= np.nanmax(score) <= 1 else -score
 
 
-def _read_column(frame: pd.DataFrame, name: str, options: Options) -> np.ndarray:
-    values = numbers(frame[name])
+def _read_column(frame: pd.DataFrame, name: str, target: Target, options: Options) -> np.ndarray:
+    values = numbers(frame[name], target.notation)
     if np.isnan(values).all():
         raise InputError(f"Column '{name}' holds no numbers. If it holds labels, give it as predicted.")
     return np.where(stated_missing(options.missing, name).among_amounts(values), np.nan, values)
@@ -267,7 +267,7 @@ def evaluate(
     _check_options(target, bool(scored), stated)
     if not target.classes:
         scored, called = [*called, *scored], []
-    scores = {column: _read_column(frame, column, stated) for column in scored}
+    scores = {column: _read_column(frame, column, target, stated) for column in scored}
     for column in [column for column in owners if target.positive not in (None, owners[column])]:
         scores[column] = _for_positive(column, scores[column], target, notes)
     labels = {column: _read_predicted(frame, column, target, stated) for column in called}

@@ -156,6 +156,7 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
     notes: list[str] = []
     frame = read_frame(data, [target_name], options, notes)
     [name] = find_columns([target_name], frame.columns, "target")
+    find_columns(options.verbatim, frame.columns, "verbatim")
     if frame.shape[1] == 1:
         raise InputError(
             f"The table has no column but the target '{name}', so there is nothing to learn from."

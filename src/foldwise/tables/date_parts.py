@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from foldwise.errors import InputError
 from foldwise.stored import Stored, require
 from foldwise.tables.cells import Cells
 from foldwise.tables.months import MONTHS
@@ -123,9 +124,12 @@ class DateParts(Stored, tag="date_parts"):
 
     def read(self, cells: pd.Series, witnesses: Witnesses) -> tuple[np.ndarray, dict[str, int]]:
         """Return new cells as local seconds, and count the rows of each stray text."""
-        local = without_zone(cells) if self.source.kind == "date" else None
+        dated = cells.dtype.kind == "M"
+        if dated and self.code == DAY_COUNT:
+            raise InputError(f"Column '{self.source.name}' held numbers in training, but holds dates here.")
+        local = without_zone(cells) if dated or self.source.kind == "date" else None
         values, strays = new_amounts(self.source, cells if local is None else local, self.reading, witnesses)
-        return self.code.seconds(values), strays
+        return values if dated else self.code.seconds(values), strays
 
     def check(self) -> None:
         require(self.source.kind in ("date", "numeric") and abs(self.origin) < 1e12, "a date is unusable")

@@ -137,10 +137,12 @@ def _mostly(cells: Cells, filled: np.ndarray, readable: np.ndarray) -> bool:
 
 
 def _are_numbers(cells: Cells, filled: np.ndarray) -> bool:
-    """Say whether texts are numbers. `<5` and `>5` with no scale between them are labels."""
+    """Say whether texts are numbers. With no scale beside them, `<5` and the grades `3+` and `2-` are not."""
     numerals = cells.numerals
-    exact = numerals.readable & ~numerals.censored
-    scale = exact.sum() > 2 or not numerals.censored.any()
+    short = len(cells.texts) <= _FEW_LEVELS
+    grades = matching(cells.texts, r"^\d+\+|^\d-$") if short else np.zeros(len(cells.texts), dtype=bool)
+    exact = numerals.readable & ~numerals.censored & ~grades
+    scale = exact.sum() > (10 if grades.any() else 2) or not (numerals.censored | grades).any()
     return _mostly(cells, filled, numerals.readable if scale else exact) and not _are_codes(cells)
 
 

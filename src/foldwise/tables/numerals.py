@@ -16,12 +16,12 @@ _PLAIN = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 _ONE_GROUP = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 # A digit, and no small letter or raised digit. Unicode's classes would say it better, but compile slowly.
 _LIKELY = r"^[^a-z²³¹⁰-₉]*[0-9０-９][^a-z²³¹⁰-₉]*$"
-_LIMIT = r"^(?P<side>[<>≤≥])(?P<equal>=?) ?(?P<number>[^<>≤≥]+)$"
+_LIMIT = r"^(?P<side>[<>≤≥])(?P<equal>=?) ?(?P<number>[^<>≤≥]*[^<>≤≥+])$"
 _BEYOND = 1e-6  # of a limit: enough to sort `>2.5` after 2.5, also in single precision
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF)"
 _DRESSED = (
     rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?:{_CURRENCY} ?)?(?P<inner>[-(]?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)"
-    rf" ?(?:(?P<percent>%)|{_CURRENCY})?(?P<close>\)?)$"
+    rf" ?(?:(?P<percent>%)|{_CURRENCY})?(?P<close>[-)]?)$"
 )
 
 
@@ -29,7 +29,7 @@ _DRESSED = (
 class Numerals(Twofold):
     """Numbers under both conventions. Those that `percent` marks have been divided by 100.
 
-    Those that `censored` marks were written as `<0.4` or `>2.5`, and lie just beyond that limit.
+    Those that `censored` marks were written as `<0.4`, `>2.5` or `90+`, and lie just beyond that limit.
     """
 
     percent: np.ndarray
@@ -50,7 +50,7 @@ def read_numerals(texts: pa.Array, wanted: np.ndarray) -> Numerals:
         places, parts = captured(spelled, _DRESSED)
         if len(some := rest[places]):
             point[some], comma[some], percent[some] = _dressed(parts)
-        places, parts = captured(spelled, _LIMIT)
+        places, parts = captured(pc.replace_substring_regex(spelled, r"^([\d.,]+)\+$", r">\1"), _LIMIT)
         if len(some := rest[places]):
             point[some], comma[some], percent[some] = _beyond(parts)
             censored[some] = True
@@ -83,7 +83,7 @@ def _normalised(texts: pa.Array) -> pa.Array:
 
 
 def _dressed(parts: dict[str, pa.Array]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Read numbers with thousands separators, a percent or currency sign, or an accountant's brackets."""
+    """Read numbers with thousands separators, a percent or currency sign, brackets or a last minus."""
     signs = pc.binary_join_element_wise(
         parts["open"], parts["sign"], parts["inner"], parts["close"], pa.scalar("", parts["sign"].type)
     )
@@ -111,3 +111,10 @@ def _grouped(digits: pa.Array, percent: np.ndarray, decimal: str, thousands: str
         shifted = pc.replace_substring_regex(plain, "^(.+)$", r"\1e-2")
         plain = pc.if_else(percent, shifted, plain)
     return as_floats(plain, matching(digits, rf"^{whole}([{decimal}]\d+)?$") & matching(plain, _PLAIN))
+
+
+def integers_if_whole(floats: pa.Array) -> pa.Array:
+    """Return a column as integers if it can be, for a file that stores every number as a float."""
+    values = floats.drop_null().to_numpy()
+    whole = (values == np.rint(values)).all() and (np.abs(values) < 2**53).all()
+    return floats.cast(pa.int64()) if whole else floats

@@ -1,22 +1,25 @@
 """SPSS, Stata and SAS files, with their value labels, missing codes and dates."""
 
+import pickle
+import subprocess
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-lazy import pyreadstat
 
 from foldwise.errors import InputError
 from foldwise.options import Options
 from foldwise.tables.layout import Source, check_width, checked_names
 from foldwise.tables.missing import stated_missing
+from foldwise.tables.numerals import integers_if_whole
 from foldwise.tables.stated import named
 from foldwise.tables.text import cell_text
 
+_CARD = 80  # bytes, in each record of a transport file
 FORMATS = {
     ".sav": ("an SPSS", "read_sav"),
     ".zsav": ("an SPSS", "read_sav"),
@@ -32,22 +35,21 @@ def _catalog(path: Path) -> Path | None:
     return next(filter(Path.is_file, beside), None) if path.suffix.lower() == ".sas7bdat" else None
 
 
-def _load(path: Path, options: Options, source: Source) -> tuple[dict[str, Any], Any]:
-    """Return the columns and the metadata, in which each format of a catalog has its labels."""
+def _load(path: Path, options: Options, source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the columns and the metadata."""
     kind, reader = FORMATS[path.suffix.lower()]
-    try:
-        with path.open("rb") as file:
-            columns, meta = getattr(pyreadstat, reader)(file, encoding=options.encoding, output_format="dict")
-        if catalog := _catalog(path):
-            formats = pyreadstat.read_sas7bcat(catalog, encoding=options.encoding)[1].value_labels
-            used = meta.variable_to_label.items()
-            meta.variable_value_labels = {name: formats[form] for name, form in used if form in formats}
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError, ValueError) as error:
+    if path.stat().st_size % _CARD and reader == "read_xport":  # it has no count of its rows
+        raise InputError(f"Cannot read {source} as {kind} file: it is cut short, or of another format.")
+    request = pickle.dumps((reader, str(path), options.encoding, _catalog(path)))
+    command = [sys.executable, "-P", str(Path(__file__).with_name("readstat.py"))]
+    done = subprocess.run(command, input=request, capture_output=True)
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it is damaged"
         hint = " Give its encoding with --encoding, such as cp1252." * (
-            "encod" in str(error) or "codec" in str(error)
+            "encod" in reason or "codec" in reason
         )
-        raise InputError(f"Cannot read {source} as {kind} file: {str(error).rstrip('.')}.{hint}") from None
-    return columns, meta
+        raise InputError(f"Cannot read {source} as {kind} file: {reason.rstrip('.')}.{hint}")
+    return pickle.loads(done.stdout)
 
 
 def _plain(cells: Any, single: bool) -> pa.Array:
@@ -55,11 +57,9 @@ def _plain(cells: Any, single: bool) -> pa.Array:
     array = pa.array(cells, from_pandas=True)
     if not pa.types.is_floating(array.type):
         return array
-    if single:
-        array = array.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
-    values = array.drop_null().to_numpy()
-    whole = (values == np.rint(values)).all() and (np.abs(values) < 2**53).all()
-    return array.cast(pa.int64()) if whole else array
+    return integers_if_whole(
+        array.cast(pa.float32()).cast(pa.string()).cast(pa.float64()) if single else array
+    )
 
 
 def _value_labels(array: pa.Array, labels: dict[Any, str], measure: str | None) -> dict[str, str]:
@@ -95,11 +95,11 @@ def read_statistical(
     names = checked_names(list(columns), expected, source)
     arrays, verbatim = [], named(options.verbatim, names)
     for name in names:
-        array = _plain(columns.pop(name), meta.readstat_variable_types.get(name) == "float")
-        measure = meta.variable_measure.get(name)
-        if label := meta.column_names_to_labels.get(name):
+        array = _plain(columns.pop(name), meta["readstat_variable_types"].get(name) == "float")
+        measure = meta["variable_measure"].get(name)
+        if label := meta["column_names_to_labels"].get(name):
             source.codebook.labels[name] = cell_text(label)
-        given = {} if name in verbatim else meta.variable_value_labels.get(name)
+        given = {} if name in verbatim else meta["variable_value_labels"].get(name)
         if given and (labels := _value_labels(array, given, measure)):
             missing = stated_missing(options.missing, name).stated_among(labels)
             labels = {code: label for code, label in labels.items() if code not in missing}

@@ -10,7 +10,7 @@ from foldwise.tables.patterns import captured, matching
 
 _LETTERS = r"[^ -@\[-`{-~]"  # of any script, and signs such as °
 QUANTITY = (
-    r"^(?P<number>(?:[<>≤≥]=? ?)?[-+−$€£]?[.,]?\d(?:[\d.,' ]*\d)?)(?P<gap> ?)"
+    r"^(?P<number>(?:[<>≤≥]=? ?)?[-+−$€£]?[.,]?\d(?:[\d.,' ]*\d)?\+?)(?P<gap> ?)"
     rf"(?P<unit>(?:(?:sq|cu|fl|mm|deg)\.? )?(?:[x×]?10\^\d+|/?{_LETTERS}{{1,14}}[23]?)"
     rf"(?:[/^·](?:{_LETTERS}|[\d.]){{1,8}}){{0,2}}\.?)$"
 )

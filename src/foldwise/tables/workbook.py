@@ -16,6 +16,7 @@ from foldwise.errors import InputError, counted, quoted
 from foldwise.options import Options
 from foldwise.tables.layout import Layout, Record, Source, case_batches, column_names, find_layout, is_blank
 from foldwise.tables.names import match_names, stated_names
+from foldwise.tables.numerals import integers_if_whole
 from foldwise.tables.text import cell_text
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br=["\']([A-Z]{1,7})(\d{1,12})["\'][^<>/]*>')
@@ -135,7 +136,7 @@ def _as_array(cells: list[Any]) -> pa.Array:
     values = [None if cell == "" else cell for cell in cells]
     types = set(map(type, values)) - {type(None)}
     if types and types <= {int, float}:
-        return pa.array([None if value is None else float(value) for value in values], pa.float64())
+        return integers_if_whole(pa.array([None if v is None else float(v) for v in values], pa.float64()))
     if types == {datetime.date} or types == {datetime.datetime} or types == {datetime.timedelta}:
         return pa.array(values)
     return pa.array(map(cell_text, cells), pa.large_string())
