@@ -14,7 +14,7 @@ from foldwise import InputError
 from foldwise.options import Options
 from foldwise.tables.schema import Schema, type_frame
 from foldwise.tables.spellings import find_spellings
-from foldwise.tables.target import infer_target
+from foldwise.tables.target_kind import infer_target
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
 PAIRS = pairs()

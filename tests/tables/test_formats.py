@@ -213,3 +213,8 @@ def test_questions_over_answers_are_skipped_unless_the_header_is_stated(ids, tmp
     (path := tmp_path / "survey.csv").write_text(as_text([["a", "b", "y"], questions, *ids, *answers]))
     assert [len(read(path, header_rows=rows)) for rows in (None, 1, 5)] == [30, 31 + len(ids), 27 + len(ids)]
     assert foldwise.audit(pd.read_csv(path), "y").to_dict()["rows"] == 30
+
+
+def test_a_blank_first_row_of_a_frame_is_a_case():
+    notes, frame = [], pd.DataFrame([[None] * 3, *np.arange(30.0).reshape(10, 3)])
+    assert (len(read_frame(frame, [], Options(), notes)), notes) == (11, [])

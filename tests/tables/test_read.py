@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from foldwise import FoldwiseWarning, InputError
 from foldwise.options import Options
 from foldwise.tables.cells import numbers
+from foldwise.tables.frames import as_frame
 from foldwise.tables.names import find_columns, unique_names
-from foldwise.tables.read import as_frame, read_batches, read_frame
+from foldwise.tables.read import read_batches, read_frame
 
 FORMS = forms()
 REFUSED = ("short row", "long row", "quote never", "gzip, cut", "cp1252.", "UTF-16.", "duplicate target")

@@ -6,7 +6,7 @@ import pytest
 
 from foldwise import InputError
 from foldwise.options import Options
-from foldwise.tables.target import infer_target
+from foldwise.tables.target_kind import infer_target
 
 AMOUNTS = [str(value / 2) for value in range(40)]
 

@@ -1,6 +1,5 @@
 """Run the checks in order: those that read no label, then the holdout, then the rest."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -8,14 +7,14 @@ import numpy as np
 
 from foldwise.checks.case import Case, Labelled, QuickFit
 from foldwise.checks.clocks import find_clock
+from foldwise.checks.closing import Audited, close, holdout_clock, note_conflicts, without_undated
 from foldwise.checks.codes import may_be_id, named_subjects
 from foldwise.checks.combinations import check_combinations
-from foldwise.checks.conflicts import with_bound, with_conflicts
 from foldwise.checks.date_parts import find_date_parts
 from foldwise.checks.dates import check_dates
 from foldwise.checks.drift import check_drift
-from foldwise.checks.duplicates import check_duplicates, equal_rows
-from foldwise.checks.findings import Audit, Finding, suspects
+from foldwise.checks.duplicates import check_duplicates
+from foldwise.checks.findings import Finding, suspects
 from foldwise.checks.follow_up import check_follow_up
 from foldwise.checks.identifiers import check_identifiers
 from foldwise.checks.identities import check_identities
@@ -32,8 +31,7 @@ from foldwise.checks.profile import Profile
 from foldwise.checks.repeated_texts import check_repeated_texts
 from foldwise.checks.restated import check_restated
 from foldwise.checks.row_order import check_row_order
-from foldwise.checks.scope import scope
-from foldwise.checks.sets import codes_of, sets_of
+from foldwise.checks.sets import sets_of
 from foldwise.checks.shape import check_constants, check_width
 from foldwise.checks.stated import Wishes, stated_times
 from foldwise.checks.subjects import (
@@ -44,11 +42,10 @@ from foldwise.checks.subjects import (
 )
 from foldwise.checks.suspicious import check_suspicious
 from foldwise.checks.zeros import check_zeros
-from foldwise.errors import InputError, counted
+from foldwise.errors import counted
 from foldwise.options import Options
-from foldwise.splits.design import Split, draw_design, draw_holdout
-from foldwise.tables.date_parts import DateParts
-from foldwise.tables.table import Column, Outcome, Table
+from foldwise.splits.design import Split, draw_holdout
+from foldwise.tables.table import Outcome, Table
 from foldwise.tables.target import Target
 from foldwise.threads import serial_blas
 
@@ -87,26 +84,6 @@ _LABELLED_CHECKS = (
     ("Codes for a missing target", check_target_codes),
     ("Outliers in the target", check_target_outliers),
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Audited:
-    """An audit, the rows that it is about, and those held out, with their groups.
-
-    `subjects` are the columns whose values name groups, and `ungrouped` says that the user wants none.
-    `people` gives every row's subject, even where the folds ignore it, and `kept` are the columns in `keep`.
-    `dated` holds the features that the date gives, for every row.
-    """
-
-    audit: Audit
-    rows: Split
-    held_groups: np.ndarray | None
-    subjects: tuple[str, ...]
-    ungrouped: bool
-    notes: tuple[str, ...]
-    people: np.ndarray | None
-    kept: tuple[str, ...]
-    dated: tuple[DateParts, Table] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +150,7 @@ def _with_structure(case: Case, wishes: Wishes) -> Case:
 
 def _labelled(ledger: Ledger, given: Given, options: Options, quick_fit: QuickFit) -> tuple[Split, Labelled]:
     """Draw the holdout: whole groups, and the latest rows where there are times. Undated rows train."""
-    whole, outcome, times = ledger.case, given.outcome, _holdout_clock(ledger)[1]
+    whole, outcome, times = ledger.case, given.outcome, holdout_clock(ledger)[1]
     split = Split(np.arange(len(outcome)), np.arange(0))
     if options.holdout is not None:
         times = None if times is None else np.nan_to_num(times, nan=np.nanmin(times))
@@ -182,13 +159,6 @@ def _labelled(ledger: Ledger, given: Given, options: Options, quick_fit: QuickFi
     table = whole.table if len(rows) == len(whole) else whole.table.take(rows)
     case = replace(whole, table=table, groups=None if whole.groups is None else whole.groups[rows])
     return split, Labelled(case, given.target, outcome.take(rows), whole, rows, quick_fit)
-
-
-def _holdout_clock(ledger: Ledger) -> tuple[str | None, np.ndarray | None]:
-    clock = ledger.case.clock
-    if ledger.ordered_by or ledger.wishes.unordered or clock is None or not clock.sure:
-        return ledger.ordered_by, ledger.times
-    return clock.name, clock.times
 
 
 def _read_labels(
@@ -203,97 +173,14 @@ def _read_labels(
     for title, check in _LABELLED_CHECKS:
         if check is check_doubtful_subjects and ledger.knows_subjects:
             continue
-        whole, ordered_by = ledger.case, _holdout_clock(ledger)[0]
+        whole, ordered_by = ledger.case, holdout_clock(ledger)[0]
         named = np.isin(given.table.names, suspects(ledger.findings))  # these need no second mention
         dropped = whole.dropped | counters  # they may count subjects
         case = replace(data.case, live=whole.live & ~named, dropped=dropped, clock=whole.clock)
         ledger.run(title, check, replace(data, case=case, whole=whole))
-        if ledger.case.groups is not whole.groups or _holdout_clock(ledger)[0] != ordered_by:
+        if ledger.case.groups is not whole.groups or holdout_clock(ledger)[0] != ordered_by:
             split, data = _labelled(ledger, given, options, quick_fit)
     return split, data
-
-
-def _note_conflicts(
-    ledger: Ledger, split: Split, outcome: Outcome, options: Options, parts: Table | None
-) -> None:
-    """Count the conflicts in each finding of copies, and give the first of them the bound on the score."""
-    case, rows, outcome = ledger.case, split.train, outcome.take(split.train)
-    for place, sets in ledger.copies.items():
-        ledger.findings[place] = with_conflicts(ledger.findings[place], sets[rows], outcome)
-    conflicting = [place for place in ledger.copies if ledger.findings[place].evidence["conflicting_sets"]]
-    if not (conflicting and case.live.any()):
-        return
-    groups, times = (None if values is None else values[rows] for values in (case.groups, ledger.times))
-    with suppress(InputError):  # the study will say why there can be no folds
-        design = draw_design(outcome, groups, times, options.folds, options.repeats, options.seed)
-        features = case.table.select(np.flatnonzero(case.live).tolist()).beside(parts)
-        equal = equal_rows(features.values, np.arange(len(features.columns)))[rows]
-        folds = [nest.outer.test for nest in design.nests]
-        ledger.findings[conflicting[0]] = with_bound(ledger.findings[conflicting[0]], equal, outcome, folds)
-
-
-def _without_undated(ledger: Ledger, split: Split) -> Split:
-    """Leave out the rows that have no time: wherever they were put, they might show a model its future."""
-    if ledger.times is None or not (undated := np.isnan(ledger.times)).any():
-        return split
-    count = int(undated.sum())
-    message = f"Left out {counted(count, 'row')} with no time, which no fold forward in time can place."
-    ledger.findings.append(Finding("blank-time", (), "excluded", message, {"rows": count}, "--time none"))
-    return Split(split.train[~undated[split.train]], split.test[~undated[split.test]])
-
-
-def _holdout_note(ledger: Ledger, split: Split) -> tuple[str, ...]:
-    if not len(split.test):
-        return ()
-    dated_by = _holdout_clock(ledger)[0]
-    how = f"the latest by '{dated_by}'" if dated_by else "at random"
-    whole = "" if ledger.case.groups is None else ", with no group on both sides"
-    note = f"Set aside {counted(len(split.test), 'row')} for the final check: {how}{whole}."
-    if unused := len(ledger.case) - len(split.train) - len(split.test):
-        note += f" That leaves {counted(unused, 'row')} unused."
-    return (note,)
-
-
-def _close(
-    ledger: Ledger, split: Split, index: tuple[str, ...], dated: tuple[DateParts, Table] | None
-) -> Audited:
-    table, groups, times = ledger.case.table, ledger.case.groups, ledger.times
-    stated = {*ledger.wishes.drop, *ledger.wishes.group, ledger.wishes.time, *index}
-    removed = [j for j, name in enumerate(table.names) if name in ledger.roles and name not in stated]
-    audit = Audit(
-        tuple(ledger.findings),
-        {column.name: ledger.roles.get(column.name, as_feature(column).kind) for column in table.columns},
-        None if groups is None else codes_of(groups[split.train]),
-        None if times is None else times[split.train],
-        tuple(ledger.passed),
-        ledger.inapplicable,
-        as_features(table.select(removed)).take(split.train) if removed else None,
-        scope=scope(ledger),
-        not_found=ledger.not_found,
-        bounds=ledger.bounds,
-    )
-    held_groups = None if groups is None else codes_of(groups[split.test])
-    return Audited(
-        audit,
-        split,
-        held_groups,
-        ledger.case.subjects,
-        ledger.wishes.ungrouped,
-        _holdout_note(ledger, split),
-        groups if ledger.people is None else ledger.people,
-        ledger.wishes.keep,
-        dated,
-    )
-
-
-def as_feature(column: Column) -> Column:
-    """Return a column as a learner sees it: a date is a number."""
-    return replace(column, kind="numeric") if column.kind == "date" else column
-
-
-def as_features(table: Table) -> Table:
-    """Return a table whose dates are numbers."""
-    return replace(table, columns=tuple(map(as_feature, table.columns)))
 
 
 def run_checks(given: Given, options: Options, quick_fit: QuickFit) -> Audited:
@@ -307,11 +194,11 @@ def run_checks(given: Given, options: Options, quick_fit: QuickFit) -> Audited:
         for title, check in _UNLABELLED_CHECKS:
             ledger.run(title, check, ledger.case)
         split, data = _read_labels(ledger, given, options, quick_fit)
-        split = _without_undated(ledger, split)
+        split = without_undated(ledger, split)
         ledger.run(None, partial(check_other_ids, subjects=ledger.ids), ledger.case)
         dated = find_date_parts(ledger, data, given.local)
     for name in given.index:
         if name not in ledger.roles:
             ledger.retire(name, "excluded")
-    _note_conflicts(ledger, split, given.outcome, options, dated[1] if dated else None)
-    return _close(ledger, split, given.index, dated)
+    note_conflicts(ledger, split, given.outcome, options, dated[1] if dated else None)
+    return close(ledger, split, given.index, dated)

@@ -13,7 +13,8 @@ from foldwise.metrics.decision import Decision
 from foldwise.metrics.scoring import Prediction
 from foldwise.options import Options
 from foldwise.tables.cells import cell_text
-from foldwise.tables.read import as_frame, read_frame
+from foldwise.tables.frames import as_frame
+from foldwise.tables.read import read_frame
 from foldwise.tables.row_labels import INDEX_COLUMNS
 from foldwise.tables.table import Column, Table
 from foldwise.tables.target import Target

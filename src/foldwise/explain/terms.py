@@ -16,7 +16,8 @@ from foldwise.resampling.results import Results
 from foldwise.tables.read import read_frame
 from foldwise.tables.schema import find_columns, type_frame
 from foldwise.tables.table import Outcome, Table
-from foldwise.tables.target import Target, infer_target
+from foldwise.tables.target import Target
+from foldwise.tables.target_kind import infer_target
 
 _FIELDS = {
     "column": str,

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foldwise.errors import InputError, warn
-from foldwise.tables.read import as_frame
+from foldwise.tables.frames import as_frame
 from foldwise.tables.schema import Schema, type_frame
 from foldwise.tables.table import Outcome, Table
 

@@ -14,7 +14,7 @@ from foldwise.models.display import name_text
 from foldwise.models.output import Output
 from foldwise.stored import Stored
 from foldwise.tables.date_parts import TREND
-from foldwise.tables.read import as_frame
+from foldwise.tables.frames import as_frame
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Column, Outcome, Table
 

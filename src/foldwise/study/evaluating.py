@@ -21,7 +21,8 @@ from foldwise.tables.labels import find_label
 from foldwise.tables.missing import MISSING_MARKS, stated_missing
 from foldwise.tables.names import find_columns
 from foldwise.tables.read import read_frame
-from foldwise.tables.target import Target, infer_target
+from foldwise.tables.target import Target
+from foldwise.tables.target_kind import infer_target
 
 FORMAT = 1
 _OPTIONS = (

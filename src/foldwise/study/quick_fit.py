@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from foldwise.checks.case import Setup
-from foldwise.checks.run import as_features
+from foldwise.checks.closing import as_features
 from foldwise.errors import InputError
 from foldwise.features.chains import Problem
 from foldwise.learners.catalogue import catalogue

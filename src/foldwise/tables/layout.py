@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise import limits
-from foldwise.errors import InputError, counted, quoted
+from foldwise.errors import InputError, counted, quoted, warn
 from foldwise.tables.cells import numbers
 from foldwise.tables.codebook import Codebook
 from foldwise.tables.missing import NOT_AMOUNTS
@@ -40,6 +40,11 @@ class Source:
 
     def __str__(self) -> str:
         return self.title
+
+    def warn(self) -> None:
+        """Issue each note as a warning."""
+        for note in self.notes:
+            warn(note)
 
 
 def is_blank(row: Row) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from foldwise.tables.codebook import as_codes
 from foldwise.tables.missing import MISSING_MARKS, Missing
 from foldwise.tables.notation import Notation
 from foldwise.tables.spellings import spelling_matcher
-from foldwise.tables.table import Column
+from foldwise.tables.table import Column, Texts
 from foldwise.tables.twofold import OTHER, USUAL, Twofold
 
 DECIMAL_MARKS = ("a decimal point", "a decimal comma")
@@ -72,6 +72,21 @@ class Reading(Stored, tag="reading"):
     def check(self) -> None:
         require(self.convention in (None, USUAL, OTHER), "a column has an unknown convention")
         require(len(self.bounds) in (0, 2), "a column has bad bounds")
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    """What was found of a column. `marks` counts the rows of each token that was read as missing.
+
+    `merged` says that reading it as numbers has made some of its different cells alike.
+    """
+
+    column: Column
+    reading: Reading
+    marks: dict[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    texts: Texts | None = None
+    merged: bool = False
 
 
 class Witnesses:

@@ -13,11 +13,12 @@ from foldwise.options import Options
 from foldwise.stored import Stored, require
 from foldwise.tables.cells import Cells
 from foldwise.tables.date_parts import DateParts
-from foldwise.tables.kinds import EXACT_INTEGERS, Typed, are_shares, type_column
+from foldwise.tables.kinds import type_column
 from foldwise.tables.missing import MISSING_MARKS, Missing
 from foldwise.tables.names import find_columns, match_names
 from foldwise.tables.new_data import OUTLIER, POOLED, STRAY, UNSEEN, Oddities
-from foldwise.tables.reading import Reading, Witnesses, blank_outliers, new_amounts, new_levels
+from foldwise.tables.numeric_columns import EXACT_INTEGERS, are_shares
+from foldwise.tables.reading import Reading, Typed, Witnesses, blank_outliers, new_amounts, new_levels
 from foldwise.tables.stated import Stated
 from foldwise.tables.table import Column, Table, Texts
 from foldwise.threads import stream_threads, thread_count

@@ -28,7 +28,7 @@ def _holds_ids(row: list[str]) -> bool:
 
 def _is_subheader(row: list[str], cases: Sequence[list[str]]) -> bool:
     """Say whether a row has only dashes, or words over numbers, or phrases over a few recurring answers."""
-    if len(cases) < 3 or is_case(row, cases):
+    if len(cases) < 3 or not any(row) or is_case(row, cases):
         return False
     columns = [[cell for cell in cells if cell not in NOT_AMOUNTS] for cells in zip(*cases, strict=False)]
     worded = [(cell, cells) for cell, cells in zip(row, columns, strict=False) if cell not in NOT_AMOUNTS]

@@ -1,0 +1,95 @@
+"""Add a `test` table to a dataset, less the rows and subjects that it shares with the data."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from foldwise.checks.closing import Audited, as_features
+from foldwise.checks.names import names_person
+from foldwise.checks.overlap import Overlap, find_overlap
+from foldwise.errors import InputError, counted, quoted, warn
+from foldwise.options import Options
+from foldwise.resampling.results import Dataset
+from foldwise.study.subsets import file_name, for_final_check, named_columns, with_target
+from foldwise.tables.cells import distinct_cells
+from foldwise.tables.kinds import type_ids
+from foldwise.tables.missing import Missing
+from foldwise.tables.names import find_columns, match_names
+from foldwise.tables.new_data import Oddities
+from foldwise.tables.read import read_frame
+from foldwise.tables.schema import Schema
+from foldwise.tables.table import Table
+
+_OVERLAP = "Rows shared with the test table"
+
+
+def _with_new_levels(frame: pd.DataFrame, schema: Schema) -> Table:
+    """Encode a frame in silence, with a code of its own for each level that the schema lacks."""
+    table, own_names = schema.encode(frame, Oddities()), match_names(schema.names, list(frame.columns))
+    for column, values in zip(table.columns, table.values.T, strict=True):
+        if column.levels and (unknown := np.isnan(values)).any():
+            values[unknown] = len(column.levels) + distinct_cells(frame[own_names[column.name]])[0][unknown]
+    return table
+
+
+def _with_ids(schema: Schema, table: Table, subjects: list[str]) -> tuple[Schema, Table]:
+    """Make labels of the subjects' numbers, so that another table's `207a` is not read as a number either."""
+    columns, values = list(table.columns), table.values.copy(order="F")
+    for j in map(table.names.index, subjects):
+        if columns[j].kind == "numeric":
+            values[:, j], typed = type_ids(columns[j].name, pd.Series(values[:, j]), Missing())
+            columns[j] = typed.column
+    return replace(schema, columns=tuple(columns)), replace(table, columns=tuple(columns), values=values)
+
+
+def _overlap(
+    frame: pd.DataFrame, schema: Schema, table: Table, audited: Audited, seed: int, notes: list[str]
+) -> Overlap:
+    """Compare a test table with the data. A person who has one row in each is a shared subject too."""
+    audit = audited.audit
+    keys = [
+        f.columns[0]
+        for f in audit.findings
+        if f.code in ("identifier", "personal-data") and f.action == "excluded"
+    ]
+    present = match_names([*audited.subjects, *keys], list(frame.columns))
+    if absent := [name for name in audited.subjects if name not in present]:
+        notes.append(f"The test table has no column {quoted(absent)}, so it may share subjects unseen.")
+        warn(notes[-1])
+    subjects = [name for name in present if name in audited.subjects or names_person(name)]
+    keys, names = [name for name in present if name not in subjects], [*audit.features, *present]
+    if not names:
+        return Overlap(np.arange(len(frame)), None, None)
+    schema, table = _with_ids(schema.select(names), named_columns(table, names), subjects)
+    traits = [name for f in audit.findings if f.evidence.get("how") == "values" for name in f.columns]
+    return find_overlap(table, _with_new_levels(frame, schema), subjects, keys, traits, seed)
+
+
+def with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited, options: Options) -> Dataset:
+    """Add the `test` table, less whatever it shares with the data. `schema` and `table` hold every column."""
+    notes: list[str] = []
+    frame = read_frame(options.test, [dataset.target.name], options, notes)
+    [name] = find_columns([dataset.target.name], frame.columns, "test")
+    others, outcome, rows = with_target(frame, name, dataset.target)
+    if not len(rows):
+        raise InputError(f"test: no row has a value of '{name}', so none can be scored.")
+    if unscored := len(frame) - len(rows):
+        notes.append(f"Left out {counted(unscored, 'test row')} whose '{name}' is blank.")
+    features = as_features(dataset.schema.encode(others, oddities := Oddities(dataset.ranges)))
+    oddities.require_columns("leave it out of the study with --drop '{}'")
+    oddities.warn()
+    notes += [f"In the test table: {note}" for note in oddities.notes()]
+    test = replace(dataset, table=features, outcome=outcome, rows=rows, source=file_name(options.test))
+    audit, overlap = dataset.audit, Overlap(np.arange(len(rows)), None, None)
+    if audited.ungrouped:
+        audit = replace(audit, inapplicable=audit.inapplicable | {_OVERLAP: "group is none"})
+    elif (overlap := _overlap(others, schema, table, audited, options.seed, notes)).finding:
+        audit = replace(audit, findings=(*audit.findings, overlap.finding))
+    else:
+        audit = replace(audit, passed=(*audit.passed, _OVERLAP))
+    if not len(overlap.fresh):
+        summary = "There is no test score: every test row, or its subject, is also in the data."
+        return replace(dataset, audit=replace(audit, summary=(summary,)), notes=(*dataset.notes, *notes))
+    test = for_final_check(test, overlap.fresh, overlap.groups)
+    return replace(dataset, audit=audit, notes=(*dataset.notes, *notes), test=test)
