@@ -69,7 +69,11 @@ def test_numbered_periods_are_ordered_by_number():
 
 def test_a_kept_date_is_a_number():
     dataset = prepared(COHORTS, keep="entry")
-    assert dataset.audit.roles["entry"] == dataset.table.columns[dataset.table.names.index("entry")].kind == "numeric"
+    assert (
+        dataset.audit.roles["entry"]
+        == dataset.table.columns[dataset.table.names.index("entry")].kind
+        == "numeric"
+    )
 
 
 @pytest.mark.parametrize(

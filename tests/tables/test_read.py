@@ -32,7 +32,8 @@ def read(tmp_path):
 @pytest.mark.parametrize("name", FORMS)
 def test_each_form_is_read_as_the_clean_table_or_refused(name, tmp_path):
     expected = MESSAGE if name.startswith((*REFUSED, "no header, and")) else SAME
-    assert judge(name, *FORMS[name], tmp_path) == (expected, expected)
+    unseen_unit = name.startswith("units.")  # a model of bare numbers cannot know that it is the right one
+    assert judge(name, *FORMS[name], tmp_path) == (expected, MESSAGE if unseen_unit else expected)
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ from foldwise.tables.layout import (
     find_layout,
 )
 from foldwise.tables.names import stated_names
+from foldwise.tables.subheaders import is_number
 
 OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _START = 4096  # bytes
@@ -119,13 +120,18 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
 
 
 def _quoted_row(first: str, rest: Iterator[str], separator: str, width: int) -> tuple[Row, int] | None:
-    """Parse a row with quotes, and count its lines, unless that spoils rows that have the right `width`."""
-    complete = first.count(separator) + 1 == width
+    """Parse a row with quotes, and count its lines, unless the quotes are strays.
+
+    They are if they would join three lines that each have the right `width`, or two that also have numbers
+    in one column.
+    """
+    complete, whole = first.count(separator) + 1 == width, []
 
     def lines() -> Iterator[str]:
-        yield first
-        for line in copy(rest):
+        for line in chain([first], copy(rest)):
             if complete and line.count(separator) + 1 == width:
+                whole.append(line.removesuffix("\n").split(separator))
+            if len(whole) == 3:
                 return
             yield line
 
@@ -133,7 +139,8 @@ def _quoted_row(first: str, rest: Iterator[str], separator: str, width: int) -> 
         row = next(reader := _reader(lines(), separator))
     except csv.Error:
         return None
-    return None if complete and len(row) != width else (row, reader.line_num)
+    alike = len(whole) == 2 and any(all(map(is_number, cells)) for cells in zip(*whole, strict=True))
+    return None if complete and (alike or len(row) != width) else (row, reader.line_num)
 
 
 def _lenient_records(lines: Iterable[str], separator: str, number: int) -> Iterator[Record]:
