@@ -104,6 +104,8 @@ def test_numbers_in_other_notations(cells, values):
         ["AB", "Ab", "aB", "ab"],
         ["A", "a", "B", "b"],
         ["Co", "CO", "Ni"],
+        ["f", "n", "y", "s"],
+        ["ja", "no", "si"],
         ["aX3f", "Ax3F", "b77Q"],
         ["A", "B", "Absent", "Both"],
         ["N", "S", "E", "W", "No", "Y"],
@@ -227,3 +229,7 @@ def test_whole_floats_are_labels_as_typed_unless_blanks_made_them_floats():
         infer_target("y", pd.Series([0.0, 1.0, *blank]), Options())[0].classes for blank in ([], [None])
     ]
     assert classes == [("0.0", "1.0"), ("0", "1")]
+
+
+def test_a_printed_model_says_that_a_time_is_in_seconds():
+    assert "x is in seconds." in str(quick_study(PAIRS["times of day"][0], learners="cart").model.readable)

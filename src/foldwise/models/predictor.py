@@ -48,6 +48,8 @@ class Inputs:
                 notes.append(
                     f"In {name}, a level that was rare or unseen in training counts as {column.levels[0]}."
                 )
+            if reading and reading.notation.clock:
+                notes.append(f"{name} is in seconds.")
             if reading and reading.bounds:
                 low, high = reading.bounds
                 notes.append(f"In {name}, a value outside {low:.6g} to {high:.6g} counts as missing.")

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from foldwise.tables.spellings import AFFIRMATIVE, NEGATIVE, spelling_matcher
+from foldwise.tables.spellings import spelling_matcher
+
+_AFFIRMATIVE, _NEGATIVE = {"1", "true", "yes", "y", "positive"}, {"0", "-1", "false", "no", "n", "negative"}
 
 
 def label_key(text: str) -> str:
@@ -38,6 +40,6 @@ def default_positive(classes: Sequence[Any], counts: Sequence[float]) -> int:
     """Of two classes, pick 1, true or yes if they are such a pair, else the rarer, else the second."""
     spelt = [_loosely(label) for label in classes]
     for place in (0, 1):
-        if spelt[place] in {"1", *AFFIRMATIVE} and spelt[1 - place] in {"0", "-1", *NEGATIVE}:
+        if spelt[place] in _AFFIRMATIVE and spelt[1 - place] in _NEGATIVE:
             return place
     return int(counts[1] <= counts[0])

@@ -4,11 +4,15 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-_YES = frozenset(("yes", "y", "true", "t", "ja", "j", "oui", "si", "sí", "sim"))
-_NO = frozenset(("no", "n", "false", "f", "nein", "non", "não"))
-_POSITIVE, _NEGATIVE = frozenset(("positive", "pos")), frozenset(("negative", "neg"))
-_OPPOSITES = ((_YES, _NO), (frozenset(("male", "m")), frozenset(("female", "f"))), (_POSITIVE, _NEGATIVE))
-AFFIRMATIVE, NEGATIVE = _YES | _POSITIVE, _NO | _NEGATIVE
+_YES, _NO = {"yes", "y", "true", "t"}, {"no", "n", "false", "f"}
+_OPPOSITES = (
+    (_YES, _NO),
+    ({"ja", "j"}, {"nein", "n"}),
+    ({"oui", "o"}, {"non", "n"}),
+    ({"male", "m"}, {"female", "f"}),
+    ({"positive", "pos"}, {"negative", "neg"}),
+)
+_LETTER_PAIRS = ({"y", "n"}, {"t", "f"}, {"y", "n", "t", "f"}, {"j", "n"}, {"m", "f"})
 _GENOTYPE = re.compile(r"(([a-z])/?\2 ?)+")
 _SLIPS = 0.2  # the largest proportion of a short code's rows that slips of the shift key explain
 
@@ -26,12 +30,15 @@ def _key(text: str) -> str:
 def _synonyms(keys: Collection[str]) -> dict[str, str]:
     """Map each word for yes, no and the like to one, if the labels are such a pair and little else."""
     for pair in _OPPOSITES:
-        others = [key for key in keys if key not in pair[0] | pair[1]]
-        if not any(side.isdisjoint(keys) for side in pair) and len(others) <= 4:
-            if {"0", "1"}.issuperset(others) and pair[0] is _YES:
-                return dict.fromkeys([*_YES, "1"], "yes") | dict.fromkeys([*_NO, "0"], "no")
-            if sum(len(other) == 1 for other in others) <= 1:  # more would be a code of letters
-                return {word: max(side) for side in pair for word in side}
+        own = (pair[0] | pair[1]).intersection(keys)
+        worded = own in _LETTER_PAIRS or any(len(word) > 1 for word in own)  # `n`, `f` and `y` are a code
+        if not worded or len(keys) > len(own) + 4 or any(side.isdisjoint(own) for side in pair):
+            continue
+        others = set(keys) - own
+        if others <= {"0", "1"} and pair[0] is _YES:
+            return dict.fromkeys([*_YES, "1"], "yes") | dict.fromkeys([*_NO, "0"], "no")
+        if sum(len(other) == 1 for other in others) <= 1:
+            return {word: max(side) for side in pair for word in side}
     return {}
 
 
