@@ -90,5 +90,5 @@ def ridership(days=730, seed=0):
     """Daily counts that follow the weekday, beside a column of noise."""
     rng = np.random.default_rng(seed)
     dates = pd.date_range("2022-01-01", periods=days)
-    riders = np.array([900, 1000, 1000, 1000, 950, 500, 400])[dates.weekday] + rng.normal(0, 100, days)
+    riders = np.array([900, 1000, 1000, 1000, 950, 500, 400])[dates.day_of_week] + rng.normal(0, 100, days)
     return pd.DataFrame({"date": dates, "noise": rng.normal(size=days).round(3), "y": riders.round()})

@@ -61,7 +61,7 @@ def test_ridership_follows_the_weekday_however_the_day_is_written(spelling, tmp_
         assert_allclose(outputs(model, path), outputs(study.model, frame))
         assert_allclose(outputs(model, frame.tail(1)), outputs(model, frame)[-1:])
         if spelling not in ("day numbers", "steps"):
-            assert_array_equal(model.encode(path).values[:, 1], ridership().date.dt.weekday)
+            assert_array_equal(model.encode(path).values[:, 1], ridership().date.dt.day_of_week)
             assert_allclose(outputs(model, ridership()), outputs(model, frame))
 
 
@@ -104,7 +104,7 @@ def test_an_outcome_that_a_day_or_month_shares_does_not_leak(period, options):
 
 def test_a_real_weekday_effect_among_shared_days_goes_forward():
     frame = stamps(3000, 300).assign(date=lambda f: f.date.dt.floor("D"))
-    frame["y"] += 3 * (frame.date.dt.weekday > 4) + 0.5 * np.sin(frame.date.dt.dayofyear**2)
+    frame["y"] += 3 * (frame.date.dt.day_of_week > 4) + 0.5 * np.sin(frame.date.dt.day_of_year**2)
     assert parts(frame) == ["date (weekday)", "date (trend)"]
 
 
