@@ -80,6 +80,14 @@ def test_a_part_that_the_table_has_is_not_added_again():
     assert parts(frame.assign(dow=frame.date.dt.day_name())) == ["date (trend)"]
 
 
+def test_a_copy_of_the_date_without_its_time_is_no_earlier_date():
+    frame = stamps(600, 10)
+    assert parts(frame.assign(opened=frame.date.dt.floor("D")), time="date") == [
+        "date (hour)",
+        "date (trend)",
+    ]
+
+
 def test_a_trend_is_extrapolated_and_explained():
     frame = ridership(300).assign(y=lambda f: 3.0 * np.arange(300) + 40 * np.sin(np.arange(300) ** 2))
     model = quick_study(frame, learners="linear").model

@@ -85,6 +85,7 @@ def test_labelled_codes_are_unordered_unless_the_file_or_the_user_orders_them(su
 
     assert columns() == [("categorical", "east", "refused", "west"), ("ordinal", "sad", "calm", "glad")]
     assert columns(ordinal="region", missing="region=3")[0] == ("ordinal", "west", "east")
+    assert "'region', 'mood' by their value labels" in str(foldwise.audit(survey[1], "y"))
     assert columns(verbatim="region")[0] == ("categorical", "1", "2", "3")
 
 
@@ -185,6 +186,8 @@ def test_a_hidden_sheet_is_read_only_by_name(state, tmp_path):
     book["old"].sheet_state, book.active = state, 1
     book.save(path := tmp_path / "book.xlsx")
     assert [read(path, sheet=sheet).y.tolist() for sheet in (None, "old")] == [[3, 4], [1, 2]]
+    with pytest.warns(foldwise.FoldwiseWarning, match="Read sheet 'new'"):
+        read(path)
 
 
 STRAYS = st.sampled_from(['"5 inch', 'disk 5"', '"Hi" she said', '"', 'a "b" c'])

@@ -57,6 +57,7 @@ def _earliest(case: Case, j: int) -> int:
             (lead >= 0).mean() > 0.8
             and np.nanmedian(lead) <= _MAX_LEAD
             and not names_other_date(case.table.names[k])
+            and (dates[k] == dates[j] // DAY * DAY).mean() < 0.9  # the same date, without its time
         ):
             leads[k] = float(np.nanmean(lead))
     return max(leads, key=leads.__getitem__)

@@ -63,6 +63,8 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
     index = tuple(name for name in frame.attrs.get(INDEX_COLUMNS, ()) if name in others)
     schema, table, typing_notes = type_frame(others, options)
     labels = codebook_of(frame).labels
+    if coded := codebook_of(frame).value_labels:
+        notes.append(f"Read {quoted(coded)} by their value labels. To keep a column's codes, use --verbatim.")
     cells = others if table.merged else None
     local = _local_dates(others, schema)
     del frame, others  # on a long table the cells take more memory than all that follows

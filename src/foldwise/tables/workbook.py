@@ -95,8 +95,8 @@ def _choose_sheet(
         title: (*layout.rank, len(layout.body) > 1, bool(layout.head)) for title, layout in layouts.items()
     }
     best, *rivals = [title for title in titles if ranks[title] == max(ranks.values())]
-    if rivals or best != titles[0]:
-        others = quoted(title for title in titles if title != best)
+    if stated is None and (rivals or best != book.sheet_names[0]):
+        others = quoted(title for title in book.sheet_names if title != best)
         file.notes.append(f"Read sheet '{best}' of {file}. To read one of {others}, use --sheet.")
     return best, sheets[best], layouts[best]
 
