@@ -3,7 +3,7 @@
 from harness import show
 from public_tables import FILES, R_AMOUNTS, R_CLASSES, SKLEARN, data_file, public_table, r_frame
 
-from foldwise.options import Options
+from foldwise.core.options import Options
 from foldwise.study.prepare import examine
 
 MORE_CLEAN = {

@@ -14,15 +14,15 @@ import numpy as np
 from harness import show
 from scipy.signal import lfilter
 
-from foldwise.metrics.decision import Calibration, Prediction
-from foldwise.options import Options
-from foldwise.resampling.plan import plan_fits
-from foldwise.resampling.ranking import against_baseline
-from foldwise.resampling.rules import Rules
-from foldwise.resampling.selection import best_candidate, sample_of
-from foldwise.splits.design import Design, Nest, Split, draw_design
-from foldwise.tables.table import Outcome
-from foldwise.tables.target import Target
+from foldwise.core.options import Options
+from foldwise.core.prediction import Calibration, Prediction
+from foldwise.core.task import Outcome
+from foldwise.schema.target import Target
+from foldwise.splits.design import Design, OuterFold, Split, draw_design
+from foldwise.tuning.plan import plan_fits
+from foldwise.tuning.policy import Rules
+from foldwise.tuning.ranking import against_baseline
+from foldwise.tuning.selection import best_candidate, sample_of
 
 WIDTH = 7
 EFFECTS = np.tile(0.6 ** np.arange(WIDTH), 2) / np.linalg.norm(0.6 ** np.arange(WIDTH))
@@ -116,7 +116,7 @@ def design_for(setting, outcome, groups, seed):
     if setting.kind == "single":
         part = np.arange(setting.rows) % 7
         inner, outer = (Split(np.flatnonzero(part > 1), np.flatnonzero(part == held)) for held in (0, 1))
-        return Design("single", (Nest(outer, (inner,), 0, 0),), (inner, outer))
+        return Design("single", (OuterFold(outer, (inner,), 0, 0),), (inner, outer))
     times = np.arange(setting.rows) if setting.kind == "time" else None
     return draw_design(outcome, groups, times, None, setting.repeats, seed)
 

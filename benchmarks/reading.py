@@ -14,9 +14,9 @@ import pandas as pd
 from harness import race, show, synthetic
 
 import foldwise
-from foldwise.options import Options
-from foldwise.tables.read import read_frame
-from foldwise.tables.schema import type_frame
+from foldwise.core.options import Options
+from foldwise.io.read import read_frame
+from foldwise.schema.schema import type_frame
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from cell_forms import pairs, saved

@@ -12,7 +12,7 @@ from public_tables import public_table
 
 import foldwise
 from foldwise.report.page import render_page
-from foldwise.resampling.refit import Models
+from foldwise.tuning.refit import Models
 
 
 def measure(name, frame, target, options, rounds):

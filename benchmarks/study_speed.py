@@ -57,7 +57,7 @@ def nested_search(results, name):
     )
     grid = [
         {f"model__{key}": [np.inf if value is None else value] for key, value in candidate.items()}
-        for candidate in results.trials[name].entrant.candidates
+        for candidate in results.tunings[name].spec.candidates
     ]
 
     def search(rows, splits):

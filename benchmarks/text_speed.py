@@ -16,14 +16,15 @@ from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 import foldwise
-from foldwise.features.chains import Problem
+from foldwise.core.options import Options
+from foldwise.core.table import Column
+from foldwise.core.task import Outcome
+from foldwise.features.pipelines import Problem
 from foldwise.learners.catalogue import catalogue
 from foldwise.learners.fitting import Training
-from foldwise.learners.lineup import Entrant
-from foldwise.options import Options
-from foldwise.resampling.plan import paths
-from foldwise.tables.schema import type_frame
-from foldwise.tables.table import Column, Outcome
+from foldwise.learners.specs import LearnerSpec
+from foldwise.schema.schema import type_frame
+from foldwise.tuning.plan import paths
 
 TEXTS = {"sms_spam": "text", "mtsamples": "transcription"}
 OPTIONS = Options(text="text")
@@ -35,7 +36,7 @@ def log_loss(scores, y):
 
 def tune(frame, y, folds, problem, entrant):
     """Go from the strings to the tuned model as a study does, without its nesting."""
-    table, outcome = type_frame(frame, OPTIONS)[1], Outcome(y, problem.n_classes)
+    table, outcome = type_frame(frame, OPTIONS)[1], Outcome(y, problem.task.n_classes)
     losses = np.zeros(len(entrant.candidates))
     for train, test in folds:
         training = Training.of(table, outcome, train, table.take(test), problem, None)
@@ -63,7 +64,7 @@ def measure(name, rows):
         Problem(len(y), (Column("text", "text"),), y.max() + 1, 6, OPTIONS),
         catalogue()["bayes"],
     )
-    entrant = Entrant(learner, tuple(learner.candidates(problem)))
+    entrant = LearnerSpec(learner, tuple(learner.candidates(problem)))
     labelled = frame.assign(y=table[target])
 
     def study():

@@ -12,9 +12,9 @@ import openpyxl
 import pandas as pd
 
 from foldwise import InputError
-from foldwise.options import Options
-from foldwise.tables.read import read_frame
-from foldwise.tables.schema import type_frame
+from foldwise.core.options import Options
+from foldwise.io.read import read_frame
+from foldwise.schema.schema import type_frame
 
 HEADER = ["age", "income", "share", "city", "seen", "outcome"]
 KINDS = ["numeric", "numeric", "numeric", "categorical", "date", "categorical"]

@@ -8,9 +8,9 @@ from odd import odd_cells, odd_file
 from tampering import mutated, rewrite
 
 import foldwise
-from foldwise.options import Options
-from foldwise.tables.read import read_frame
-from foldwise.tables.schema import type_frame
+from foldwise.core.options import Options
+from foldwise.io.read import read_frame
+from foldwise.schema.schema import type_frame
 
 _OPTIONS = ({}, {}, {}, {"missing": "0,x=not:NA"}, {"ordinal": "x"}, {"categorical": "y"}, {"text": "x"})
 

@@ -8,9 +8,9 @@ from samples import EVERY_LEARNER_AND_TASK, mixed_frame
 from studies import outputs, quick_study
 
 import foldwise
+from foldwise.core.prediction import Calibration
 from foldwise.learners.fitting import Training
-from foldwise.metrics.decision import Calibration
-from foldwise.resampling.plan import paths
+from foldwise.tuning.plan import paths
 
 pytestmark = pytest.mark.parametrize(("name", "task"), EVERY_LEARNER_AND_TASK)
 
@@ -22,21 +22,21 @@ def study_of(name, task, jobs=1):
 
 def test_a_path_equals_its_separate_fits(name, task):
     results = study_of(name, task).results
-    data, entrant = results.data, results.trials[name].entrant
+    data, spec = results.data, results.tunings[name].spec
     new = data.table.take(np.arange(110, 150))
     training = Training.of(data.table, data.outcome, np.arange(110), new, results.problem, None)
-    for path in paths(entrant, results.problem):
-        candidates = [entrant.candidates[number] for number in path]
-        together = training.path(entrant.learner, candidates)
+    for path in paths(spec, results.problem):
+        candidates = [spec.candidates[number] for number in path]
+        together = training.path(spec.learner, candidates)
         for candidate, scores in zip(candidates, together, strict=True):
             if not np.isnan(scores).any():
-                alone = training.fit(entrant.learner, candidate).scores(new)
+                alone = training.fit(spec.learner, candidate).scores(new)
                 np.testing.assert_allclose(Calibration().apply(scores), Calibration().apply(alone), atol=1e-5)
 
 
 def test_it_learns_without_a_failed_candidate(name, task):
     results = study_of(name, task).results
-    assert not results.trials[name].failures
+    assert not results.tunings[name].failures
     assert results.leaderboard[0].learner == name
 
 
@@ -55,9 +55,9 @@ def test_a_saved_model_predicts_the_same(name, task, tmp_path):
 
 
 def test_a_readable_learner_is_not_calibrated_away_from_its_text(name, task):
-    trial = study_of(name, task).results.trials[name]
-    methods = {choice.calibration.method for choice in (*trial.choices, trial.final)}
-    assert methods == {"none"} or not trial.entrant.learner.verbatim
+    tuned = study_of(name, task).results.tunings[name]
+    methods = {choice.calibration.method for choice in (*tuned.choices, tuned.final)}
+    assert methods == {"none"} or not tuned.spec.learner.verbatim
 
 
 def test_a_text_with_no_common_word_predicts_as_the_baseline(name, task):

@@ -199,30 +199,30 @@ def claiming(path, name, size):
 
 def past_each_limit(folder):
     """Return a command that goes past each limit, with the number that its message gives."""
-    classes = "".join(f"{k},c{k % (limits.MOST_CLASSES + 1)}\n" for k in range(5 * limits.MOST_CLASSES))
+    classes = "".join(f"{k},c{k % (limits.MAX_CLASSES + 1)}\n" for k in range(5 * limits.MAX_CLASSES))
     (folder / "classes.csv").write_text(f"x,y\n{classes}")
-    names = [f"x{j}" for j in range(limits.MOST_COLUMNS)]
+    names = [f"x{j}" for j in range(limits.MAX_COLUMNS)]
     (folder / "wide.csv").write_text(f"{','.join(names)},y\n{'1,' * len(names)}1\n")
-    levels = "".join(f"v{k},{k % 7 % 2}\n" for k in range(limits.MOST_LEVELS + 1))
+    levels = "".join(f"v{k},{k % 7 % 2}\n" for k in range(limits.MAX_LEVELS + 1))
     (folder / "levels.csv").write_text(f"x,y\n{levels}")
     (folder / "cell.csv.gz").write_bytes(
-        gzip.compress(b"x,y\n1," + b"a" * (limits.MOST_CELL_CHARACTERS + 1), 1)
+        gzip.compress(b"x,y\n1," + b"a" * (limits.MAX_CELL_CHARACTERS + 1), 1)
     )
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "y", 1
     book.save(folder / "far.xlsx")
-    claiming(folder / "large.xlsx", "xl/sharedStrings.xml", limits.MOST_WORKBOOK_BYTES + 1)
-    claiming(folder / "large.foldwise", "0.npy", limits.MOST_MODEL_BYTES + 1)
-    claiming(folder / "wordy.foldwise", "model.json", limits.MOST_MODEL_JSON_BYTES + 1)
+    claiming(folder / "large.xlsx", "xl/sharedStrings.xml", limits.MAX_WORKBOOK_BYTES + 1)
+    claiming(folder / "large.foldwise", "0.npy", limits.MAX_MODEL_BYTES + 1)
+    claiming(folder / "wordy.foldwise", "model.json", limits.MAX_MODEL_JSON_BYTES + 1)
     return {
-        "compare classes.csv --target y": limits.MOST_CLASSES + 1,
-        "compare wide.csv --target y": limits.MOST_COLUMNS,
-        "compare levels.csv --target y --keep x": limits.MOST_LEVELS,
-        "compare cell.csv.gz --target y": limits.MOST_CELL_CHARACTERS,
-        "compare far.xlsx --target y": limits.MOST_SHEET_CELLS,
-        "compare large.xlsx --target y": limits.MOST_WORKBOOK_BYTES,
-        "predict large.foldwise wide.csv": limits.MOST_MODEL_BYTES,
-        "predict wordy.foldwise wide.csv": limits.MOST_MODEL_JSON_BYTES,
+        "compare classes.csv --target y": limits.MAX_CLASSES + 1,
+        "compare wide.csv --target y": limits.MAX_COLUMNS,
+        "compare levels.csv --target y --keep x": limits.MAX_LEVELS,
+        "compare cell.csv.gz --target y": limits.MAX_CELL_CHARACTERS,
+        "compare far.xlsx --target y": limits.MAX_SHEET_CELLS,
+        "compare large.xlsx --target y": limits.MAX_WORKBOOK_BYTES,
+        "predict large.foldwise wide.csv": limits.MAX_MODEL_BYTES,
+        "predict wordy.foldwise wide.csv": limits.MAX_MODEL_JSON_BYTES,
     }
 
 

@@ -11,7 +11,7 @@ from samples import learner_names, mixed_frame
 from studies import outputs, quick_study, shared_study
 
 from foldwise import InputError, metrics, models
-from foldwise.resampling.refit import refit
+from foldwise.tuning.refit import refit
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
 LEARNERS = learner_names("many")

@@ -1,14 +1,14 @@
 """Audit a table for leakage, tune every classical learner on the same folds, and say which is best."""
 
-from foldwise.errors import FoldwiseError, FoldwiseWarning, InputError
+from foldwise.core.errors import FoldwiseError, FoldwiseWarning, InputError
 from foldwise.version import __version__
 
 # Imported on first use, so that `--help` and `predict` start quickly.
 lazy from foldwise import explain, metrics, models, plots, simulate  # noqa: F401
 lazy from foldwise.learners.model import Model, load
-lazy from foldwise.study.auditing import audit
-lazy from foldwise.study.comparing import compare
-lazy from foldwise.study.evaluating import evaluate
+lazy from foldwise.study.audit import audit
+lazy from foldwise.study.compare import compare
+lazy from foldwise.study.evaluate import evaluate
 lazy from foldwise.study.study import Study
 
 __all__ = [

@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from studies import outputs, quick_study
 
 import foldwise
-from foldwise.options import Options
+from foldwise.core.options import Options
+from foldwise.core.table import Column
+from foldwise.schema.date_parts import DateCode, DateParts
 from foldwise.study.prepare import prepare
-from foldwise.tables.date_parts import DateCode, DateParts
-from foldwise.tables.table import Column
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
 SPELLINGS = {

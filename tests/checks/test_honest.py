@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import datasets
 
-from foldwise.options import Options
+from foldwise.core.options import Options
 from foldwise.simulate.leaks import pure_noise, repeated_subjects, two_cohorts
 from foldwise.study.prepare import prepare
 

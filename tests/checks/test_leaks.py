@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import same_sets
 
-from foldwise.options import Options
+from foldwise.core.options import Options
 from foldwise.simulate import leaks
 from foldwise.study.prepare import prepare
 

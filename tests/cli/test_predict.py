@@ -119,7 +119,7 @@ def test_no_text_can_run_as_a_formula_and_negative_numbers_stay(model):
 
 
 def test_a_long_file_takes_no_more_memory_and_gives_one_warning(model, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("foldwise.tables.layout._BATCH_ROWS", (200, 1000))
+    monkeypatch.setattr("foldwise.io.layout._BATCH_ROWS", (200, 1000))
     peaks = []
     for rows in (3000, 15_000):
         (tmp_path / "new.csv").write_text(

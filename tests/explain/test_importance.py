@@ -12,7 +12,7 @@ from studies import quick_study, shared_study
 from foldwise import InputError, explain
 from foldwise.explain.correlated import associations, correlated_sets
 from foldwise.models import ForestClassifier, ForestRegressor
-from foldwise.tables.schema import type_frame
+from foldwise.schema.schema import type_frame
 
 RANGER = json.loads((Path(__file__).parents[1] / "fixtures/explain/ranger_importance.json").read_text())
 SMALL_FOREST = {"learners": "forest", "grids": {"forest": {"n_estimators": [30]}}}

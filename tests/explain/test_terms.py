@@ -7,7 +7,7 @@ from samples import mixed_frame
 from scipy.stats import chi2_contingency
 
 import foldwise
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.explain.terms import telling_terms
 
 

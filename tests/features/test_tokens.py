@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.table import Texts
 from foldwise.features.text import tokens
 from foldwise.features.text.settings import TextSettings
-from foldwise.tables.table import Texts
 
 
 def bag_of(texts, language="english", terms=None):

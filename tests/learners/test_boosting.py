@@ -12,6 +12,6 @@ from foldwise import simulate
 def test_on_a_crowded_table_only_the_deep_trees_are_screened(options, screens):
     frame = simulate.noise_dimensions(510).sample(60)
     study = foldwise.compare(frame, "y", learners=["xgboost"], folds=3, repeats=1, **options)
-    candidates = study.results.trials["xgboost"].entrant.candidates
+    candidates = study.results.tunings["xgboost"].spec.candidates
     assert {(c["max_depth"], c.get("screen")) for c in candidates} == screens
-    assert study.results.standing("xgboost").score > 0.6
+    assert study.results.row("xgboost").score > 0.6

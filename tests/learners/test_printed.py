@@ -12,7 +12,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from studies import outputs, quick_study
 
-from foldwise.metrics.decision import Isotonic, Platt
+from foldwise.core.prediction import Isotonic, Platt
 
 READABLE = ["linear", "lda", "bayes", "cart", "ctree", "oner", "ripper", "c50", "c50_rules", "c50_boost"]
 SETTINGS = {

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from foldwise import InputError
-from foldwise.metrics.calibrating import choose_calibration, fit_isotonic, fit_platt
+from foldwise.core.prediction import Decision, softmax
 from foldwise.metrics.costs import cost_matrix
-from foldwise.metrics.decision import Decision, softmax
+from foldwise.metrics.recalibration import choose_calibration, fit_isotonic, fit_platt
 from foldwise.metrics.thresholds import cost_threshold, youden_threshold
 
 CLASSES = ["late stage", "well"]

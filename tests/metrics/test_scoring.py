@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as sk
 
-from foldwise.metrics.decision import Decision, Prediction, softmax
+from foldwise.core.formatting import number
+from foldwise.core.prediction import Decision, Prediction, softmax
 from foldwise.metrics.exact import holm
-from foldwise.metrics.inference import Sample
+from foldwise.metrics.inference import HeldOutFolds
 from foldwise.metrics.scoring import METRICS, metrics_for
-from foldwise.metrics.wording import number
 
 OF_LABELS = {
     "accuracy": sk.accuracy_score,
@@ -91,7 +91,7 @@ def test_a_class_that_is_absent_from_a_fold_is_left_out_of_the_auc():
 
 def folds(signals, n_classes=2, rows=40):
     truths, predictions = zip(*(predicted(n_classes, rows, j, s) for j, s in enumerate(signals)), strict=True)
-    return Sample(truths, overlap=0.25), predictions
+    return HeldOutFolds(truths, overlap=0.25), predictions
 
 
 def test_fold_scores_that_vary_widely_give_the_corrected_t():
@@ -112,7 +112,7 @@ def test_a_perfect_score_still_has_an_interval(name):
 def test_copies_in_a_group_add_no_certainty():
     truth, prediction = predicted(2, 60, 3)
     copies = np.repeat(np.arange(60), 10)
-    once, grouped = Sample((truth,)), Sample((truth[copies],), (copies,))
+    once, grouped = HeldOutFolds((truth,)), HeldOutFolds((truth[copies],), (copies,))
     copied = [rows_of(prediction, copies)]
     for name in ("auc", "log_loss"):
         a, b = once.measure(METRICS[name], [prediction]), grouped.measure(METRICS[name], copied)
@@ -123,10 +123,10 @@ def test_copies_in_a_group_add_no_certainty():
 def test_one_set_of_rows_gets_the_exact_interval_and_test():
     truth, prediction = predicted(2, 50, 4)
     right = int((truth == prediction.labels).sum())
-    estimate = Sample((truth,)).measure(METRICS["accuracy"], [prediction]).estimate
+    estimate = HeldOutFolds((truth,)).measure(METRICS["accuracy"], [prediction]).estimate
     assert (estimate.low, estimate.high) == pytest.approx(tuple(stats.binomtest(right, 50).proportion_ci()))
     expected = stats.binomtest(right, 50, alternative="greater").pvalue
-    assert Sample((truth,) * 3, repeats=3).against_majority([prediction] * 3) == pytest.approx(
+    assert HeldOutFolds((truth,) * 3, repeats=3).against_majority([prediction] * 3) == pytest.approx(
         (0.5, expected)
     )
 
@@ -135,7 +135,7 @@ def test_a_fold_with_no_positive_call_is_not_passed_over():
     truth = np.array([0, 0, 1, 1])
     calls = [Decision(1).decide(np.eye(2)[labels]) for labels in ([0, 0, 1, 1], [0, 0, 0, 0])]
     pooled = sk.matthews_corrcoef(np.tile(truth, 2), Prediction.joined(calls).labels)
-    assert Sample((truth, truth)).measure(METRICS["mcc"], calls).estimate.score == pytest.approx(pooled)
+    assert HeldOutFolds((truth, truth)).measure(METRICS["mcc"], calls).estimate.score == pytest.approx(pooled)
 
 
 def test_holm_by_hand():

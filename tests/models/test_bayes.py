@@ -19,12 +19,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, MultinomialNB
 
 import foldwise
-from foldwise.errors import InputError
-from foldwise.features.chains import Problem
+from foldwise.core.errors import InputError
+from foldwise.core.options import Options
+from foldwise.core.table import Column
+from foldwise.features.pipelines import Problem
 from foldwise.learners.catalogue import catalogue
 from foldwise.models import NaiveBayes
-from foldwise.options import Options
-from foldwise.tables.table import Column
 
 E1071 = json.loads((Path(__file__).parents[1] / "fixtures" / "bayes" / "e1071.json").read_text())
 TERM_MODELS = [("bernoulli", BernoulliNB), ("multinomial", MultinomialNB)]

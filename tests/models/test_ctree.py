@@ -9,7 +9,7 @@ from samples import mixed_frame
 from scipy.stats import chi2
 from sklearn.datasets import load_iris
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.models import ConditionalTreeClassifier, ConditionalTreeRegressor
 
 

@@ -11,11 +11,12 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import train_test_split
 
 from foldwise import InputError
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
 from foldwise.models import ForestClassifier, ForestRegressor
-from foldwise.models.forest.bins import MISSING, Bin
-from foldwise.models.forest.growth import Grower
+from foldwise.models.trees.forest.bins import MISSING, Bin
+from foldwise.models.trees.forest.growth import Grower
 from foldwise.models.trees.structure import LEAF, UNKNOWN
-from foldwise.tables.table import Outcome, Table
 
 
 def naive_outputs(trees, root, codes):
@@ -60,7 +61,7 @@ def test_splits_are_the_best_and_their_gains_are_true(seed, n_classes, shape, va
     kind = ForestClassifier if n_classes else ForestRegressor
     settings = {"max_depth": 2, "min_samples_split": 2, "min_samples_leaf": least, "splitter": splitter}
     model = kind(1, max_features=None, bootstrap=False, random_state=seed, **settings).fit(x, y)
-    codes, targets = model.bins_.apply(Table.of_numbers(x)).codes, Outcome(y, n_classes).targets()
+    codes, targets = model.bins_.transform(Table.of_numbers(x)).codes, Outcome(y, n_classes).targets()
 
     def fall(rows, left):
         allowed = least <= left.sum() <= len(rows) - least
@@ -87,7 +88,7 @@ def test_a_cut_lies_midway_between_the_nodes_own_rows():
 @given(st.integers(0, 10**6), st.sampled_from([3, 200, 700]), st.sampled_from("CF"))
 def test_a_code_counts_the_edges_below(seed, rows, order):
     x = np.random.default_rng(seed).standard_cauchy((rows, 3)).round(2)
-    bins = Bin().learn(Table.of_numbers(x), Outcome(x[:, 0]))
+    bins = Bin().fit(Table.of_numbers(x), Outcome(x[:, 0]))
     new = np.vstack([x, np.where(np.isinf(bins.edges.T), np.nan, bins.edges.T), [-1e308, 0, 1e308]])
     expected = np.column_stack([np.searchsorted(bins.edges[j], new[:, j]) for j in range(3)])
     codes = bins.apply(Table(Table.of_numbers(x).columns, np.asarray(new, order=order))).codes
@@ -101,7 +102,9 @@ def test_packed_prediction_and_out_of_bag_error_match_naive_ones(task, splitter)
     x, y = frame.drop(columns="y"), frame.y
     kind = ForestRegressor if task == "regression" else ForestClassifier
     model = kind(7, splitter=splitter, random_state=0).fit(x, y)
-    grower = Grower(model.bins_.apply(model.schema_.encode(x)), model._outcome(y, None), model._settings, 0)
+    grower = Grower(
+        model.bins_.transform(model.schema_.encode(x)), model._outcome(y, None), model._settings, 0
+    )
     trees = model.forest_.trees
     trees.check()
     each = np.array([list(naive_outputs(trees, root, grower.x.codes)) for root in trees.roots])
@@ -129,7 +132,7 @@ def test_it_is_as_accurate_as_scikit_learn():
 def test_bins_keep_a_long_tail_apart():
     x = np.random.default_rng(0).lognormal(0, 1.5, (20_000, 1))
     table = Table.of_numbers(x)
-    codes = Bin().learn(table, Outcome(x[:, 0])).apply(table).codes[:, 0]
+    codes = Bin().fit(table, Outcome(x[:, 0])).apply(table).codes[:, 0]
     lost = x[:, 0] - pd.Series(x[:, 0]).groupby(codes).transform("mean")
     assert lost.var() < 1e-3 * x.var()
     assert len(set(codes)) > 240

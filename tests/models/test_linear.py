@@ -13,10 +13,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, SVR
 
 import foldwise
+from foldwise.core.task import Outcome
 from foldwise.models.linear.discriminant import Quadratic, lda_path
 from foldwise.models.linear.regression import linear_path
 from foldwise.models.linear.svm import svm_path
-from foldwise.tables.table import Outcome
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "linear"
 

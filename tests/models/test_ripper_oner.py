@@ -8,14 +8,15 @@ from hypothesis import strategies as st
 from samples import mixed_frame
 from sklearn.base import clone
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Outcome
 from foldwise.models import C50Classifier, OneRClassifier, RipperClassifier
-from foldwise.models.c50.fitting import Settings, fit_c50, lay_groundwork
 from foldwise.models.rules.cases import Cases
 from foldwise.models.rules.growing import Sorted, grow_rule
 from foldwise.models.rules.oner import fit_oner
 from foldwise.models.rules.ripper import fit_ripper
-from foldwise.tables.table import Column, Outcome, Table
+from foldwise.models.trees.c50.fitting import Settings, fit_c50, tree_builder
 
 EVERY_LEARNER = [
     RipperClassifier(),
@@ -132,7 +133,7 @@ def test_tiny_blank_and_empty_tables_give_finite_scores(seed, rows, columns):
     kinds = (Column("a"), Column("b", "categorical", ("p", "q", "r")), Column("c"))[:columns]
     x = Table(kinds, np.asfortranarray(rng.choice([0, 1, 2, np.nan][seed % 4 :], (rows, columns))))
     outcome, settings = Outcome(rng.integers(3, size=rows), 3), Settings(3, seed % 2 == 0, winnow=True)
-    boosted = fit_c50(lay_groundwork(x, outcome, settings), settings)
+    boosted = fit_c50(tree_builder(x, outcome, settings), settings)
     for model in (fit_ripper(x, outcome), fit_oner(x, outcome), boosted):
         model.check()
         assert np.isfinite(model.scores(x)).all()

@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import mixed_frame
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import number_text
+from foldwise.core.table import Column, Table
 from foldwise.models import C50Classifier, OneRClassifier, RipperClassifier
-from foldwise.models.display import number_text
 from foldwise.models.predictor import Inputs
+from foldwise.models.rules.conditions import ABOVE, AMONG, AT_MOST, MISSING, Condition, condition_text, merged
 from foldwise.models.rules.lists import round_between
-from foldwise.models.rules.ruleset import ABOVE, AMONG, AT_MOST, MISSING, Condition, Rule, RuleSet, merged
-from foldwise.models.rules.wording import condition_text
-from foldwise.tables.schema import Schema
-from foldwise.tables.table import Column, Table
+from foldwise.models.rules.ruleset import Rule, RuleSet
+from foldwise.schema.schema import Schema
 
 COLUMNS = (
     Column("age_<30"),

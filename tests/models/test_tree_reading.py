@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from samples import mixed_frame
 
 from foldwise import models
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.models.trees.descent import end_nodes, row_outputs
 from foldwise.models.trees.predictor import TreePredictor
 from foldwise.models.trees.structure import SPREAD, STOP, UNKNOWN, Detail, Trees

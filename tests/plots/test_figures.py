@@ -148,7 +148,7 @@ def test_a_long_condition_keeps_its_threshold():
 def test_a_thinned_curve_keeps_its_ends_and_its_area(count):
     x = np.linspace(0, 1, count)
     thin_x, thin_y = style.thinned(x, x**0.1)
-    assert len(thin_x) <= style.MOST_POINTS
+    assert len(thin_x) <= style.MAX_POINTS
     assert (thin_x[0], thin_x[-1]) == (0, 1)
     assert np.trapezoid(thin_y, thin_x) == pytest.approx(np.trapezoid(x**0.1, x), abs=1e-3)
 

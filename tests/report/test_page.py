@@ -11,10 +11,10 @@ from studies import quick_study
 import foldwise
 from foldwise import explain
 from foldwise.cli import main
+from foldwise.report.context import ReportContext
 from foldwise.report.methods import methods_paragraph
 from foldwise.report.page import render_page
 from foldwise.report.sections.record import data_hash
-from foldwise.report.subject import Subject
 from foldwise.splits import design
 
 pytestmark = pytest.mark.filterwarnings("error:The report leaves out")
@@ -28,7 +28,7 @@ def words(study, command=None):
 
 
 def methods(study):
-    return methods_paragraph(Subject(study.results, study.models))
+    return methods_paragraph(ReportContext(study.results, study.models))
 
 
 def test_the_page_opens_with_the_verdict_and_closes_with_the_record():

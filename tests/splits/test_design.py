@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise import InputError
-from foldwise.resampling.plan import plan_fits
+from foldwise.core.task import Outcome
 from foldwise.splits.design import draw_design, draw_holdout
-from foldwise.tables.table import Outcome
+from foldwise.tuning.plan import plan_fits
 
 SEEDS = st.integers(0, 10**6)
 

@@ -123,7 +123,7 @@ def test_costs_set_the_threshold_and_lower_the_cost(tmp_path):
 @pytest.mark.filterwarnings("ignore:The saved blend model contains training rows")
 def test_a_blend_is_a_row_and_is_saved_like_any_model(tmp_path):
     blended, new = run(learners="linear,qda,svm", select="blend"), mixed_frame(seed=1)
-    assert blended.results.standing("blend").score == blended.results.selected.score
+    assert blended.results.row("blend").score == blended.results.selected.score
     blended.model.save(tmp_path / "model")
     weights = blended.to_dict()["selected"]["weights"]
     expected = sum(weight * blended.models[name].predict_proba(new) for name, weight in weights.items())
@@ -206,7 +206,7 @@ def test_an_outside_estimator_gets_the_same_folds_and_the_numbers_as_they_are():
     for k in (1, 2, 3):
         fitted = LogisticRegression(alpha=100).fit(x[fold != k], frame.y[fold != k])
         scores.append(roc_auc_score(frame.y[fold == k], fitted.decision_function(x[fold == k])))
-    assert result.results.standing("LogisticRegression").score == pytest.approx(np.mean(scores))
+    assert result.results.row("LogisticRegression").score == pytest.approx(np.mean(scores))
 
 
 def test_one_failure_is_listed_and_all_failing_fails_the_run(monkeypatch):

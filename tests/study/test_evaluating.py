@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from foldwise import InputError, evaluate, metrics
 from foldwise.cli import main
-from foldwise.metrics.decision import softmax
+from foldwise.core.prediction import softmax
 
 
 @pytest.fixture

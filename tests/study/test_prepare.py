@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from foldwise import FoldwiseWarning, InputError
-from foldwise.options import Options
+from foldwise.core.options import Options
 from foldwise.simulate import leaks
 from foldwise.study.prepare import prepare
 

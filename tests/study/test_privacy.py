@@ -110,7 +110,7 @@ def test_a_learner_that_holds_rows_is_ranked_but_saved_only_if_named(tmp_path):
     x = np.random.default_rng(0).normal(size=(240, 4))
     frame = pd.DataFrame(x).assign(y=(x**2).sum(axis=1) + 2 * np.sin(2 * x[:, 0]))
     study = quick_study(frame)
-    top, saved = study.results.leaderboard[0], study.results.standing(study.model.learner)
+    top, saved = study.results.leaderboard[0], study.results.row(study.model.learner)
     assert top.learner == "svm"
     assert not study.model.holds_rows
     assert {"svm", "knn"}.isdisjoint(study.results.picks)

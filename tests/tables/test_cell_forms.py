@@ -11,10 +11,10 @@ from studies import outputs, quick_study
 
 import foldwise
 from foldwise import InputError
-from foldwise.options import Options
-from foldwise.tables.schema import Schema, type_frame
-from foldwise.tables.spellings import find_spellings
-from foldwise.tables.target_kind import infer_target
+from foldwise.core.options import Options
+from foldwise.schema.infer_target import infer_target
+from foldwise.schema.schema import Schema, type_frame
+from foldwise.schema.spellings import find_spellings
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
 PAIRS = pairs()

@@ -15,11 +15,11 @@ from pyarrow import parquet
 from samples import same_sets
 
 from foldwise import InputError
-from foldwise.options import Options
+from foldwise.core.options import Options
+from foldwise.schema.cells import Cells
+from foldwise.schema.schema import type_frame
 from foldwise.simulate import leaks
 from foldwise.study.prepare import prepare
-from foldwise.tables.cells import Cells
-from foldwise.tables.schema import type_frame
 
 LOCALES = ["de", "fr", "es", "it", "pt", "nl", "sv", "da", "pl", "cs", "hu", "tr", "ru", "zh", "ja", "ko"]
 

@@ -20,9 +20,9 @@ from studies import outputs, quick_study
 import foldwise
 from foldwise import InputError
 from foldwise.cli import main
-from foldwise.options import Options
-from foldwise.tables.read import read_frame
-from foldwise.tables.schema import type_frame
+from foldwise.core.options import Options
+from foldwise.io.read import read_frame
+from foldwise.schema.schema import type_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
 HAVEN = Path(__file__).parents[1] / "fixtures" / "haven"

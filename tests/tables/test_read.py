@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise import FoldwiseWarning, InputError
-from foldwise.options import Options
-from foldwise.tables.cells import numbers
-from foldwise.tables.frames import as_frame
-from foldwise.tables.names import find_columns, unique_names
-from foldwise.tables.read import read_batches, read_frame
+from foldwise.core.options import Options
+from foldwise.io.frames import as_frame
+from foldwise.io.read import read_batches, read_frame
+from foldwise.schema.cells import numbers
+from foldwise.schema.names import find_columns, unique_names
 
 FORMS = forms()
 REFUSED = ("short row", "long row", "quote never", "gzip, cut", "cp1252.", "UTF-16.", "duplicate target")

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from foldwise import FoldwiseWarning, InputError
-from foldwise.options import Options
-from foldwise.tables.cells import Cells, distinct_cells, numbers
-from foldwise.tables.schema import type_frame
+from foldwise.core.options import Options
+from foldwise.schema.cells import Cells, distinct_cells, numbers
+from foldwise.schema.schema import type_frame
 
 pytestmark = pytest.mark.filterwarnings("error")
 NAN = np.nan

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from foldwise import InputError
-from foldwise.options import Options
-from foldwise.tables.target_kind import infer_target
+from foldwise.core.options import Options
+from foldwise.schema.infer_target import infer_target
 
 AMOUNTS = [str(value / 2) for value in range(40)]
 

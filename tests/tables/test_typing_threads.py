@@ -3,8 +3,8 @@
 import numpy as np
 from samples import mixed_frame
 
-from foldwise.options import Options
-from foldwise.tables import schema
+from foldwise.core.options import Options
+from foldwise.schema import schema
 
 
 def test_threads_change_no_column(monkeypatch):

@@ -9,8 +9,9 @@ import numpy as np
 from foldwise.checks.findings import Finding
 from foldwise.checks.profile import Profile
 from foldwise.checks.sets import codes_of, first_rows, merged
-from foldwise.tables.table import Outcome, Table
-from foldwise.tables.target import Target
+from foldwise.core.table import Table
+from foldwise.core.task import Binary, Multiclass, Outcome, Regression
+from foldwise.schema.target import Target
 
 FLATTERS = 1.1  # the ratio of squared errors from which the choice of folds matters
 
@@ -170,6 +171,23 @@ class Case:
         return np.random.default_rng(self.seed)
 
 
+class Cutoffs(NamedTuple):
+    """How strong a sign must be, where that depends on the task. A proportion of 2 is never reached."""
+
+    alone: float  # the R² from which one column is suspicious
+    together: float  # the same for two or three
+    nonzero: float  # the proportion of the other classes' rows, beside a column that is zero for one class
+    blank: float  # the proportion of a class that a column must be blank for, to restate it
+    few_values: int  # a number with no more values may mark one class, or one band, and still sort little
+
+
+_CUTOFFS = {
+    Binary: Cutoffs(0.8, 0.96, 0.6, 0.5, 0),
+    Multiclass: Cutoffs(0.8, 0.96, 0.98, 2, 2),
+    Regression: Cutoffs(0.95, 0.99, 2, 2, 20),
+}
+
+
 @dataclass(frozen=True, eq=False)
 class Labelled:
     """Some rows with their labels.
@@ -188,6 +206,10 @@ class Labelled:
     whole: Case
     rows: np.ndarray
     quick_fit: QuickFit
+
+    @property
+    def cutoffs(self) -> Cutoffs:
+        return _CUTOFFS[type(self.outcome.task)]
 
     def flattery(
         self, without: tuple[str, ...], sets: np.ndarray | None = None, times: np.ndarray | None = None
@@ -218,10 +240,9 @@ class Labelled:
             rows = rows[rng.permutation(cases)] if len(cases) < 1.5 * len(np.unique(groups)) else rows
         if len(rows) > most:
             taken = np.arange(len(rows)) < most
-            if classes := self.outcome.n_classes:
-                y, least = self.outcome.y[rows], min(100, most // classes + 1)
-                for label in np.flatnonzero(np.bincount(y[taken], minlength=classes) < least):
-                    taken[np.flatnonzero(y == label)[:least]] = True
+            y, least = self.outcome.y[rows], min(100, most // self.outcome.n_outputs + 1)
+            for label in np.flatnonzero(self.outcome.take(rows[taken]).class_counts() < least):
+                taken[np.flatnonzero(y == label)[:least]] = True
             rows = rng.permutation(rows[taken])
         case = replace(self.case, table=self.case.table.take(rows), groups=None)
         return replace(self, case=case, outcome=self.outcome.take(rows), rows=self.rows[rows])

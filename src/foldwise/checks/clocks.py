@@ -18,8 +18,8 @@ from foldwise.checks.names import (
 )
 from foldwise.checks.serial import autocorrelation, ranks_in_time, roughness, wander
 from foldwise.checks.sets import count_runs, looked_up
-from foldwise.tables.date_parts import DAY
-from foldwise.tables.months import month_numbers
+from foldwise.schema.date_parts import DAY
+from foldwise.schema.months import month_numbers
 
 _MIN_FILLED = 0.75
 _GENERATION = 25

@@ -11,11 +11,13 @@ from foldwise.checks.findings import Audit, Finding
 from foldwise.checks.ledger import Ledger
 from foldwise.checks.scope import scope
 from foldwise.checks.sets import codes_of
-from foldwise.errors import InputError, counted
-from foldwise.options import Options
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import counted
+from foldwise.core.options import Options
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Outcome
+from foldwise.schema.date_parts import DateParts
 from foldwise.splits.design import Split, draw_design
-from foldwise.tables.date_parts import DateParts
-from foldwise.tables.table import Column, Outcome, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class Audited:
 def holdout_clock(ledger: Ledger) -> tuple[str | None, np.ndarray | None]:
     """Return the column, if any, whose latest rows a holdout takes, and its times."""
     clock = ledger.case.clock
-    if ledger.ordered_by or ledger.wishes.unordered or clock is None or not clock.sure:
+    if ledger.ordered_by or ledger.stated_roles.unordered or clock is None or not clock.sure:
         return ledger.ordered_by, ledger.times
     return clock.name, clock.times
 
@@ -92,7 +94,7 @@ def close(
 ) -> Audited:
     """Sum up the ledger. `index` names the columns that were a frame's index."""
     table, groups, times = ledger.case.table, ledger.case.groups, ledger.times
-    stated = {*ledger.wishes.drop, *ledger.wishes.group, ledger.wishes.time, *index}
+    stated = {*ledger.stated_roles.drop, *ledger.stated_roles.group, ledger.stated_roles.time, *index}
     removed = [j for j, name in enumerate(table.names) if name in ledger.roles and name not in stated]
     audit = Audit(
         tuple(ledger.findings),
@@ -112,10 +114,10 @@ def close(
         split,
         held_groups,
         ledger.case.subjects,
-        ledger.wishes.ungrouped,
+        ledger.stated_roles.ungrouped,
         _holdout_note(ledger, split),
         groups if ledger.people is None else ledger.people,
-        ledger.wishes.keep,
+        ledger.stated_roles.keep,
         dated,
     )
 

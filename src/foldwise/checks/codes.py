@@ -79,7 +79,7 @@ def named_subjects(case: Case) -> list[int]:
         keyed = name.lower().endswith("id")
         if not (names_subject(name) and (profile.whole[j] or keyed)):
             continue
-        # `child` may count children: then one value, such as 0, holds far more than its share of the rows.
+        # `child` may count children: then one value, such as 0, holds far more rows than the others.
         counts = profile.kinds[j] == "numeric" and not keyed and profile.commonest[j] > 0.4 * len(case)
         if not counts and (
             distinct >= MANY_SUBJECTS or spelled_as_codes(case, j) or distinct >= len(case) / 12

@@ -4,50 +4,42 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy.special import softmax
 
 from foldwise.checks.case import Inapplicable, Labelled, Results
 from foldwise.checks.findings import SUSPICIOUS, Finding
 from foldwise.checks.profile import standardised
 from foldwise.checks.sets import codes_of
 from foldwise.checks.strength import cell_skill, centred_targets, information, quantile_bins
-from foldwise.errors import quoted
-from foldwise.tables.table import Outcome
+from foldwise.core.formatting import quoted
+from foldwise.core.prediction import softmax
+from foldwise.core.task import Outcome, Regression
+from foldwise.models.linear.regression import linear_path
 
 _SAMPLE = 1_000
-_LEAST_ROWS = 60
-_MOST_CLASSES = 10
+_MIN_ROWS = 60
+_MAX_CLASSES = 10
 _FORMULA_COLUMNS, _RULE_COLUMNS = 300, 40
 _RULE_LEVELS = 12
-_CLASS_SKILL, _AMOUNT_SKILL = 0.96, 0.99
 
 _Tried = Iterator[tuple[np.ndarray, float]]  # columns, and their R² together
 
 
 def _logistic_skill(x: np.ndarray, outcome: Outcome) -> float:
     """Return the R² of the probabilities of a logistic regression with a slight penalty."""
-    x, targets = np.column_stack([x, np.ones(len(x))]), outcome.targets()
-    weights = np.zeros((x.shape[1], outcome.n_classes))
-    for _ in range(12):
-        shares = softmax(x @ weights, axis=1)
-        weighted = (x[:, :, None] * shares[:, None]).reshape(len(x), -1)
-        same_class = np.tile(np.eye(outcome.n_classes), (x.shape[1], x.shape[1]))
-        curvature = np.repeat(x.T @ weighted, outcome.n_classes, axis=0) * same_class - weighted.T @ weighted
-        slope = x.T @ (targets - shares) - 1e-4 * weights
-        step = np.linalg.solve(curvature + 1e-4 * np.eye(weights.size), slope.ravel())
-        weights += step.reshape(weights.shape)
-    errors = ((targets - softmax(x @ weights, axis=1)) ** 2).sum()
+    outcome = outcome.task.present(outcome)[1]
+    targets, [model] = outcome.targets(), linear_path(x, outcome, [1e4])
+    errors = ((targets - softmax(model.scores(x))) ** 2).sum()
     return float(1 - errors / max(targets.var(axis=0).sum() * len(x), 1e-9))
 
 
 def _linear_skill(values: np.ndarray, outcome: Outcome) -> float:
     complete = np.flatnonzero(~np.isnan(values).any(axis=1))
-    if len(complete) < max(_LEAST_ROWS, len(values) / 2):
+    if len(complete) < max(_MIN_ROWS, len(values) / 2):
         return 0.0
     x, outcome = standardised(values[complete]), outcome.take(complete)
     targets = centred_targets(outcome)
     skill = float(((x @ np.linalg.lstsq(x, targets)[0]) ** 2).sum())
-    return _logistic_skill(x, outcome) if outcome.n_classes and skill > 0.3 / outcome.n_classes else skill
+    return _logistic_skill(x, outcome) if skill * outcome.n_classes > 0.3 else skill
 
 
 def _sums(values: np.ndarray, outcome: Outcome) -> _Tried:
@@ -79,8 +71,10 @@ def _formulas(data: Labelled) -> _Tried:
     numeric = case.varied & case.of_kind("numeric", "ordinal")
     if len(columns := np.flatnonzero(numeric)) > 1:
         yield from ((columns[used], skill) for used, skill in _sums(case.table.values[:, columns], outcome))
-        rows = np.flatnonzero((outcome.y != 0) | bool(outcome.n_classes))
-        logged = outcome if outcome.n_classes else Outcome(_log_size(outcome.y[rows]))
+        rows, logged = np.arange(len(outcome)), outcome
+        if isinstance(outcome.task, Regression):
+            rows = np.flatnonzero(outcome.y)
+            logged = Outcome(_log_size(outcome.y[rows]))
         sums = _sums(_log_size(case.table.values[np.ix_(rows, columns)]), logged)
         yield from ((columns[used], skill) for used, skill in sums)
 
@@ -144,12 +138,12 @@ def check_combinations(data: Labelled) -> Results:
     case, outcome = data.case, data.outcome
     if case.varied.sum() < 2:
         raise Inapplicable("it takes two features")
-    if outcome.n_classes > _MOST_CLASSES:
-        raise Inapplicable(f"there are more than {_MOST_CLASSES} classes")
-    lucky = outcome.n_classes and information(outcome.y) < 30 + 3 * np.log(case.varied.sum())
-    if len(case) < _LEAST_ROWS or lucky or not np.ptp(outcome.y):
+    if outcome.n_classes > _MAX_CLASSES:
+        raise Inapplicable(f"there are more than {_MAX_CLASSES} classes")
+    lucky = information(outcome.task.strata(outcome.y)) < 30 + 3 * np.log(case.varied.sum())
+    if len(case) < _MIN_ROWS or lucky or not np.ptp(outcome.y):
         raise Inapplicable("with so few rows, some columns would fit by chance")
-    needed = _CLASS_SKILL if outcome.n_classes else _AMOUNT_SKILL
+    needed = data.cutoffs.together
     if found := [tried for tried in (*_formulas(data), *_rules(data)) if tried[1] >= needed]:
         columns, skill = min(found, key=lambda tried: (len(tried[0]), -tried[1]))
         names = tuple(case.table.names[j] for j in sorted(columns))

@@ -1,13 +1,13 @@
 """Copies whose labels disagree, and the ceiling that equal rows put on a score."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from foldwise.checks.findings import Finding
 from foldwise.checks.sets import codes_of, first_rows
-from foldwise.errors import counted
-from foldwise.tables.table import Outcome
+from foldwise.core.formatting import counted
+from foldwise.core.task import Outcome, Regression
 
 
 def count_conflicts(sets: np.ndarray, y: np.ndarray) -> int:
@@ -23,14 +23,17 @@ def with_conflicts(finding: Finding, sets: np.ndarray, outcome: Outcome) -> Find
     return finding.extended(sentence, conflicting_sets=conflicting)
 
 
-def _least_error(sets: np.ndarray, outcome: Outcome) -> float:
-    """Return the error rate or the RMSE of the best prediction that is the same throughout each set."""
+def _least_rmse(sets: np.ndarray, outcome: Outcome) -> float:
+    """Return the RMSE of the best prediction that is the same throughout each set."""
     sets, y = codes_of(sets), outcome.y
-    if not outcome.n_classes:
-        return float((y - (np.bincount(sets, y) / np.bincount(sets))[sets]).std())
-    cells, sizes = np.unique(sets * outcome.n_classes + y, return_counts=True)
+    return float((y - (np.bincount(sets, y) / np.bincount(sets))[sets]).std())
+
+
+def _least_error_rate(sets: np.ndarray, outcome: Outcome) -> float:
+    """Return the error rate of the best label that is the same throughout each set."""
+    cells, sizes = np.unique(codes_of(sets) * outcome.n_classes + outcome.y, return_counts=True)
     starts = np.flatnonzero(np.diff(cells // outcome.n_classes, prepend=-1))
-    return float(1 - np.maximum.reduceat(sizes, starts).sum() / len(y))
+    return float(1 - np.maximum.reduceat(sizes, starts).sum() / len(outcome))
 
 
 def with_bound(finding: Finding, equal: np.ndarray, outcome: Outcome, folds: Sequence[np.ndarray]) -> Finding:
@@ -38,13 +41,18 @@ def with_bound(finding: Finding, equal: np.ndarray, outcome: Outcome, folds: Seq
 
     A score is a mean over the test rows of `folds`, which can be better than that of all rows together.
     """
-    by_fold = [_least_error(equal[rows], outcome.take(rows)) for rows in folds]
-    error = min(_least_error(equal, outcome), float(np.mean(by_fold)))
-    if error < 1e-12:
-        return finding
-    opening = "Because of rows that are equal in every feature, no model can get"
-    if outcome.n_classes:
-        sentence = f"{opening} more than {np.ceil(1000 * (1 - error) - 1e-9) / 1000:.1%} of the rows right."
-        return finding.extended(sentence, accuracy_ceiling=float(1 - error))
-    step = 10 ** (np.floor(np.log10(error)) - 2)
-    return finding.extended(f"{opening} an RMSE under {error // step * step:,.3g}.", rmse_floor=float(error))
+
+    def least(measure: Callable[[np.ndarray, Outcome], float]) -> float:
+        by_fold = [measure(equal[rows], outcome.take(rows)) for rows in folds]
+        return min(measure(equal, outcome), float(np.mean(by_fold)))
+
+    if isinstance(outcome.task, Regression):
+        error = least(_least_rmse)
+        step = 10 ** (np.floor(np.log10(error or 1)) - 2)
+        limit, evidence = f"an RMSE under {error // step * step:,.3g}", {"rmse_floor": error}
+    else:
+        error = least(_least_error_rate)
+        limit = f"more than {np.ceil(1000 * (1 - error) - 1e-9) / 1000:.1%} of the rows right"
+        evidence = {"accuracy_ceiling": 1 - error}
+    sentence = f"Because of rows that are equal in every feature, no model can get {limit}."
+    return finding if error < 1e-12 else finding.extended(sentence, **evidence)

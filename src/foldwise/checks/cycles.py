@@ -7,8 +7,8 @@ from scipy.special import fdtrc
 
 from foldwise.checks.sets import codes_of, first_rows
 from foldwise.checks.strength import centred_targets
-from foldwise.tables.date_parts import DAY, DAY_COUNT, LEVELS, DateCode, periods
-from foldwise.tables.table import Outcome
+from foldwise.core.task import Outcome
+from foldwise.schema.date_parts import DAY, DAY_COUNT, LEVELS, DateCode, periods
 
 _MIN_CYCLES = {"weekday": 4, "mod 7": 4, "month": 2, "mod 365": 2, "hour": 4}
 _LEVEL = 0.01

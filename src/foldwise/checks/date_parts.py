@@ -15,8 +15,8 @@ from foldwise.checks.names import named_periods, names_key, names_measure, names
 from foldwise.checks.profile import Profile
 from foldwise.checks.sets import is_nested
 from foldwise.checks.suspicious import check_suspicious
-from foldwise.tables.date_parts import DAY, DAY_COUNT, TREND, DateCode, DateParts
-from foldwise.tables.table import Table
+from foldwise.core.table import Table
+from foldwise.schema.date_parts import DAY, DAY_COUNT, TREND, DateCode, DateParts
 
 _MIN_DAYS = 56  # fewer may be the days of a month, or of a stay
 _MAX_LEAD = 180 * DAY
@@ -83,12 +83,12 @@ def _steps_are_days(case: Case, j: int, seconds: np.ndarray, data: Labelled) -> 
 def _has_trend(ledger: Ledger, name: str, code: DateCode | None) -> bool:
     """Whether the folds go forward along a column that is surely a time, and is no feature already."""
     clock = ledger.case.clock
-    sure = code or ledger.wishes.time or (clock and clock.sure)
+    sure = code or ledger.stated_roles.time or (clock and clock.sure)
     return bool(
         name == ledger.ordered_by
         and sure
         and (code or not names_key(name))
-        and name not in ledger.wishes.keep
+        and name not in ledger.stated_roles.keep
     )
 
 
@@ -123,7 +123,7 @@ def find_date_parts(
         return None
     j = _earliest(case, record)
     name, ordering = case.table.names[j], case.table.names[j] == ledger.ordered_by
-    if name in (*ledger.wishes.drop, *case.subjects) or _is_leak(ledger, name):
+    if name in (*ledger.stated_roles.drop, *case.subjects) or _is_leak(ledger, name):
         return None
     code = _day_code(case, j, ordering or bool(case.clock and case.clock.name == name))
     seconds = local[name] if name in local else (code or DAY_COUNT).seconds(case.column(j))

@@ -9,7 +9,7 @@ from foldwise.checks.case import Case, Inapplicable, Results
 from foldwise.checks.findings import Finding
 from foldwise.checks.names import names_date, names_key, names_measure, names_time
 from foldwise.checks.sets import looked_up
-from foldwise.tables.date_parts import DAY, DAY_COUNT, DateCode
+from foldwise.schema.date_parts import DAY, DAY_COUNT, DateCode
 
 YEAR = 365.25 * DAY
 SERIAL_DAYS = (29_221, 54_789)  # 1980 to 2049, as a spreadsheet counts them

@@ -12,23 +12,23 @@ from foldwise.checks.findings import Finding
 from foldwise.checks.profile import standardised
 from foldwise.checks.serial import autocorrelation, ranks_in_time
 from foldwise.checks.sets import codes_of
+from foldwise.core.task import Outcome, Regression
+from foldwise.schema.date_parts import DateCode
 from foldwise.splits.assign import time_blocks
 from foldwise.splits.design import DEFAULT_FOLDS
-from foldwise.tables.date_parts import DateCode
-from foldwise.tables.table import Outcome
 
 _PERIODS = 8
-_MOST_CLASSES = 10
+_MAX_CLASSES = 10
 _LEVEL = 0.002
-_LEAST_CORRELATION = 0.04
+_MIN_CORRELATION = 0.04
 
 
 def _signals(outcome: Outcome) -> np.ndarray:
-    """Return the ranks of the amounts, or an indicator for each common class, standardised."""
-    if not outcome.n_classes:
+    """Return the ranks of the values, or an indicator for each common class, standardised."""
+    if isinstance(outcome.task, Regression):
         return standardised(np.searchsorted(np.sort(outcome.y), outcome.y)[:, None].astype(float))
     counts = np.bincount(outcome.y)
-    common = np.argsort(-counts)[: 1 if outcome.n_classes == 2 else _MOST_CLASSES]
+    common = np.argsort(-counts)[: min(len(outcome.task.shown(np.arange(outcome.n_classes))), _MAX_CLASSES)]
     common = common[counts[common] >= min(20, int(counts.max()))]
     return standardised((outcome.y[:, None] == common).astype(float))
 
@@ -80,9 +80,9 @@ def _evidence(
     period = time_blocks(times, np.arange(1, _PERIODS) / _PERIODS)
     correlation, p_value = _drift(period, outcome, groups)
     evidence = {"correlation": correlation, "p_value": p_value}
-    if p_value <= _LEVEL and correlation >= _LEAST_CORRELATION:
+    if p_value <= _LEVEL and correlation >= _MIN_CORRELATION:
         message = f"The outcome drifts with {name} (correlation {correlation:.2f} with a stretch of time)."
-    elif serial >= _LEAST_CORRELATION:
+    elif serial >= _MIN_CORRELATION:
         message = f"The outcome follows its own past along {name} (autocorrelation {serial:.2f})."
         evidence["autocorrelation"] = serial
     elif clock.persistent and clock.sure:

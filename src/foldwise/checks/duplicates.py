@@ -10,17 +10,17 @@ from foldwise.checks.findings import Finding
 from foldwise.checks.profile import blocks, standardised
 from foldwise.checks.sets import codes_of, first_rows, mixed, repeats, without_large
 from foldwise.checks.strength import independent
-from foldwise.errors import counted
+from foldwise.core.formatting import counted
 
-_MOST_PARTS = 16
-_SAMPLE, _MOST_REDUCED = 1_000, 60
+_MAX_PARTS = 16
+_SAMPLE, _MAX_REDUCED = 1_000, 60
 _MARGIN = 4  # columns depend on each other, so chance gives more repeats than is estimated
 _LEVEL = 1e-3
 
 
 def _part_hashes(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Hash each row within runs of columns (n_parts, n_rows). Parts add up to the hash of their union."""
-    parts = np.array_split(columns, min(len(columns), _MOST_PARTS))
+    parts = np.array_split(columns, min(len(columns), _MAX_PARTS))
     hashes = np.zeros((len(parts), len(values)), dtype=np.uint64)
     for hashed, part in zip(hashes, parts, strict=True):
         for block in blocks(part, len(values)):
@@ -49,7 +49,7 @@ def _chance_repeats(hashes: np.ndarray) -> float:
     """
     whole, pairs = hashes.sum(axis=0), hashes.shape[1] * (hashes.shape[1] - 1) / 2
     estimates = []
-    for pieces in {min(pieces, len(hashes)) for pieces in (2, 3, 5, _MOST_PARTS)}:
+    for pieces in {min(pieces, len(hashes)) for pieces in (2, 3, 5, _MAX_PARTS)}:
         for piece in np.array_split(hashes, pieces):
             inside = piece.sum(axis=0)
             agree = _equal_pairs(inside) + 0.5
@@ -70,7 +70,7 @@ def _copies(case: Case, among: np.ndarray) -> tuple[np.ndarray, float] | None:
         return None
     rows = first_rows(sets)
     sample = rows[:: len(rows) // _SAMPLE + 1]
-    if len(columns) < min(len(sample) / 2, _MOST_REDUCED):  # a column that others give is no new evidence
+    if len(columns) < min(len(sample) / 2, _MAX_REDUCED):  # a column that others give is no new evidence
         columns = columns[independent(case.table.values[np.ix_(sample, columns)])]
         if len(columns) < 2:
             return None

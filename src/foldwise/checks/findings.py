@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from foldwise.tables.table import Table
+from foldwise.core.table import Table
 
 Action = Literal["excluded", "grouped", "ordered", "blanked", "noted"]
 SUBJECTS, RESTATED, SUSPICIOUS = "repeated-subjects", "restates-target", "suspicious-predictor"

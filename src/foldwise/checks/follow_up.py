@@ -100,7 +100,7 @@ def _evidence(data: Labelled, j: int, event: bool) -> tuple[int, float] | None:
 
 def check_follow_up(data: Labelled) -> Results:
     """Find the time to an event or to censoring, and the columns that repeat it."""
-    if not 2 <= data.outcome.n_classes <= _MAX_STATES:
+    if data.outcome.n_classes > _MAX_STATES:
         raise Inapplicable("the target is not the status of an event")
     data, event = data.sample(_SAMPLE), _is_event(data)
     case, profile = data.case, data.case.profile

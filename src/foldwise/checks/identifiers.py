@@ -8,7 +8,7 @@ from foldwise.checks.findings import Finding
 from foldwise.checks.names import names_key, names_measure
 
 _NEARLY_ALL = 0.9
-_LEAST_ROWS = 10
+_MIN_ROWS = 10
 
 
 def _is_issued(values: np.ndarray) -> bool:
@@ -30,7 +30,7 @@ def _is_issued(values: np.ndarray) -> bool:
 
 
 def check_identifiers(case: Case) -> Results:
-    """Find the columns with a value for nearly every row, where those values are labels and not amounts."""
+    """Find the columns with a value for nearly every row, which are labels and not measurements."""
     profile = case.profile
     unique = (profile.distinct >= _NEARLY_ALL * profile.filled) & (profile.filled >= len(case) / 2)
     coded = case.of_kind("categorical", "numeric") & profile.whole
@@ -38,7 +38,7 @@ def check_identifiers(case: Case) -> Results:
         name, distinct, filled = case.table.names[j], int(profile.distinct[j]), int(profile.filled[j])
         numeric = profile.kinds[j] == "numeric"
         if names_key(name) or (
-            filled >= _LEAST_ROWS
+            filled >= _MIN_ROWS
             and (
                 not numeric
                 or (not names_measure(name) and not is_trend(case, j) and _is_issued(case.column(j)))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.checks.case import Inapplicable, Labelled, Results
+from foldwise.checks.case import Labelled, Results
 from foldwise.checks.findings import RESTATED, Finding
 from foldwise.checks.profile import standardised
-from foldwise.errors import quoted
+from foldwise.core.formatting import quoted
 
 _SAMPLE = 1_000
 _MIN_ROWS = 15
@@ -69,7 +69,7 @@ def _slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _verified(values: np.ndarray, forms: np.ndarray, ratio: bool) -> tuple[np.ndarray, float] | None:
-    """Return whole coefficients and the share of rows that they fit. The last column is the target."""
+    """Return whole coefficients and the proportion of rows that they fit. The last column is the target."""
     complete = ~np.isnan(forms).any(axis=1)
     values, x, y = values[complete], forms[complete, :-1], forms[complete, -1]
     if len(y) < max(_MIN_ROWS, 3 * x.shape[1], 0.3 * len(complete)):
@@ -118,8 +118,6 @@ def _leaks(values: np.ndarray, identity: _Identity) -> np.ndarray:
 
 def check_identities(data: Labelled) -> Results:
     """Find the features that give a numeric target by arithmetic."""
-    if data.outcome.n_classes:
-        raise Inapplicable("the target is not a number")
     data = data.sample(_SAMPLE)
     case = data.case
     usable = case.varied & case.of_kind("numeric") & (case.profile.filled >= 0.5 * case.profile.rows)

@@ -3,20 +3,15 @@
 import re
 import shlex
 
-import numpy as np
-
-from foldwise.checks.case import Inapplicable, Labelled, Results
+from foldwise.checks.case import Labelled, Results
 from foldwise.checks.findings import Finding
-from foldwise.errors import counted, quoted
+from foldwise.core.formatting import counted, quoted
 
 _RARE = 10
 
 
 def _class_sizes(data: Labelled) -> dict[str, int]:
-    if not data.outcome.n_classes:
-        raise Inapplicable("the target is an amount")
-    sizes = np.bincount(data.outcome.y, minlength=data.outcome.n_classes)
-    return dict(zip(data.target.classes, sizes.tolist(), strict=True))
+    return dict(zip(data.target.classes, data.outcome.class_counts().tolist(), strict=True))
 
 
 def check_rare_classes(data: Labelled) -> Results:

@@ -10,7 +10,7 @@ from foldwise.checks.case import Blank, Case, Inapplicable, Link, NotFound, Orde
 from foldwise.checks.findings import FOLLOW_UP, SUBJECTS, Finding
 from foldwise.checks.profile import Profile
 from foldwise.checks.sets import codes_of, merged
-from foldwise.checks.stated import Wishes
+from foldwise.checks.stated import StatedRoles
 
 
 def _keep(name: str) -> str:
@@ -46,7 +46,7 @@ class Ledger:
     """
 
     case: Case
-    wishes: Wishes
+    stated_roles: StatedRoles
     roles: dict[str, str] = field(default_factory=dict)
     times: np.ndarray | None = None
     findings: list[Finding] = field(default_factory=list)
@@ -68,9 +68,13 @@ class Ledger:
     def ids(self) -> list[str]:
         """The columns that name subjects and are no features, even if the folds do not respect them."""
         found = [f.columns[0] for f in self.findings if f.code == SUBJECTS and len(f.columns) == 1]
-        return [name for name in dict.fromkeys([*self.case.subjects, *found]) if name not in self.wishes.keep]
+        return [
+            name
+            for name in dict.fromkeys([*self.case.subjects, *found])
+            if name not in self.stated_roles.keep
+        ]
 
-    def run[Given](self, title: str | None, check: Callable[[Given], Results], given: Given) -> None:
+    def run[T](self, title: str | None, check: Callable[[T], Results], given: T) -> None:
         """Run one check, and act on its results. One with no title is not listed where it finds nothing."""
         try:
             results = list(check(given))
@@ -94,11 +98,11 @@ class Ledger:
 
     def retire(self, name: str, role: str) -> None:
         """Take a column from the features, unless the user keeps it. A dropped column stays `excluded`."""
-        if name not in self.wishes.keep:
+        if name not in self.stated_roles.keep:
             live = self.case.live.copy()
             live[self.case.table.names.index(name)] = False
             self.case = replace(self.case, live=live)
-            self.roles[name] = "excluded" if name in self.wishes.drop else role
+            self.roles[name] = "excluded" if name in self.stated_roles.drop else role
 
     def bind(self, sets: np.ndarray) -> None:
         """Keep each set of rows in one fold."""
@@ -117,7 +121,7 @@ class Ledger:
         [name] = finding.columns
         if finding.code == FOLLOW_UP and self.case.clock and self.case.clock.name == name:
             self.case = replace(self.case, clock=None)  # the file is sorted by it, but it dates nothing
-        if name in self.wishes.keep:
+        if name in self.stated_roles.keep:
             self._waive(finding, "It is a feature all the same, because keep names it.")
         else:
             self.retire(name, "excluded")
@@ -125,7 +129,7 @@ class Ledger:
 
     def _obstacle(self, sets: np.ndarray) -> str | None:
         """Bind the sets if that can be done, and else say why not."""
-        if self.wishes.ungrouped:
+        if self.stated_roles.ungrouped:
             return "The folds are not grouped, because group is none, so the score may flatter."
         if not _leaves_folds(self.case.groups, merged(self.case.groups, sets)):
             return "The folds cannot keep these together as well, so the score may flatter."
@@ -133,15 +137,15 @@ class Ledger:
         return None
 
     def _link_subjects(self, link: Link) -> None:
-        if self.people is None and set(link.finding.columns).isdisjoint(self.wishes.keep):
+        if self.people is None and set(link.finding.columns).isdisjoint(self.stated_roles.keep):
             self.people = link.sets
         if len(link.finding.columns) > 1:  # none of them is an id, so they stay features
             self._keep_together(link, "Each subject stays in one fold.")
             return
         [name] = link.finding.columns
-        if name in self.wishes.group:
+        if name in self.stated_roles.group:
             return
-        if name in self.wishes.keep:
+        if name in self.stated_roles.keep:
             self._waive(link.finding, "It is a feature, and does not group the folds, because keep names it.")
             return
         finding = replace(link.finding.extended("It is not used as a feature."), undo=_keep(name))
@@ -151,7 +155,7 @@ class Ledger:
         else:
             self.retire(name, "group")
             self.case = replace(self.case, subjects=(*self.case.subjects, name))
-            undo = "--group none" if name in self.wishes.drop else finding.undo
+            undo = "--group none" if name in self.stated_roles.drop else finding.undo
             self.findings.append(replace(finding.extended("Each subject stays in one fold."), undo=undo))
 
     def _link_copies(self, link: Link) -> None:
@@ -170,7 +174,7 @@ class Ledger:
 
     def _blank(self, blank: Blank) -> None:
         [name], table = blank.finding.columns, self.case.table
-        if name in self.wishes.keep:
+        if name in self.stated_roles.keep:
             self._note(blank.finding, "It stays as it is, because keep names the column.")
             return
         j, self.bounds[name] = table.names.index(name), blank.bounds
@@ -181,7 +185,7 @@ class Ledger:
         self.findings.append(replace(finding, action="blanked", undo=_keep(name)))
 
     def _order(self, order: Order) -> None:
-        if self.wishes.unordered:
+        if self.stated_roles.unordered:
             self._note(
                 order.finding, "The folds ignore that, because time is none, so the score may flatter."
             )

@@ -13,8 +13,8 @@ from foldwise.checks.strength import ranks
 
 _PAIRS = 500
 _WITNESSES = 48
-_MOST_CANDIDATES = 100
-_LEAST_PAIRS = 10
+_MAX_CANDIDATES = 100
+_MIN_PAIRS = 10
 _FEW = 8  # subjects
 _COPY = 0.02
 
@@ -31,18 +31,18 @@ class _Candidate:
 
 def _shortlist(case: Case, columns: np.ndarray) -> np.ndarray:
     """Of very many columns of counts, keep those that fill their range most evenly, as codes do."""
-    if len(columns) <= _MOST_CANDIDATES:
+    if len(columns) <= _MAX_CANDIDATES:
         return columns
     sample = case.table.values[:: len(case) // _PAIRS + 1, columns]
     places = (sample - case.profile.low[columns]) / (case.profile.high - case.profile.low)[columns]
     spread = _column_means((places - _column_means(places)) ** 2)
-    return columns[np.argsort(-spread)[:_MOST_CANDIDATES]]
+    return columns[np.argsort(-spread)[:_MAX_CANDIDATES]]
 
 
 def _candidates(case: Case) -> list[_Candidate]:
     """List the columns that could be subjects, though their names do not say so."""
     profile, found = case.profile, []
-    enough = (profile.distinct >= _FEW) & (profile.filled - profile.distinct >= _LEAST_PAIRS)
+    enough = (profile.distinct >= _FEW) & (profile.filled - profile.distinct >= _MIN_PAIRS)
     usable = repeating(case) & enough & (profile.filled >= len(case) / 2) & ~case.of_kind("ordinal")
     for j in _shortlist(case, np.flatnonzero(usable)):
         name, numeric = case.table.names[j], profile.kinds[j] == "numeric"
@@ -66,7 +66,7 @@ def sampled_pairs(values: np.ndarray, rng: np.random.Generator) -> tuple[np.ndar
     return rows[np.stack([within, within + 1])], rows[rng.integers(starts[value], ends[value])]
 
 
-class _Witnesses:
+class _Features:
     """Some of the features, which tell how far apart two rows are. Two random rows are 1 apart in each."""
 
     def __init__(self, case: Case) -> None:
@@ -101,18 +101,18 @@ def _trends(case: Case, j: int, columns: np.ndarray) -> np.ndarray:
     return (sample[:, 0] @ sample[:, 1:] / len(sample)) ** 2 - 1 / case.profile.distinct[j]
 
 
-def _likeness(case: Case, candidate: _Candidate, witnesses: _Witnesses) -> float | None:
+def _likeness(case: Case, candidate: _Candidate, clues: _Features) -> float | None:
     """Return a column's intraclass correlation over the other features, if it is that of a subject."""
-    j, others = candidate.column, witnesses.columns != candidate.column
+    j, others = candidate.column, clues.columns != candidate.column
     within, between = (
-        witnesses.distances(pairs)[:, others] for pairs in sampled_pairs(case.column(j), case.rng())
+        clues.distances(pairs)[:, others] for pairs in sampled_pairs(case.column(j), case.rng())
     )
-    apart, columns = _column_means(within.T), witnesses.columns[others]
+    apart, columns = _column_means(within.T), clues.columns[others]
     if (apart > _COPY).mean() > 0.1:
         within, apart = within[apart > _COPY], apart[apart > _COPY]  # copied rows make any column look alike
     elif not candidate.dense and (apart == 0).mean() > 0.9:
         return None
-    if len(apart) < _LEAST_PAIRS:
+    if len(apart) < _MIN_PAIRS:
         return None
     each, likeness = 1 - _column_means(within), float(1 - apart.mean())
     alike, fixed = each > 0.1, each > 0.98
@@ -150,8 +150,8 @@ def most_alike(case: Case) -> tuple[int, float] | None:
     """Return the column whose rows are most like one subject's, and their intraclass correlation."""
     if case.varied.sum() < 2 or not (candidates := _candidates(case)):
         return None
-    witnesses = _Witnesses(case)
-    scores = [(candidate.column, _likeness(case, candidate, witnesses)) for candidate in candidates]
+    clues = _Features(case)
+    scores = [(candidate.column, _likeness(case, candidate, clues)) for candidate in candidates]
     return max(
         ((j, score) for j, score in scores if score is not None), key=lambda pair: pair[1], default=None
     )
@@ -159,11 +159,10 @@ def most_alike(case: Case) -> tuple[int, float] | None:
 
 def sharing_outcomes(data: Labelled) -> tuple[int, float] | None:
     """Return a column with many values whose rows share their outcome, though their features differ."""
-    case, y = data.case, data.outcome.y if data.outcome.n_classes else ranks(data.outcome.y)
+    case, task, y = data.case, data.outcome.task, ranks(data.outcome.y)
 
     def disagreement(pairs: np.ndarray) -> float:
-        differences = y[pairs[0]] - y[pairs[1]]
-        return float(np.mean(differences != 0 if data.outcome.n_classes else differences**2))
+        return float(task.errors(y[pairs[0]], y[pairs[1]]).mean())
 
     strangers = disagreement(case.rng().integers(len(case), size=(2, 4 * _PAIRS)))
     for candidate in _candidates(case):
@@ -173,7 +172,9 @@ def sharing_outcomes(data: Labelled) -> tuple[int, float] | None:
         within, between = sampled_pairs(case.column(j), case.rng())
         if case.groups is not None:
             within = within[:, case.groups[within[0]] != case.groups[within[1]]]
-        expected = within.shape[1] * (strangers if data.outcome.n_classes else 0.5)
+        expected = within.shape[1] * (
+            strangers if strangers <= 1 else 0.5
+        )  # the pairs that chance would set apart
         unordered = case.profile.kinds[j] != "numeric" or disagreement(between) > 0.5 * strangers
         if expected >= 15 and unordered and (likeness := 1 - disagreement(within) / strangers) >= 0.9:
             return j, likeness

@@ -6,8 +6,8 @@ import numpy as np
 
 from foldwise.checks.case import Case, Inapplicable, Labelled, Results
 from foldwise.checks.findings import Finding
-from foldwise.errors import counted
-from foldwise.tables.missing import in_both_precisions
+from foldwise.core.formatting import counted
+from foldwise.schema.missing import in_both_precisions
 
 _NINES = [10**digits - 1 for digits in range(2, 10)]
 _HIGH = [*_NINES, 99.9, 999.9, 9999.9, 998, 9998, 888, 8888]
@@ -50,7 +50,5 @@ def check_missing_codes(case: Case) -> Results:
 
 
 def check_target_codes(data: Labelled) -> Results:
-    """Note such a code among the amounts to be predicted."""
-    if data.outcome.n_classes:
-        raise Inapplicable("the target is not an amount")
+    """Note such a code among the values of a numeric target."""
     yield from _codes_in(data.target.name, data.outcome.y)

@@ -7,9 +7,9 @@ from foldwise.checks.case import Case, Inapplicable, Link, Results
 from foldwise.checks.findings import Finding
 from foldwise.checks.profile import blocks, standardised
 from foldwise.checks.sets import codes_of, first_rows, linked, repeats, without_large
-from foldwise.errors import counted
+from foldwise.core.formatting import counted
 
-_LEAST_ROWS = 50
+_MIN_ROWS = 50
 _MEASURED_WIDTH = 32
 _SEARCHED_WIDTH = 8
 _FEW_POINTS = 1_000
@@ -77,8 +77,8 @@ def _copy_ratio(ratios: np.ndarray, dimension: float) -> float | None:
         inside = (ratios <= limit).sum()
         beyond = (ratios <= min(2.5 * limit, limit + 0.1)).sum() - inside
         chance = len(ratios) * (1 - (1 - limit**dimension) ** (_YARDSTICK - 1))
-        share = 0.5 if limit > 0.2 else 0.15 if limit > 0.1 else 0.02
-        least = max(share * len(ratios), 8 + (5 if limit < 0.2 else 3) * chance)
+        fraction = 0.5 if limit > 0.2 else 0.15 if limit > 0.1 else 0.02
+        least = max(fraction * len(ratios), 8 + (5 if limit < 0.2 else 3) * chance)
         on_a_line = limit > 0.1 and dimension < 2.8  # where a regular grid has a ratio of 0.2
         if inside >= least and beyond <= 0.15 * inside and not on_a_line:
             passing[limit] = inside
@@ -91,8 +91,8 @@ def check_near_duplicates(case: Case) -> Results:
         raise Inapplicable("no feature is a measurement")
     space = _Space(case)
     total = len(space.points)
-    if total < _LEAST_ROWS:
-        raise Inapplicable(f"it takes {_LEAST_ROWS} distinct rows")
+    if total < _MIN_ROWS:
+        raise Inapplicable(f"it takes {_MIN_ROWS} distinct rows")
     probes = case.rng().permutation(total)[:_PROBES]
     limit = _copy_ratio(space.neighbours(probes)[1][:, 0], space.dimension(probes[: _PROBES // 3]))
     if limit is None:

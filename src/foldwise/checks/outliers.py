@@ -97,8 +97,6 @@ def check_outliers(case: Case) -> Results:
 
 def check_target_outliers(data: Labelled) -> Results:
     """Name the outliers of a numeric target. They stay: only the user knows whether they are true."""
-    if data.outcome.n_classes:
-        raise Inapplicable("the target is not a number")
     if bounds := _bounds(data.outcome.y):
         finding = _finding(data.whole, data.target.name, data.outcome.y, bounds, data.rows)
         yield finding.extended("It stays in the study. If it is a slip, correct it or leave it blank.")

@@ -14,12 +14,12 @@ from foldwise.checks.findings import Finding
 from foldwise.checks.profile import Profile
 from foldwise.checks.run import COPY_CHECKS
 from foldwise.checks.sets import codes_of, looked_up, merged, sets_of
-from foldwise.errors import quoted
-from foldwise.tables.table import Table, Texts
-from foldwise.threads import serial_blas
+from foldwise.core.formatting import quoted
+from foldwise.core.table import Table, Texts
+from foldwise.core.threads import serial_blas
 
 _LEVEL = 1e-3
-_LEAST_ROWS = 200  # with fewer, that none repeat does not show that none would by chance
+_MIN_ROWS = 200  # with fewer, that none repeat does not show that none would by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def _recurring(table: Table, among: np.ndarray, rows: int) -> list[np.ndarray]:
     sets = equal_rows(table.values, np.flatnonzero(among))
     sizes = np.bincount(sets[:rows], minlength=sets.max() + 1)
     usual, found = (sizes[sets[:rows]] > 1).mean(), (sizes[sets[rows:]] > 0).sum()
-    usual = usual if rows >= _LEAST_ROWS else max(usual, 1 / rows)
+    usual = usual if rows >= _MIN_ROWS else max(usual, 1 / rows)
     return [sets] if found and bdtrc(found - 1, len(table) - rows, usual) < _LEVEL else []
 
 

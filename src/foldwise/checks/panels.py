@@ -14,7 +14,7 @@ from foldwise.checks.profile import earlier_ties
 from foldwise.checks.serial import roughness
 from foldwise.checks.sets import codes_of, count_runs, is_balanced, is_nested, sizes_of
 from foldwise.checks.stated import label_order
-from foldwise.tables.months import month_numbers
+from foldwise.schema.months import month_numbers
 
 MIN_UNITS = 5  # with fewer, a calendar orders the folds instead
 _MAX_CANDIDATES = 30

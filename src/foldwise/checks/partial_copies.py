@@ -5,11 +5,11 @@ import numpy as np
 from foldwise.checks.case import Case, Inapplicable, Link, Results
 from foldwise.checks.findings import Finding
 from foldwise.checks.sets import linked, repeats, without_large
-from foldwise.errors import counted
+from foldwise.core.formatting import counted
 
 _ANCHORS = 4
 _COMPARED = 32
-_LEAST_TELLING = 4
+_MIN_TELLING = 4
 _AGREEMENT = 0.75
 _PROBES = 1_000
 _CHUNK = 100_000
@@ -33,8 +33,8 @@ def check_partial_copies(case: Case) -> Results:
     tie_rate = np.equal(*cells(rng.integers(len(case), size=(2, _PROBES)))).mean(axis=0)
     surprise = -np.log(np.maximum(tie_rate, 1 / np.maximum(profile.distinct[columns], 1)))
     telling = case.fine[columns] & (surprise > np.log(20))
-    if telling.sum() < _LEAST_TELLING:
-        raise Inapplicable(f"it takes {_LEAST_TELLING} measurements with many values")
+    if telling.sum() < _MIN_TELLING:
+        raise Inapplicable(f"it takes {_MIN_TELLING} measurements with many values")
 
     def copies(pairs: np.ndarray) -> np.ndarray:
         left, right = cells(pairs)
@@ -42,7 +42,7 @@ def check_partial_copies(case: Case) -> Results:
         most = agree.sum(axis=1) >= _AGREEMENT * comparable.sum(axis=1)
         agree &= (left != 0) & (left > profile.low[columns]) & (left < profile.high[columns])  # these pile up
         beyond_chance = agree @ surprise > 2 * np.log(len(case)) + 5
-        return pairs[:, most & beyond_chance & ((agree & telling).sum(axis=1) >= _LEAST_TELLING)]
+        return pairs[:, most & beyond_chance & ((agree & telling).sum(axis=1) >= _MIN_TELLING)]
 
     found = [np.empty((2, 0), dtype=np.intp)]
     for j in columns[telling & (profile.distinct < profile.filled)[columns]][:_ANCHORS]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.tables.table import Table
+from foldwise.core.table import Table
 
 _BLOCK_CELLS = 2_000_000
 

@@ -10,7 +10,7 @@ from foldwise.checks.profile import earlier_ties
 from foldwise.checks.serial import roughness
 from foldwise.checks.sets import codes_of, first_rows, is_balanced, repeats
 from foldwise.checks.strength import independent
-from foldwise.errors import quoted
+from foldwise.core.formatting import quoted
 
 _MAX_ROWS = 4_000
 _MAX_COLUMNS = 24

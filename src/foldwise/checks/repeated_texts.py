@@ -15,11 +15,11 @@ from foldwise.checks.sets import (
     without_large,
 )
 from foldwise.checks.words import Words, strings_of
-from foldwise.errors import counted
+from foldwise.core.formatting import counted
 
 _BANDS, _BAND_HASHES = 16, 3
 _SIMILAR = 0.6
-_LEAST_PAIRS = 5
+_MIN_PAIRS = 5
 
 
 def _starts(text: np.ndarray) -> np.ndarray:
@@ -41,7 +41,7 @@ def _telling_pairs(words: Words) -> tuple[np.ndarray, np.ndarray]:
     pair = codes_of((words.word[1:].astype(np.int64) * len(words.vocabulary) + words.word[:-1])[within])
     rare = np.bincount(pair)[pair] <= max(12, 0.02 * words.count)
     pair, text = pair[rare], words.text[1:][within][rare]
-    enough = np.bincount(text)[text] >= _LEAST_PAIRS
+    enough = np.bincount(text)[text] >= _MIN_PAIRS
     return pair[enough], text[enough]
 
 

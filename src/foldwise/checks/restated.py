@@ -4,6 +4,7 @@ To restate it, a column must give all of the target, and on too many rows for th
 marks one class among many, or that errs as often as a good test does, is a predictor.
 """
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,16 +23,16 @@ from foldwise.checks.strength import (
     ranks,
     squared_correlation,
 )
-from foldwise.tables.table import Outcome
+from foldwise.core.task import Outcome
 
 _SAMPLE = 4_000
-_SLIPS = 0.02  # errors allowed, as a share of those made by always naming the commonest class
+_SLIPS = 0.02  # errors allowed, as a proportion of those made by always naming the commonest class
 _COPY_SLIPS = 0.05  # the same, for a column with one value for each class
 _NAMESAKE_SLIPS = 0.12  # the same, for one that also bears the target's name or its labels
-_EXACT, _NAMESAKE_EXACT = 0.997, 0.97  # R² with an amount
+_EXACT, _NAMESAKE_EXACT = 0.997, 0.97  # R² with a numeric target
 _SURE, _SURE_OF_COPY = 16.0, 9.0  # minus the log of the chance that is tolerated
 _RUN = 5
-_LEAST_STEPS = 20
+_MIN_STEPS = 20
 
 _Verdict = tuple[str, str, dict[str, Any]] | None  # how the target is restated, a clause, and evidence
 
@@ -112,19 +113,19 @@ def _classes_by_cut(values: np.ndarray, y: np.ndarray, search: float) -> _Verdic
 def _classes_by_blank(data: Labelled, filled: np.ndarray, search: float) -> _Verdict:
     """Find a column that is filled for one class alone or, with two classes, blank for much of one alone."""
     y = data.outcome.y
-    sides = [("filled", filled, 0.1)] + [("blank", ~filled, 0.5)] * (data.outcome.n_classes == 2)
-    for state, marked, least_share in sides:
+    sides = ("filled", filled, 0.1), ("blank", ~filled, data.cutoffs.blank)
+    for state, marked, min_fraction in sides:
         label = np.bincount(y[marked]).argmax()
         inside, others = int(marked.sum()), float((y != label).mean())
         strays = int((y[marked] != label).sum())
-        share = float(marked[y == label].mean())
+        fraction = float(marked[y == label].mean())
         unlucky = bdtr(strays, inside, others) < np.exp(-_SURE_OF_COPY - search)
-        if unlucky and share >= least_share and strays <= _COPY_SLIPS * others * inside:
+        if unlucky and fraction >= min_fraction and strays <= _COPY_SLIPS * others * inside:
             clause = (
-                f"it is {state} for {share:.1%} of the rows of class '{data.target.classes[label]}', "
+                f"it is {state} for {fraction:.1%} of the rows of class '{data.target.classes[label]}', "
                 f"and for {marked[y != label].mean():.1%} of the others"
             )
-            return "blank", clause, {"share_of_class": share, "other_rows": strays}
+            return "blank", clause, {"share_of_class": fraction, "other_rows": strays}
     return None
 
 
@@ -157,7 +158,7 @@ def _restates_classes(data: Labelled, j: int, search: float) -> _Verdict:
 
 
 def _is_cut_from(y: np.ndarray, level: np.ndarray, search: float) -> bool:
-    """Whether levels are bands of the amount. Bands touch, unlike groups that merely differ a great deal."""
+    """Whether levels are bands of the value. Bands touch, unlike groups that merely differ a great deal."""
     if (found := _cuts(y, level, _SURE + search)) is None:
         return False
     distinct = np.unique(y)
@@ -169,7 +170,7 @@ def _is_cut_from(y: np.ndarray, level: np.ndarray, search: float) -> bool:
     return bool(np.mean(touching) >= 0.8)
 
 
-def _amounts_by_value(data: Labelled, j: int, values: np.ndarray, y: np.ndarray) -> _Verdict:
+def _numbers_by_value(data: Labelled, j: int, values: np.ndarray, y: np.ndarray) -> _Verdict:
     if data.case.profile.kinds[j] == "categorical":
         fit = cell_skill(codes_of(values), centred_targets(Outcome(y)))
     else:
@@ -184,7 +185,7 @@ def _amounts_by_value(data: Labelled, j: int, values: np.ndarray, y: np.ndarray)
     return "value", f"it gives {fit:.2%} of the target's variance", {"r_squared": fit}
 
 
-def _restates_amounts(data: Labelled, j: int, search: float) -> _Verdict:
+def _restates_numbers(data: Labelled, j: int, search: float) -> _Verdict:
     values, y = data.case.column(j), data.outcome.y
     filled = ~np.isnan(values)
     if not filled.all() and _is_cut_from(y, filled.astype(np.intp), search):
@@ -196,32 +197,42 @@ def _restates_amounts(data: Labelled, j: int, search: float) -> _Verdict:
         y[filled], level, search
     ):
         return "cut", f"its {level.max() + 1} values are bands of the target", {"bands": level.max() + 1}
-    return _amounts_by_value(data, j, values[filled], y[filled])
+    return _numbers_by_value(data, j, values[filled], y[filled])
 
 
 def _only_shares_a_trend(data: Labelled, j: int) -> bool:
     """Whether a number fails to move with the target from step to step, as last month's value does."""
     case, panel = data.case, data.case.panel
     clock = panel.clock if panel else case.clock
-    if data.outcome.n_classes or clock is None or case.profile.kinds[j] != "numeric" or not case.fine[j]:
+    if clock is None or case.profile.kinds[j] != "numeric" or not case.fine[j]:
         return False
     unit = case.column(panel.unit) if panel else np.zeros(len(case))
     order = np.lexsort((clock.times[data.rows], unit))
     steps = np.diff(ranks(case.column(j))[order]), np.diff(ranks(data.outcome.y)[order])
     known = (np.diff(unit[order]) == 0) & ~np.isnan(steps[0])
-    moves = np.count_nonzero(steps[1][known]) >= _LEAST_STEPS
+    moves = np.count_nonzero(steps[1][known]) >= _MIN_STEPS
     return bool(moves) and squared_correlation(steps[0][known], steps[1][known]) < 0.5
 
 
-def check_restated(data: Labelled) -> Results:
-    """Find the columns that are the target under another name."""
-    whole, data = data, data.sample(_SAMPLE)
+def _findings(
+    data: Labelled, restates: Callable[[Labelled, int, float], _Verdict]
+) -> Iterator[tuple[int, Finding]]:
+    data = data.sample(_SAMPLE)
     search = float(np.log(max(1, data.case.live.sum())))
-    restates = _restates_classes if data.outcome.n_classes else _restates_amounts
     for j in promising(data):
-        verdict = restates(data, j, search)
-        if verdict and not (verdict[0] == "value" and _only_shares_a_trend(whole, j)):
+        if verdict := restates(data, j, search):
             name, (how, clause, evidence) = data.case.table.names[j], verdict
             plain = {key: np.asarray(value).tolist() for key, value in evidence.items()}
             message = f"'{name}' restates the target: {clause}."
-            yield Finding(RESTATED, (name,), "excluded", message, {"how": how, **plain})
+            yield j, Finding(RESTATED, (name,), "excluded", message, {"how": how, **plain})
+
+
+def check_restated_classes(data: Labelled) -> Results:
+    """Find the columns that are the classes under another name."""
+    return (finding for _, finding in _findings(data, _restates_classes))
+
+
+def check_restated_numbers(data: Labelled) -> Results:
+    """Find the columns that are a numeric target under another name."""
+    found = _findings(data, _restates_numbers)
+    return (f for j, f in found if not (f.evidence["how"] == "value" and _only_shares_a_trend(data, j)))

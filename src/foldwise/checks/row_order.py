@@ -8,8 +8,8 @@ from foldwise.checks.findings import Finding
 from foldwise.checks.names import names_category, names_key, names_measure, names_time
 from foldwise.checks.profile import standardised
 
-_LEAST_ROWS = 50
-_LEAST_BATCHES = 20
+_MIN_ROWS = 50
+_MIN_BATCHES = 20
 _SAMPLE = 500
 _IN_ORDER = 0.98
 
@@ -30,7 +30,7 @@ def _counts_batches(values: np.ndarray) -> bool:
     """Whether values count up from 0 or 1, once for every so many rows."""
     distinct, sizes = np.unique(values, return_counts=True)
     counting = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
-    return bool(counting and len(distinct) >= _LEAST_BATCHES and np.ptp(sizes[1:-1]) == 0)
+    return bool(counting and len(distinct) >= _MIN_BATCHES and np.ptp(sizes[1:-1]) == 0)
 
 
 def _is_counter(case: Case, j: int) -> bool:
@@ -45,8 +45,8 @@ def _is_counter(case: Case, j: int) -> bool:
 
 def check_row_order(case: Case) -> Results:
     """Find counters and clocks. A file that is sorted by a measurement keeps that column."""
-    if len(case) < _LEAST_ROWS:
-        raise Inapplicable(f"it takes {_LEAST_ROWS} rows")
+    if len(case) < _MIN_ROWS:
+        raise Inapplicable(f"it takes {_MIN_ROWS} rows")
     columns = np.flatnonzero(case.fine & (case.profile.filled >= 0.9 * len(case)))
     rows = np.linspace(0, len(case) - 1, min(len(case), _SAMPLE)).astype(np.intp)
     sample = case.table.values[np.ix_(rows, columns)]

@@ -1,11 +1,12 @@
 """Run the checks in order: those that read no label, then the holdout, then the rest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
-from foldwise.checks.case import Case, Labelled, QuickFit
+from foldwise.checks.case import Case, Labelled, QuickFit, Results
 from foldwise.checks.clocks import find_clock
 from foldwise.checks.closing import Audited, close, holdout_clock, note_conflicts, without_undated
 from foldwise.checks.codes import may_be_id, named_subjects
@@ -18,7 +19,7 @@ from foldwise.checks.findings import Finding, suspects
 from foldwise.checks.follow_up import check_follow_up
 from foldwise.checks.identifiers import check_identifiers
 from foldwise.checks.identities import check_identities
-from foldwise.checks.label_in_text import check_label_in_text
+from foldwise.checks.label_in_text import check_label_in_text, check_number_in_text
 from foldwise.checks.labels import check_label_spelling, check_rare_classes
 from foldwise.checks.ledger import Ledger
 from foldwise.checks.missing_codes import check_missing_codes, check_target_codes
@@ -29,11 +30,11 @@ from foldwise.checks.partial_copies import check_partial_copies
 from foldwise.checks.personal import check_personal
 from foldwise.checks.profile import Profile
 from foldwise.checks.repeated_texts import check_repeated_texts
-from foldwise.checks.restated import check_restated
+from foldwise.checks.restated import check_restated_classes, check_restated_numbers
 from foldwise.checks.row_order import check_row_order
 from foldwise.checks.sets import sets_of
 from foldwise.checks.shape import check_constants, check_width
-from foldwise.checks.stated import Wishes, stated_times
+from foldwise.checks.stated import StatedRoles, stated_times
 from foldwise.checks.subjects import (
     check_doubtful_subjects,
     check_other_ids,
@@ -42,13 +43,15 @@ from foldwise.checks.subjects import (
 )
 from foldwise.checks.suspicious import check_suspicious
 from foldwise.checks.zeros import check_zeros
-from foldwise.errors import counted
-from foldwise.options import Options
+from foldwise.core.formatting import counted
+from foldwise.core.options import Options
+from foldwise.core.table import Table
+from foldwise.core.task import Classification, Outcome, Regression, Task
+from foldwise.core.threads import serial_blas
+from foldwise.schema.target import Target
 from foldwise.splits.design import Split, draw_holdout
-from foldwise.tables.table import Outcome, Table
-from foldwise.tables.target import Target
-from foldwise.threads import serial_blas
 
+_SUBJECTS = "Repeated subjects"
 COPY_CHECKS = {
     "Duplicate rows": check_duplicates,
     "Near-duplicate rows": check_near_duplicates,
@@ -67,27 +70,31 @@ _UNLABELLED_CHECKS = (
     ("Constant columns", check_constants),
     ("More columns than rows", check_width),
 )
-_LABELLED_CHECKS = (
-    (None, check_subject_outcomes),
-    ("Columns that restate the target", check_restated),
-    ("Columns that are zero for one class", check_zeros),
-    ("Sums and ratios that give the target", check_identities),
-    ("Follow-up time", check_follow_up),
-    ("Labels in text", check_label_in_text),
+# Each title has a check for the kinds of task that it suits, and the first that fits is run.
+_LABELLED_CHECKS: dict[str | None, dict[type[Task], Callable[[Labelled], Results]]] = {
+    None: {Task: check_subject_outcomes},
+    "Columns that restate the target": {
+        Classification: check_restated_classes,
+        Regression: check_restated_numbers,
+    },
+    "Columns that are zero for one class": {Classification: check_zeros},
+    "Sums and ratios that give the target": {Regression: check_identities},
+    "Follow-up time": {Classification: check_follow_up},
+    "Labels in text": {Classification: check_label_in_text, Regression: check_number_in_text},
     # Leaks go first, because they would hide from a quick fit what the folds are worth.
-    ("Repeated subjects", check_doubtful_subjects),
-    ("Drift in time", check_drift),
-    ("Suspiciously good columns", check_suspicious),
-    ("Suspiciously good combinations", check_combinations),
-    ("Rare classes", check_rare_classes),
-    ("Labels spelled in two ways", check_label_spelling),
-    ("Codes for a missing target", check_target_codes),
-    ("Outliers in the target", check_target_outliers),
-)
+    _SUBJECTS: {Task: check_doubtful_subjects},
+    "Drift in time": {Task: check_drift},
+    "Suspiciously good columns": {Task: check_suspicious},
+    "Suspiciously good combinations": {Task: check_combinations},
+    "Rare classes": {Classification: check_rare_classes},
+    "Labels spelled in two ways": {Classification: check_label_spelling},
+    "Codes for a missing target": {Regression: check_target_codes},
+    "Outliers in the target": {Regression: check_target_outliers},
+}
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class AuditInput:
     """What is audited. `rows` are the rows' places in the user's table, and `index` was a frame's index.
 
     `local` holds the dates that have a time zone, as their own clocks showed them.
@@ -101,45 +108,45 @@ class Given:
     local: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def _open(given: Given, wishes: Wishes, seed: int) -> Ledger:
+def _open(given: AuditInput, stated_roles: StatedRoles, seed: int) -> Ledger:
     """Start from what the user stated."""
     table = given.table
-    dropped = np.isin(table.names, wishes.drop)
-    stated = np.isin(table.names, [*wishes.group, *filter(None, [wishes.time])])
+    dropped = np.isin(table.names, stated_roles.drop)
+    stated = np.isin(table.names, [*stated_roles.group, *filter(None, [stated_roles.time])])
     case = Case(
         table,
         Profile.of(table),
         ~dropped,
         dropped & ~stated,
         seed=seed,
-        subjects=wishes.group,
+        subjects=stated_roles.group,
         rows=given.rows,
     )
-    ledger = Ledger(case, wishes, dict.fromkeys(wishes.drop, "excluded"))
-    for name in wishes.group:
+    ledger = Ledger(case, stated_roles, dict.fromkeys(stated_roles.drop, "excluded"))
+    for name in stated_roles.group:
         values = table.values[:, table.names.index(name)]
         ledger.bind(sets_of(values))
         ledger.retire(name, "group")
         if blank := int(np.isnan(values).sum()):
             message = f"'{name}' is blank in {counted(blank, 'row')}. Each counts as a group of its own."
             ledger.findings.append(Finding("blank-group", (name,), "noted", message, {"rows": blank}))
-    if wishes.time is not None:
-        ledger.times, ledger.ordered_by = stated_times(table, wishes.time), wishes.time
-        ledger.retire(wishes.time, "time")
+    if stated_roles.time is not None:
+        ledger.times, ledger.ordered_by = stated_times(table, stated_roles.time), stated_roles.time
+        ledger.retire(stated_roles.time, "time")
     return ledger
 
 
-def _with_structure(case: Case, wishes: Wishes) -> Case:
+def _with_structure(case: Case, stated_roles: StatedRoles) -> Case:
     """Find the clock and the panel. A panel groups the folds, unless a calendar has too few units for that.
 
     Where the user has stated the time, or grouped by a clock, that is the question: no panel is sought.
     """
-    if wishes.time is not None:
+    if stated_roles.time is not None:
         return case
     case = replace(case, clock=find_clock(case))
-    stated = [j for j in map(case.table.names.index, wishes.group) if may_be_id(case, j)]
+    stated = [j for j in map(case.table.names.index, stated_roles.group) if may_be_id(case, j)]
     known = stated or named_subjects(case)
-    panel = find_panel(case, known) if stated or not wishes.group else None
+    panel = find_panel(case, known) if stated or not stated_roles.group else None
     if panel is None:
         return case
     clock = case.clock if case.clock and case.clock.sure else None
@@ -148,7 +155,9 @@ def _with_structure(case: Case, wishes: Wishes) -> Case:
     return replace(case, clock=clock, panel=panel)
 
 
-def _labelled(ledger: Ledger, given: Given, options: Options, quick_fit: QuickFit) -> tuple[Split, Labelled]:
+def _labelled(
+    ledger: Ledger, given: AuditInput, options: Options, quick_fit: QuickFit
+) -> tuple[Split, Labelled]:
     """Draw the holdout: whole groups, and the latest rows where there are times. Undated rows train."""
     whole, outcome, times = ledger.case, given.outcome, holdout_clock(ledger)[1]
     split = Split(np.arange(len(outcome)), np.arange(0))
@@ -162,7 +171,7 @@ def _labelled(ledger: Ledger, given: Given, options: Options, quick_fit: QuickFi
 
 
 def _read_labels(
-    ledger: Ledger, given: Given, options: Options, quick_fit: QuickFit
+    ledger: Ledger, given: AuditInput, options: Options, quick_fit: QuickFit
 ) -> tuple[Split, Labelled]:
     """Set the holdout aside, and run the checks that read labels on the other rows.
 
@@ -170,27 +179,30 @@ def _read_labels(
     """
     split, data = _labelled(ledger, given, options, quick_fit)
     counters = np.isin(given.table.names, [f.columns[0] for f in ledger.findings if f.code == "row-order"])
-    for title, check in _LABELLED_CHECKS:
-        if check is check_doubtful_subjects and ledger.knows_subjects:
+    for title, checks in _LABELLED_CHECKS.items():
+        if title == _SUBJECTS and ledger.knows_subjects:
+            continue
+        if not (suited := [check for kind, check in checks.items() if isinstance(given.outcome.task, kind)]):
+            ledger.inapplicable[str(title)] = f"it needs {next(iter(checks)).requirement}"
             continue
         whole, ordered_by = ledger.case, holdout_clock(ledger)[0]
         named = np.isin(given.table.names, suspects(ledger.findings))  # these need no second mention
         dropped = whole.dropped | counters  # they may count subjects
         case = replace(data.case, live=whole.live & ~named, dropped=dropped, clock=whole.clock)
-        ledger.run(title, check, replace(data, case=case, whole=whole))
+        ledger.run(title, suited[0], replace(data, case=case, whole=whole))
         if ledger.case.groups is not whole.groups or holdout_clock(ledger)[0] != ordered_by:
             split, data = _labelled(ledger, given, options, quick_fit)
     return split, data
 
 
-def run_checks(given: Given, options: Options, quick_fit: QuickFit) -> Audited:
+def run_checks(given: AuditInput, options: Options, quick_fit: QuickFit) -> Audited:
     """Audit the columns other than the target, and settle roles, groups, times and the holdout.
 
     Outliers among the features are blanked in the table itself.
     """
-    ledger = _open(given, Wishes.of(options, given.table.names, given.target.name), options.seed)
+    ledger = _open(given, StatedRoles.of(options, given.table.names, given.target.name), options.seed)
     with serial_blas, np.errstate(over="ignore", invalid="ignore"):  # a range may exceed the largest float
-        ledger.case = _with_structure(ledger.case, ledger.wishes)
+        ledger.case = _with_structure(ledger.case, ledger.stated_roles)
         for title, check in _UNLABELLED_CHECKS:
             ledger.run(title, check, ledger.case)
         split, data = _read_labels(ledger, given, options, quick_fit)

@@ -6,7 +6,7 @@ from foldwise.checks.clocks import periods_of
 from foldwise.checks.findings import SUBJECTS
 from foldwise.checks.ledger import Ledger
 from foldwise.checks.names import named_periods, names_measure, plural_of_subject
-from foldwise.errors import quoted
+from foldwise.core.formatting import quoted
 
 _MIN_PERIODS = 3  # for folds forward in time
 
@@ -21,7 +21,7 @@ def _periods(ledger: Ledger, name: str) -> str:
 
 
 def _other_question(ledger: Ledger, subjects: str, time: str | None) -> str:
-    case, panel, wishes = ledger.case, ledger.case.panel, ledger.wishes
+    case, panel, stated_roles = ledger.case, ledger.case.panel, ledger.stated_roles
     if panel is None:
         return ""
     unit, clock = case.table.names[panel.unit], panel.clock
@@ -35,10 +35,10 @@ def _other_question(ledger: Ledger, subjects: str, time: str | None) -> str:
     periods = case.profile.distinct[case.table.names.index(clock.name)]
     if periods < _MIN_PERIODS or (clock.periods == "periods" and names_measure(clock.name)):
         return ""
-    if unit in wishes.group:
+    if unit in stated_roles.group:
         options = f"--time {shlex.quote(clock.name)} --keep {shlex.quote(unit)} in place of --group"
     else:
-        ungroup = "--group none" if unit in wishes.drop else f"--keep {shlex.quote(unit)}"
+        ungroup = "--group none" if unit in stated_roles.drop else f"--keep {shlex.quote(unit)}"
         options = f"--time {shlex.quote(clock.name)} {ungroup}"
     return f"For later {clock.periods} of the same {subjects}, use {options}."
 
@@ -59,6 +59,6 @@ def scope(ledger: Ledger) -> str:
         return ""
     text = f"The score is for {' in '.join(claims)}: {', and '.join(reasons)}."
     other = _other_question(ledger, subjects, time)
-    if not other and time and not ledger.wishes.time:
+    if not other and time and not ledger.stated_roles.time:
         other = "For more rows from the same period, use --time none."
     return f"{text} {other}".strip()

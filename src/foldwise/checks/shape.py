@@ -4,7 +4,7 @@ from itertools import compress
 
 from foldwise.checks.case import Case, Results
 from foldwise.checks.findings import Finding
-from foldwise.errors import counted, quoted
+from foldwise.core.formatting import counted, quoted
 
 
 def check_constants(case: Case) -> Results:

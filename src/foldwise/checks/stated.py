@@ -9,10 +9,11 @@ import numpy as np
 from foldwise.checks.dates import period_seconds
 from foldwise.checks.sets import looked_up
 from foldwise.checks.words import strings_of
-from foldwise.errors import InputError, quoted
-from foldwise.options import Options, listed
-from foldwise.tables.names import find_columns, folded
-from foldwise.tables.table import Table
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
+from foldwise.core.options import Options, listed
+from foldwise.core.table import Table
+from foldwise.schema.names import find_columns, folded
 
 
 def _is_none(value: Any, names: list[str]) -> bool:
@@ -21,7 +22,7 @@ def _is_none(value: Any, names: list[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class StatedRoles:
     """The columns that the user named. `ungrouped` and `unordered` forbid the audit to shape the folds."""
 
     drop: tuple[str, ...] = ()
@@ -32,7 +33,7 @@ class Wishes:
     unordered: bool = False
 
     @classmethod
-    def of(cls, options: Options, names: list[str], target: str) -> Wishes:
+    def of(cls, options: Options, names: list[str], target: str) -> StatedRoles:
         """Read and check the options, given the names of the columns other than the target."""
 
         def columns(option: str) -> tuple[str, ...]:

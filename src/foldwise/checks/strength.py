@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise.checks.case import Labelled
 from foldwise.checks.profile import blocks, standardised
-from foldwise.tables.table import Outcome
+from foldwise.core.task import Outcome
 
 FEW_VALUES = 20
 
@@ -43,9 +43,9 @@ def information(y: np.ndarray) -> float:
 
 
 def centred_targets(outcome: Outcome) -> np.ndarray:
-    """Return class indicators or amounts (n_rows, n_outputs), centred, with a total sum of squares of 1."""
-    targets = outcome.targets() if outcome.n_classes else standardised(outcome.targets())
-    targets = targets[:, 1:] if outcome.n_classes == 2 else targets
+    """Return class indicators or values (n_rows, n_outputs), centred, with a total sum of squares of 1."""
+    targets = outcome.task.contrasts(outcome.y)
+    targets = targets / (np.abs(targets).max() or 1)  # so that the squares neither overflow nor vanish
     targets = targets - targets.mean(axis=0)
     return targets / max(np.linalg.norm(targets), 1e-300)
 
@@ -63,12 +63,11 @@ def promising(data: Labelled) -> np.ndarray:
     A complete column of numbers is not, unless sorting by it brings like outcomes together.
     """
     case, outcome = data.case, data.outcome
-    y = outcome.y if outcome.n_classes else quantile_bins(outcome.y, 4)
+    y = outcome.task.strata(outcome.y, 4)
     by_chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()
     worth = case.varied.copy()
     plain = worth & case.of_kind("numeric") & (case.profile.filled == case.profile.rows)
-    if outcome.n_classes != 2:  # so few values may mark one class, or one band, and still sort little
-        plain &= case.profile.distinct > (2 if outcome.n_classes else FEW_VALUES)
+    plain &= case.profile.distinct > data.cutoffs.few_values
     for block in blocks(np.flatnonzero(plain), len(y)):
         ordered = y[case.table.values.T[block].argsort(axis=1)]
         worth[block] = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1) < 0.7 * by_chance * len(y)

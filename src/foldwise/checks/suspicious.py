@@ -15,13 +15,13 @@ from foldwise.checks.strength import (
     ranks,
     squared_correlation,
 )
-from foldwise.errors import quoted
+from foldwise.core.formatting import quoted
+from foldwise.core.task import Binary, Regression
 
 _SAMPLE = 2_000
-_MOST_APART = 5
-_LEAST_ROWS = 20
+_MAX_APART = 5
+_MIN_ROWS = 20
 _AUC = 0.98
-_CLASS_SKILL, _AMOUNT_SKILL = 0.8, 0.95
 
 
 def _auc(values: np.ndarray, y: np.ndarray) -> float:
@@ -36,27 +36,29 @@ def _strength(data: Labelled, j: int, targets: np.ndarray) -> tuple[str, float] 
     case, values, y = data.case, data.case.column(j), data.outcome.y
     filled = ~np.isnan(values)
     ordered = case.profile.kinds[j] not in ("categorical", "text") and filled.mean() > 0.5
-    ranked = ordered and data.outcome.n_classes == 2 and information(y[filled]) > 10 + np.log(case.live.sum())
+    ranked = (
+        ordered
+        and isinstance(data.outcome.task, Binary)
+        and information(y[filled]) > 10 + np.log(case.live.sum())
+    )
     if ranked and (auc := _auc(values[filled], y[filled])) >= _AUC:
         return "auc", auc
     binned = case.profile.kinds[j] not in ("categorical", "text") and case.profile.distinct[j] > FEW_VALUES
     skill = cell_skill(quantile_bins(values, int(np.sqrt(len(y)))) if binned else codes_of(values), targets)
-    if data.outcome.n_classes:
-        return ("r_squared", skill) if skill >= _CLASS_SKILL else None
-    if ordered:
+    if ordered and isinstance(data.outcome.task, Regression):
         skill = max(skill, squared_correlation(ranks(values[filled]), ranks(y[filled])))
-    return ("r_squared", skill) if skill >= _AMOUNT_SKILL else None
+    return ("r_squared", skill) if skill >= data.cutoffs.alone else None
 
 
 def check_suspicious(data: Labelled) -> Results:
     """Name each feature that nearly gives the target alone."""
     data = data.sample(_SAMPLE)
-    if len(data.case) < _LEAST_ROWS or not np.ptp(data.outcome.y):
-        raise Inapplicable(f"it takes {_LEAST_ROWS} independent rows, with more than one outcome")
+    if len(data.case) < _MIN_ROWS or not np.ptp(data.outcome.y):
+        raise Inapplicable(f"it takes {_MIN_ROWS} independent rows, with more than one outcome")
     targets = centred_targets(data.outcome)
     strengths = {data.case.table.names[j]: _strength(data, j, targets) for j in promising(data)}
     found = {name: strength for name, strength in strengths.items() if strength}
-    if len(found) > _MOST_APART:
+    if len(found) > _MAX_APART:
         message = f"Each of {quoted(found)} alone predicts suspiciously well. They are kept."
         yield Finding(SUSPICIOUS, tuple(found), "noted", message, {"columns": len(found)})
         return

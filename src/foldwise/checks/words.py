@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.tables.table import Table
+from foldwise.core.table import Table
 
 
 @dataclass(frozen=True, eq=False)

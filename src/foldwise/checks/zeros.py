@@ -3,21 +3,18 @@
 import numpy as np
 from scipy.special import bdtr
 
-from foldwise.checks.case import Inapplicable, Labelled, Results
+from foldwise.checks.case import Labelled, Results
 from foldwise.checks.companions import companions
 from foldwise.checks.findings import RESTATED, Finding
 
 _SAMPLE = 4_000
 _SLIPS = 0.005
 _MIN_ROWS = 15
-_NONZERO_OF_TWO, _NONZERO_OF_MANY = 0.6, 0.98  # of the other classes' rows
 _LEVEL = 1e-9
 
 
 def check_zeros(data: Labelled) -> Results:
     """Find the quantities that are zero throughout one class and seldom elsewhere. A flag is none."""
-    if not data.outcome.n_classes:
-        raise Inapplicable("the target has no classes")
     data = data.sample(_SAMPLE)
     case, y, profile = data.case, data.outcome.y, data.case.profile
     columns = np.flatnonzero(
@@ -25,7 +22,7 @@ def check_zeros(data: Labelled) -> Results:
     )
     values = case.table.values[:, columns]
     nonzero, filled = np.abs(values) > 0, ~np.isnan(values)
-    least, found = _NONZERO_OF_TWO if data.outcome.n_classes == 2 else _NONZERO_OF_MANY, {}
+    least, found = data.cutoffs.nonzero, {}
     for label in np.flatnonzero(np.bincount(y) >= _MIN_ROWS).tolist():
         rows, strays = filled[y == label].sum(axis=0), nonzero[y == label].sum(axis=0)
         elsewhere = (nonzero.sum(axis=0) - strays) / np.maximum(filled.sum(axis=0) - rows, 1)

@@ -11,7 +11,7 @@ from importlib import import_module
 
 from foldwise.cli.arguments import build_parser
 from foldwise.cli.text import printable
-from foldwise.errors import FoldwiseError, InputError
+from foldwise.core.errors import FoldwiseError, InputError
 
 
 def _say(kind: str, message: object) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from typing import Any
 
-from foldwise.options import Options
+from foldwise.core.options import Options
 from foldwise.version import __version__
 
 _TABLE = "a CSV, TSV, Excel, Parquet, SPSS, Stata or SAS file, or - for standard input"
@@ -77,7 +77,7 @@ def build_parser() -> ArgumentParser:
 
     evaluate = command("evaluate", "Judge predictions made elsewhere.", "DATA --truth COL ")
     evaluate.add_argument("data", metavar="DATA", help=_TABLE)
-    evaluate.add_argument("--truth", metavar="COL", required=True, help="the true labels or amounts")
+    evaluate.add_argument("--truth", metavar="COL", required=True, help="the true labels or numbers")
     evaluate.add_argument(
         "--score",
         metavar="COL",
@@ -85,6 +85,6 @@ def build_parser() -> ArgumentParser:
         action="extend",
         help="scores or probabilities; several are compared",
     )
-    evaluate.add_argument("--predicted", metavar="COL", help="predicted labels or amounts")
+    evaluate.add_argument("--predicted", metavar="COL", help="predicted labels or numbers")
     _add_options(evaluate, "task", "positive", "verbatim", "missing", "group", "cost", "threshold", "file")
     return parser

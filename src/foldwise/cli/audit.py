@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from foldwise.checks.findings import Finding
 from foldwise.cli.arguments import stated_options
 from foldwise.cli.terminal import progress_bar, say, show_json
-from foldwise.study.auditing import audit, finding_lines
+from foldwise.study.audit import audit, finding_lines
 
 
 def show_findings(findings: Iterable[Finding]) -> None:

@@ -9,24 +9,19 @@ from typing import Any
 from foldwise.cli.arguments import stated_options
 from foldwise.cli.audit import show_findings
 from foldwise.cli.terminal import progress_bar, say, show_json, show_table
-from foldwise.errors import counted, quoted
-from foldwise.metrics.wording import number, p_value, span
-from foldwise.resampling.results import Results
-from foldwise.resampling.standing import Standing
-from foldwise.resampling.verdict import verdict
-from foldwise.study.comparing import compare
+from foldwise.core.formatting import counted, number, p_value, quoted, span
+from foldwise.report.verdict import verdict
+from foldwise.study.compare import compare
 from foldwise.study.outputs import check_folder
+from foldwise.tuning.leaderboard import LeaderboardRow
+from foldwise.tuning.results import Results
 
 
 def _task(results: Results) -> str:
-    target = results.data.target
-    text = f"Predicting '{target.name}' from {counted(len(results.data.table), 'row')}: {target.task}"
-    if not target.classes:
-        return f"{text}."
-    positive = (
-        "" if target.positive is None else f" The positive class is '{target.classes[target.positive]}'."
+    task, rows = results.task, counted(len(results.data.table), "row")
+    return (
+        f"Predicting '{task.target}' from {rows}: {task.name}, with {task.description}.{task.positive_note}"
     )
-    return f"{text} into {len(target.classes)} classes ({quoted(target.classes)}).{positive}"
 
 
 def _folds(results: Results) -> str:
@@ -50,11 +45,10 @@ def _show_inferred(results: Results) -> None:
         show_findings(findings)
 
 
-def _show_standings(results: Results, rows: Sequence[tuple[str, Standing]]) -> None:
+def _show_leaderboard(results: Results, rows: Sequence[tuple[str, LeaderboardRow]]) -> None:
     """Print the study's metric with its interval, and beside it the accuracy or the other errors."""
     metric, like = results.metric, rows[-1][1].score
-    beside = ["accuracy"] if results.rules.n_classes else ["rmse", "mae", "r2"]
-    others = [results.rules.find(name) for name in beside if name != metric.name]
+    others = [results.policy.find(name) for name in results.task.beside if name != metric.name]
     header = ["learner", metric.title, "95% interval", *(other.title for other in others)]
     table = [
         [title, number(row.score, like), span(row.low, row.high, like)]
@@ -66,7 +60,7 @@ def _show_standings(results: Results, rows: Sequence[tuple[str, Standing]]) -> N
         for title, row in rows
         if metric.name in row.undefined
     ]
-    if results.rules.n_classes:
+    if "accuracy" in results.task.beside:
         rate = number(rows[-1][1].no_information_rate)
         header.append(f"p (> {rate})")
         for cells, (_, row) in zip(table, rows, strict=True):
@@ -82,13 +76,13 @@ def show_results(results: Results) -> None:
     _show_inferred(results)
     say()
     say(_folds(results), "bold")
-    _show_standings(
+    _show_leaderboard(
         results, [*((row.learner, row) for row in results.leaderboard), ("selected", results.selected)]
     )
     if check := results.final_check:
         say()
         say(f"Final check on {counted(check.rows, 'row')}, in the same order.", "bold")
-        _show_standings(results, [(row.learner, row) for row in check.leaderboard])
+        _show_leaderboard(results, [(row.learner, row) for row in check.leaderboard])
     skipped = [f"Skipped {line}" for line in results.skipped_lines]
     if notes := [*skipped, *results.data.notes, *results.notes]:
         say()

@@ -4,13 +4,12 @@ from argparse import Namespace
 
 from foldwise.cli.arguments import stated_options
 from foldwise.cli.terminal import say, show_json, show_table
-from foldwise.errors import counted
-from foldwise.metrics.judging import Judgement
-from foldwise.metrics.matrix import TITLES, Confusion
+from foldwise.core.formatting import NOT_AVAILABLE, counted, number, p_value, span
+from foldwise.metrics.confusion_matrix import TITLES, Confusion
+from foldwise.metrics.evaluation import Scorecard
 from foldwise.metrics.reliability import Reliability
 from foldwise.metrics.scoring import METRICS
-from foldwise.metrics.wording import NOT_AVAILABLE, number, p_value, span
-from foldwise.study.evaluating import Evaluation, evaluate
+from foldwise.study.evaluate import Evaluation, evaluate
 
 _WIDEST_MATRIX = 12  # classes; a wider one is in the JSON
 _CLASS_FIGURES = ("sensitivity", "specificity", "ppv", "npv", "f1", "prevalence")
@@ -39,7 +38,7 @@ def _show_confusion(confusion: Confusion) -> None:
         show_table(["", *(f"actual {label}" for label in matrix.columns)], rows)
         say()
     show_table(["figure", "value"], confusion.figures())
-    if confusion.positive is None:
+    if len(matrix) > 2:
         say()
         rows = [
             (label, *map(number, row)) for label, row in confusion.by_class[list(_CLASS_FIGURES)].iterrows()
@@ -47,7 +46,7 @@ def _show_confusion(confusion: Confusion) -> None:
         show_table(["class", *(TITLES[name] for name in _CLASS_FIGURES)], rows)
 
 
-def _show_judgement(judgement: Judgement) -> None:
+def _show_judgement(judgement: Scorecard) -> None:
     _heading(judgement.name)
     rows = [
         (
@@ -67,14 +66,8 @@ def _show_judgement(judgement: Judgement) -> None:
 
 
 def _show(evaluation: Evaluation) -> None:
-    target = evaluation.target
-    positive = (
-        "" if target.positive is None else f" The positive class is '{target.classes[target.positive]}'."
-    )
-    say(
-        f"Judged against '{target.name}' on {counted(evaluation.rows, 'row')}: {target.task}.{positive}",
-        "bold",
-    )
+    task, size = evaluation.task, counted(evaluation.rows, "row")
+    say(f"Judged against '{task.target}' on {size}: {task.name}.{task.positive_note}", "bold")
     for note in evaluation.notes:
         say(note)
     for judgement in evaluation.judgements.values():

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from foldwise.cli.arguments import stated_options
 from foldwise.cli.text import printable
-from foldwise.errors import counted
+from foldwise.core.formatting import counted
+from foldwise.core.options import Options
+from foldwise.io.write import delimited_text, json_text
 from foldwise.learners.model import load
-from foldwise.options import Options
-from foldwise.study.predicting import predicted_batches, write_predictions
-from foldwise.tables.write import delimited_text, json_text
+from foldwise.study.predict import predicted_batches, write_predictions
 
 
 def run(arguments: Namespace) -> None:

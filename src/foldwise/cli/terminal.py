@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from numba.core import event
 from rich import box
 from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from foldwise._numba.jit import on_compiling
 from foldwise.cli.text import printable
-from foldwise.progress import Progress
+from foldwise.core.progress import Progress
 
 
 def _console(stderr: bool = False) -> Console:
@@ -41,7 +41,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     _console().print(table)
 
 
-class _Bar(Progress, event.Listener):
+class _Bar(Progress):
     """A bar on a terminal and a line a stage elsewhere. It says so, once, when Numba starts to compile."""
 
     def __init__(self, display: bars.Progress) -> None:
@@ -58,13 +58,10 @@ class _Bar(Progress, event.Listener):
     def advance(self) -> None:
         self._display.advance(self._task)
 
-    def on_start(self, _: object) -> None:
+    def compiling(self) -> None:
         if not self._told:
             self._told = True
             self._display.console.print("Compiling kernels on first use. `foldwise demo` compiles them all.")
-
-    def on_end(self, _: object) -> None:
-        pass
 
 
 @contextmanager
@@ -79,5 +76,5 @@ def progress_bar() -> Iterator[Progress]:
     )
     display = bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     bar = _Bar(display)
-    with display, event.install_listener("numba:compile", bar):
+    with display, on_compiling(bar.compiling):
         yield bar

@@ -3,20 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.explain.importance import Importance
-from foldwise.explain.studied import Studied, learner_in
+from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.learners.catalogue.forest import RandomForest
 from foldwise.learners.fitting import Fitted, Training
 from foldwise.metrics.inference import defined_mean
-from foldwise.models.forest.boosting import Boosted
-from foldwise.models.forest.forest import Forest
-from foldwise.models.forest.growth import Grower
-from foldwise.models.forest.out_of_bag import permutation_rises
-from foldwise.resampling.results import Results
+from foldwise.models.trees.forest.boosting import Boosted
+from foldwise.models.trees.forest.forest import Forest
+from foldwise.models.trees.forest.growth import Grower
+from foldwise.models.trees.forest.out_of_bag import permutation_rises
+from foldwise.tuning.results import Results
 
 _SPLIT_BIAS = (
-    "It favours columns with many distinct values or levels, and gives even pure noise a share, so a "
+    "It favours columns with many distinct values or levels, and gives even pure noise some, so a "
     "long bar is no evidence that a column helps on new rows."
 )
 _BAG_BIAS = (
@@ -26,7 +26,7 @@ _BAG_BIAS = (
 
 
 def _out_of_bag(results: Results, fitted: Fitted, forest: Forest) -> np.ndarray:
-    data, problem, learner = results.data, results.problem, results.trials[fitted.learner].entrant.learner
+    data, problem, learner = results.data, results.problem, results.tunings[fitted.learner].spec.learner
     if forest.oob_curve is None or not isinstance(learner, RandomForest):
         raise InputError(f"{fitted.learner} grows each tree on all the rows, so none is out of bag.")
     rows, seed = np.arange(len(data.table)), problem.options.seed
@@ -35,8 +35,8 @@ def _out_of_bag(results: Results, fitted: Fitted, forest: Forest) -> np.ndarray:
     return defined_mean(permutation_rises(forest.packed, grower, seed))
 
 
-def built_in_importance(study: Studied, learner: str = "forest", *, out_of_bag: bool = False) -> Importance:
-    """Return a forest's share of impurity removed, or XGBoost's share of gain, for each of its columns.
+def built_in_importance(study: StudyLike, learner: str = "forest", *, out_of_bag: bool = False) -> Importance:
+    """Return each column's proportion of the impurity that a forest removed, or of XGBoost's gain.
 
     With `out_of_bag`, return the forest's out-of-bag permutation importance, as ranger defines it.
     Prefer `study_importance` to all three: each one's `caveat` says why.
@@ -51,16 +51,19 @@ def built_in_importance(study: Studied, learner: str = "forest", *, out_of_bag: 
         )
     if isinstance(predictor, Forest) and out_of_bag:
         values = _out_of_bag(results, fitted, predictor)
-        error = "error rate" if data.target.classes else "mean squared error"
         words = (
-            f"Rise in a tree's {error} when shuffled",
+            f"Rise in a tree's {results.task.error_name} when shuffled",
             "Measured on each tree's out-of-bag rows.",
             _BAG_BIAS,
         )
     else:
         falls = predictor.gain if isinstance(predictor, Boosted) else predictor.impurity_importance
         values = falls / (falls.sum() or 1)
-        measure = "Share of the gain" if isinstance(predictor, Boosted) else "Share of the impurity removed"
+        measure = (
+            "Proportion of the gain"
+            if isinstance(predictor, Boosted)
+            else "Proportion of the impurity removed"
+        )
         words = measure, "Measured on the training rows.", _SPLIT_BIAS
     names = [column.name for column in fitted.inputs(data.schema, data.target).columns]
     return Importance.ranked(pd.DataFrame({"column": names, "importance": values}), *words)

@@ -5,8 +5,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.stats import rankdata
 
+from foldwise.core.table import Column, Table
 from foldwise.explain.probe import spread
-from foldwise.tables.table import Column, Table
 
 CORRELATED = 0.7
 _ROWS = 2_000

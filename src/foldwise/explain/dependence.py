@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError, quoted
-from foldwise.explain.probe import Probe, spread
-from foldwise.explain.studied import probe_of
-from foldwise.tables.cells import cell_text, numbers
-from foldwise.tables.table import Column
-from foldwise.tables.target import Target
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
+from foldwise.core.table import Column
+from foldwise.core.task import Task
+from foldwise.explain.probe import Probe, probe_of, spread
+from foldwise.schema.cells import cell_text, numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +25,13 @@ class Dependence:
     grids : tuple of ndarray
         For each column, the numbers or the levels that it was set to.
     individual : ndarray of shape (n_rows, *grid sizes, n_outputs)
-        Each row's own curve: a probability for each class of `target`, or the amount.
+        Each row's own curve: a probability for each class of `task`, or the value.
     """
 
     columns: tuple[Column, ...]
     grids: tuple[np.ndarray, ...]
     individual: np.ndarray
-    target: Target
+    task: Task
 
     @property
     def average(self) -> np.ndarray:
@@ -41,8 +41,7 @@ class Dependence:
     def table(self) -> pd.DataFrame:
         """Return one row a grid point, with the mean prediction."""
         index = pd.MultiIndex.from_product(self.grids, names=[column.name for column in self.columns])
-        outputs = [f"p_{label}" for label in self.target.classes] or ["prediction"]
-        frame = pd.DataFrame(self.average.reshape(len(index), -1), index, outputs)
+        frame = pd.DataFrame(self.average.reshape(len(index), -1), index, self.task.output_names)
         return frame.reset_index(allow_duplicates=True)
 
 
@@ -92,7 +91,7 @@ def over_grid(probe: Probe, grids: Mapping[int, np.ndarray]) -> Dependence:
         np.array(column.levels, dtype=object)[grid.astype(np.intp)] if column.levels else grid
         for column, grid in zip(columns, grids.values(), strict=True)
     )
-    return Dependence(columns, shown, values.reshape(len(values), *map(len, shown), -1), probe.target)
+    return Dependence(columns, shown, values.reshape(len(values), *map(len, shown), -1), probe.task)
 
 
 def partial_dependence(

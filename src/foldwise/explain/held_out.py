@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.errors import InputError, counted
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import counted
 from foldwise.explain.importance import Importance, column_sets, shuffle_columns
-from foldwise.explain.probe import Probe, spread
-from foldwise.explain.studied import Studied, learner_in
+from foldwise.explain.probe import Probe, StudyLike, learner_in, spread
 from foldwise.features.association import column_evidence
 from foldwise.features.text.counts import largest
-from foldwise.resampling.refit import refit
-from foldwise.resampling.results import Results
-from foldwise.resampling.selection import sample_of
 from foldwise.splits.design import Split
+from foldwise.tuning.refit import refit
+from foldwise.tuning.results import Results
+from foldwise.tuning.selection import sample_of
 
-_MOST_COLUMNS, _SHORTLIST = 100, 40
+_MAX_COLUMNS, _SHORTLIST = 100, 40
 _PREDICTIONS = 20_000, 300_000  # the least and the most rows to predict, over all columns and shuffles
 _ROWS = 300, 10_000
 _RARE_ROWS = 40  # of the second largest class, without which a score is mostly luck
-_MOST_SHUFFLES = 5
+_MAX_SHUFFLES = 5
 _FITS_A_REFIT = 8
 _CHEAP_ROWS = 5_000  # refits cost little until their rows add up to this
-_SINGLE_SHARE = 5
+_SINGLE_PARTS = 5
 
 
 def _budget(results: Results) -> int:
@@ -33,11 +33,10 @@ def _budget(results: Results) -> int:
 
 
 def _rows_wanted(results: Results, n_columns: int) -> int:
-    outcome, rows = results.data.outcome, int(np.clip(_budget(results) // n_columns, *_ROWS))
-    if not outcome.n_classes:
-        return rows
-    rare = np.sort(np.bincount(outcome.y, minlength=2))[-2]
-    return max(rows, min(int(_RARE_ROWS * len(outcome) / rare), 5 * _ROWS[1]))
+    y, rows = results.data.outcome.y, int(np.clip(_budget(results) // n_columns, *_ROWS))
+    return max(
+        rows, min(int(_RARE_ROWS * len(y) / results.task.minority(y, np.arange(len(y)))), 5 * _ROWS[1])
+    )
 
 
 def _splits(results: Results, rows: int, most: int) -> dict[int, Split]:
@@ -47,7 +46,7 @@ def _splits(results: Results, rows: int, most: int) -> dict[int, Split]:
     for nest in scored[::-1][:most].tolist() or [0]:
         train, test = design.nests[nest].outer.train, design.nests[nest].outer.test
         if design.kind == "single":  # one more whole fit would double the learner's cost
-            train = train[spread(len(train), len(train) // _SINGLE_SHARE, seed)]
+            train = train[spread(len(train), len(train) // _SINGLE_PARTS, seed)]
         splits[nest] = Split(train, test[spread(len(test), rows, seed)])
         if sum(len(split.test) for split in splits.values()) >= rows:
             break
@@ -66,11 +65,11 @@ def _probe(results: Results, learner: str, nest: int, split: Split) -> Probe:
     nests = list(results.design.nests)
     nests[nest] = replace(nests[nest], outer=split)
     model = refit(replace(results, design=replace(results.design, nests=tuple(nests))), learner, nest)
-    return Probe(results.data.table.take(split.test), results.data.target, model.apply)
+    return Probe(results.data.table.take(split.test), results.task, model.apply)
 
 
 def study_importance(
-    study: Studied,
+    study: StudyLike,
     learner: str | None = None,
     *,
     metric: str | None = None,
@@ -88,7 +87,7 @@ def study_importance(
     if repeats is not None and repeats < 1:
         raise InputError(f"repeats must be at least 1; got {repeats}.")
     width = len(data.table.columns)
-    wide = width > _MOST_COLUMNS
+    wide = width > _MAX_COLUMNS
     # One fold's shortlist has read the labels of the other folds' test rows, so those cannot judge it.
     afforded = max(1, results.problem.fits // _FITS_A_REFIT, _CHEAP_ROWS // len(data.table))
     folds = 1 if wide else afforded
@@ -98,8 +97,8 @@ def study_importance(
     whole = replace(probes[0], table=data.table)
     sets = column_sets(whole, together, _shortlist(results, first) if wide else None)
     sample = sample_of(list(splits.values()), data.outcome, results.design.groups)
-    repeats = repeats or int(np.clip(_budget(results) // (len(sample.truth) * len(sets)), 1, _MOST_SHUFFLES))
-    scorer = results.metric if metric is None else results.rules.find(metric)
+    repeats = repeats or int(np.clip(_budget(results) // (len(sample.truth) * len(sets)), 1, _MAX_SHUFFLES))
+    scorer = results.metric if metric is None else results.policy.find(metric)
     found = shuffle_columns(probes, sample, scorer, sets, repeats, results.problem.options.seed)
     basis = (
         f"{found.basis} The rows come from {counted(len(splits), 'fold')}, each predicted by a fit without it"

@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError, counted, quoted
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import counted, joined, quoted
+from foldwise.core.prediction import Prediction
+from foldwise.core.task import Outcome, Regression, Task
 from foldwise.explain.correlated import correlated_sets
-from foldwise.explain.probe import Probe
-from foldwise.explain.studied import probe_of
-from foldwise.metrics.decision import Prediction
-from foldwise.metrics.inference import Measure, Sample, defined_mean
+from foldwise.explain.probe import Probe, probe_of
+from foldwise.metrics.inference import HeldOutFolds, Measure, defined_mean
 from foldwise.metrics.inputs import read_labels, read_numbers
 from foldwise.metrics.scoring import Metric, find_metric
-from foldwise.metrics.wording import joined
-from foldwise.tables.target import Target
 
 Sets = Sequence[tuple[str, tuple[int, ...]]]  # a name, and the numbers of the columns to shuffle together
 
@@ -75,7 +74,7 @@ def _shuffled(probe: Probe, sets: Sets, donors: list[np.ndarray]) -> Iterator[Pr
 
 
 def _loss(
-    sample: Sample, metric: Metric, kept: Measure, shuffles: list[Measure], donors: np.ndarray
+    sample: HeldOutFolds, metric: Metric, kept: Measure, shuffles: list[Measure], donors: np.ndarray
 ) -> list[float]:
     """Return what the shuffles cost in score, with its interval.
 
@@ -98,7 +97,7 @@ def _loss(
 
 
 def shuffle_columns(
-    probes: Sequence[Probe], sample: Sample, metric: Metric, sets: Sets, repeats: int, seed: int
+    probes: Sequence[Probe], sample: HeldOutFolds, metric: Metric, sets: Sets, repeats: int, seed: int
 ) -> Importance:
     """Measure each set of columns on one or more folds, each with its own model and its own rows."""
     rng, sizes = np.random.default_rng(seed), [len(truth) for truth in sample.truths]
@@ -141,16 +140,16 @@ def column_sets(probe: Probe, together: Any, places: Sequence[int] | None = None
     return sets
 
 
-def read_truth(truth: Any, target: Target, n_rows: int) -> np.ndarray:
-    """Return the true amounts or class numbers of `n_rows` rows."""
+def read_truth(truth: Any, task: Task, n_rows: int) -> Outcome:
+    """Return the true values or class numbers of `n_rows` rows."""
     if np.size(truth) != n_rows:
         raise InputError(f"truth has {counted(np.size(truth), 'value')}, but the data has {n_rows:,} rows.")
-    if not target.classes:
-        return read_numbers(truth, "truth")
-    codes, every = read_labels(truth, "truth", target.classes)
-    if unknown := every[len(target.classes) :]:
-        raise InputError(f"truth has {quoted(unknown)}, but the model knows {quoted(target.classes)}.")
-    return codes
+    if isinstance(task, Regression):
+        return Outcome(read_numbers(truth, "truth"), task)
+    codes, every = read_labels(truth, "truth", task.classes)
+    if unknown := every[len(task.classes) :]:
+        raise InputError(f"truth has {quoted(unknown)}, but the model knows {quoted(task.classes)}.")
+    return Outcome(codes, task)
 
 
 def permutation_importance(
@@ -174,9 +173,9 @@ def permutation_importance(
     data : frame, array or path
         Rows that the model was not trained on. On its own training rows, noise looks important.
     truth : sequence
-        Each row's label or amount.
+        Each row's label or number.
     metric : str, optional
-        Any metric of a study. The default is `auc`, or `rmse` for amounts.
+        Any metric of a study. The default is `auc`, or `rmse` for regression.
     together : bool, or mapping of a name to columns
         Sets of columns to shuffle as one, besides each alone. True finds the correlated sets.
     group : sequence, optional
@@ -187,6 +186,6 @@ def permutation_importance(
     if repeats < 1 or n_rows < 2:
         raise InputError(f"Shuffling takes at least 1 repeat and 2 rows; got {repeats} and {n_rows}.")
     groups = None if group is None else (read_labels(group, "group", n_rows=n_rows)[0],)
-    sample = Sample((read_truth(truth, probe.target, n_rows),), groups)
-    scorer = find_metric(metric, len(probe.target.classes))
+    sample = HeldOutFolds((read_truth(truth, probe.task, n_rows),), groups)
+    scorer = find_metric(metric, probe.task)
     return shuffle_columns([probe], sample, scorer, column_sets(probe, together), repeats, seed)

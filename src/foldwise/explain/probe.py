@@ -1,24 +1,24 @@
-"""Any fitted model with rows to question it on, behind one interface."""
+"""Any fitted model or study, with rows to question it on, behind one interface."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError, quoted
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
+from foldwise.core.options import Options
+from foldwise.core.prediction import Decision, Prediction
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Regression, Task
+from foldwise.core.threads import serial_blas
+from foldwise.io.frames import INDEX_COLUMNS, as_frame
+from foldwise.io.read import read_frame
 from foldwise.learners.model import Model
-from foldwise.metrics.decision import Decision
-from foldwise.metrics.scoring import Prediction
-from foldwise.options import Options
-from foldwise.tables.cells import cell_text
-from foldwise.tables.frames import as_frame
-from foldwise.tables.read import read_frame
-from foldwise.tables.row_labels import INDEX_COLUMNS
-from foldwise.tables.table import Column, Table
-from foldwise.tables.target import Target
-from foldwise.threads import serial_blas
+from foldwise.schema.cells import cell_text
+from foldwise.tuning.results import Results
 
 _BATCH_CELLS = 2_000_000
 
@@ -30,16 +30,16 @@ class Probe:
     """Encoded rows, and a model's way of predicting them or altered copies of them."""
 
     table: Table
-    target: Target
+    task: Task
     apply: Callable[[Table], Prediction]
 
     @classmethod
     def of(cls, model: Any, data: Any) -> Probe:
         """Pair a foldwise `Model`, or anything with `predict_proba` or `predict`, with some rows."""
         if isinstance(model, Model):
-            probe = cls(model.encode(data), model.target, model.apply)
+            probe = cls(model.encode(data), model.target.task, model.apply)
         elif hasattr(model, "predict_proba") or hasattr(model, "predict"):
-            probe = _outside_probe(model, data)
+            probe = _estimator_probe(model, data)
         else:
             raise InputError(f"Cannot explain a {type(model).__name__}: it has no predict method.")
         if not len(probe.table):
@@ -66,7 +66,7 @@ class Probe:
     def predict(self, changes: Sequence[Change]) -> Iterator[Prediction]:
         """Predict one altered copy of the rows for each change, many copies to a call of the model."""
         n, width = self.table.values.shape
-        step = max(1, _BATCH_CELLS // (n * (width + len(self.target.classes))))
+        step = max(1, _BATCH_CELLS // (n * (width + self.task.n_classes)))
         for start in range(0, len(changes), step):
             batch = changes[start : start + step]
             values = np.tile(self.table.values.T, len(batch)).T
@@ -76,9 +76,7 @@ class Probe:
                     values[span, place] = cells
             with serial_blas:
                 whole = self.apply(replace(self.table, values=values))
-            for span in spans:
-                labels = None if whole.labels is None else whole.labels[span]
-                yield replace(whole, values=whole.values[span], labels=labels)
+            yield from map(whole.take, spans)
 
 
 def spread(count: int, most: int, seed: int = 0) -> np.ndarray:
@@ -109,7 +107,7 @@ def _encode(name: str, cells: pd.Series) -> tuple[Column, np.ndarray, Callable[[
     return column, np.where(codes < 0, np.nan, codes), levels
 
 
-def _outside_frame(model: Any, data: Any) -> pd.DataFrame:
+def _estimator_frame(model: Any, data: Any) -> pd.DataFrame:
     if isinstance(data, np.ndarray | list):
         return as_frame(data).infer_objects().add_prefix("x")
     names = [str(name) for name in getattr(model, "feature_names_in_", ())]
@@ -119,9 +117,9 @@ def _outside_frame(model: Any, data: Any) -> pd.DataFrame:
     return frame[names] if names else frame.drop(columns=list(frame.attrs.get(INDEX_COLUMNS, ())))
 
 
-def _outside_probe(model: Any, data: Any) -> Probe:
+def _estimator_probe(model: Any, data: Any) -> Probe:
     """Wrap an estimator so that it is given cells of the types that the user gave."""
-    frame = _outside_frame(model, data)
+    frame = _estimator_frame(model, data)
     columns, values, decoders = zip(*(_encode(name, frame[name]) for name in frame.columns), strict=True)
     named = hasattr(model, "feature_names_in_") and not isinstance(data, np.ndarray | list)
 
@@ -137,11 +135,41 @@ def _outside_probe(model: Any, data: Any) -> Probe:
                 f"{type(model).__name__} gives no probabilities. Wrap it in CalibratedClassifierCV."
             )
         return Probe(
-            table, Target("outcome"), lambda t: Prediction(np.reshape(model.predict(cells(t)), (-1, 1)))
+            table, Regression("outcome"), lambda t: Prediction(np.reshape(model.predict(cells(t)), (-1, 1)))
         )
     labels = getattr(model, "classes_", None)
     if labels is None:
         labels = range(model.predict_proba(cells(table.take(np.arange(1)))).shape[1])
-    target = Target("outcome", tuple(map(cell_text, labels)), 1 if len(labels) == 2 else None)
-    decision = Decision(target.positive)
-    return Probe(table, target, lambda t: decision.decide(np.asarray(model.predict_proba(cells(t)), float)))
+    task = Task.of(tuple(map(cell_text, labels)), target="outcome")
+    decision = Decision.of(task)
+    return Probe(table, task, lambda t: decision.decide(np.asarray(model.predict_proba(cells(t)), float)))
+
+
+@runtime_checkable
+class StudyLike(Protocol):
+    """A `Study`, or anything else with its results and its models."""
+
+    @property
+    def results(self) -> Results: ...
+
+    @property
+    def models(self) -> Mapping[str, Model]: ...
+
+
+def learner_in(results: Results, learner: str | None) -> str:
+    """Check a learner's name against the leaderboard. None stands for the selected learner."""
+    ran = [row.learner for row in results.leaderboard]
+    if learner is not None and learner not in ran:
+        raise InputError(f"The study has no learner '{learner}'. It ran {quoted(ran, 30)}.")
+    return learner or results.selected.learner
+
+
+def probe_of(model: Any, data: Any) -> Probe:
+    """Pair a model with rows. A study stands for its selected model and, unless given others, its rows."""
+    if isinstance(model, StudyLike):
+        own, model = model.results.data, model.models[model.results.selected.learner]
+        if data is None:
+            return Probe(own.table, own.target.task, model.apply)
+    if data is None:
+        raise InputError("Give the rows to explain the model on, as data. Only a study has its own.")
+    return Probe.of(model, data)

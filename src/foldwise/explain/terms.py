@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.options import Options
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome, Regression, Task
 from foldwise.features.association import class_totals, presence_deviance
 from foldwise.features.text.counts import Count, Terms
 from foldwise.features.text.settings import TextSettings, whole_number
 from foldwise.features.text.tokens import Bag
-from foldwise.options import Options
-from foldwise.resampling.results import Results
-from foldwise.tables.read import read_frame
-from foldwise.tables.schema import find_columns, type_frame
-from foldwise.tables.table import Outcome, Table
-from foldwise.tables.target import Target
-from foldwise.tables.target_kind import infer_target
+from foldwise.io.read import read_frame
+from foldwise.schema.infer_target import infer_target
+from foldwise.schema.schema import find_columns, type_frame
+from foldwise.tuning.results import Results
 
 _FIELDS = {
     "column": str,
@@ -42,33 +42,33 @@ def telling_terms(source: Any, target: str | None = None, *, most: int = 20, **o
     source : Study, Results, path or frame
         A path or a frame needs `target`, is not audited, and takes `options` as `compare` does.
     most : int
-        The most terms for each text column and class. An amount has the classes `low` and `high`, cut at
-        its median.
+        The most terms for each text column and class. A numeric target has the classes `low` and `high`, cut
+        at its median.
 
     Returns
     -------
     DataFrame
         `column`, `class`, `term`, `word` (the term's commonest spelling), `rows` (of the class, holding the
-        term), their `share` of the class's texts, `share_elsewhere`, and `strength` (the root of the G
+        term), their `fraction` of the class's texts, `share_elsewhere`, and `strength` (the root of the G
         statistic). The strongest of each class come first. It is empty if there is no free text.
     """
     most, results = whole_number("most", most), getattr(source, "results", source)
     if isinstance(results, Results):
         data, settings = results.data, results.problem.text
-        table, outcome, predicted = data.table, data.outcome, data.target
+        table, outcome = data.table, data.outcome
     else:
         stated = Options.of(options)
         settings = TextSettings.of(stated.language, stated.terms)
-        table, outcome, predicted = _read(source, target, stated)
-    outcome = outcome if outcome.n_classes else _halves(outcome.y)
+        table, outcome = _read(source, target, stated)
+    outcome = _halves(outcome.y) if isinstance(outcome.task, Regression) else Outcome(outcome.y, outcome.task)
     records: list[tuple[Any, ...]] = []
-    for text in Count.of(settings).learn(table, outcome).apply(table).texts:
+    for text in Count.of(settings).fit(table, outcome).transform(table).texts:
         bag = settings.tokenizer.bag(table.texts[text.column.name])
-        records += _records(text, bag, outcome, predicted.classes or ("low", "high"), most)
+        records += _records(text, bag, outcome, outcome.task.classes, most)
     return pd.DataFrame(records, columns=list(_FIELDS)).astype(_FIELDS)
 
 
-def _read(source: Any, target: str | None, options: Options) -> tuple[Table, Outcome, Target]:
+def _read(source: Any, target: str | None, options: Options) -> tuple[Table, Outcome]:
     if target is None:
         raise InputError("telling_terms needs a study, or a table and the name of its target.")
     frame = read_frame(source, [target], options)
@@ -78,14 +78,14 @@ def _read(source: Any, target: str | None, options: Options) -> tuple[Table, Out
     _, table, _ = type_frame(frame.drop(columns=name).iloc[rows], options)
     dropped = find_columns(options.drop, frame.columns, "drop")
     table = table.select(j for j, kept in enumerate(table.names) if kept not in dropped)
-    return table.private(find_columns(options.keep, frame.columns, "keep")), outcome, predicted
+    return table.private(find_columns(options.keep, frame.columns, "keep")), outcome
 
 
-def _halves(amounts: np.ndarray) -> Outcome:
+def _halves(values: np.ndarray) -> Outcome:
     """Cut at the median. Rows on it are low, unless that leaves none high."""
-    median = np.median(amounts)
-    high = amounts > median if median < amounts.max() else amounts >= median
-    return Outcome(high.astype(np.int64), 2)
+    median = np.median(values)
+    high = values > median if median < values.max() else values >= median
+    return Outcome(high.astype(np.int64), Task.of(("low", "high")))
 
 
 def _records(
@@ -99,7 +99,7 @@ def _records(
     for k in np.flatnonzero((sizes > 0) & (sizes < sizes.sum())):
         hits = np.column_stack([holding[:, k], everywhere - holding[:, k]])
         rows = np.array([sizes[k], sizes.sum() - sizes[k]])
-        shares, strength = hits / rows, np.sqrt(presence_deviance(hits, rows))
-        commoner = np.flatnonzero(shares[:, 0] > shares[:, 1])
+        fractions, strength = hits / rows, np.sqrt(presence_deviance(hits, rows))
+        commoner = np.flatnonzero(fractions[:, 0] > fractions[:, 1])
         for t in commoner[np.argsort(-strength[commoner], kind="stable")[:most]]:
-            yield text.column.name, classes[k], terms[t], words[t], hits[t, 0], *shares[t], strength[t]
+            yield text.column.name, classes[k], terms[t], words[t], hits[t, 0], *fractions[t], strength[t]

@@ -8,17 +8,18 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import xlogy
 
+from foldwise.core.table import Table
+from foldwise.core.task import Classification, Outcome
 from foldwise.features.moments import blocks, moments, standardise
 from foldwise.features.text.counts import document_counts, with_entries
-from foldwise.tables.table import Outcome, Table
 
 
 def class_totals(matrix: csr_array, outcome: Outcome) -> np.ndarray:
     """Return each column's weighted sum over the rows of each class, as (n_columns, n_classes)."""
     lengths = np.diff(matrix.indptr)
     cells = matrix.indices.astype(np.intp) * outcome.n_classes + np.repeat(outcome.y, lengths)
-    amounts = matrix.data if outcome.weights is None else matrix.data * np.repeat(outcome.weights, lengths)
-    totals = np.bincount(cells, amounts, matrix.shape[1] * outcome.n_classes)
+    values = matrix.data if outcome.weights is None else matrix.data * np.repeat(outcome.weights, lengths)
+    totals = np.bincount(cells, values, matrix.shape[1] * outcome.n_classes)
     return totals.astype(np.float64, copy=False).reshape(-1, outcome.n_classes)
 
 
@@ -41,11 +42,11 @@ def _deviate(statistic: np.ndarray, freedom: np.ndarray) -> np.ndarray:
 
 
 class _Basis:
-    """The outcome as orthonormal columns: one for each class, or the standardised amount."""
+    """The outcome as orthonormal columns: one for each class, or the standardised value."""
 
     def __init__(self, outcome: Outcome) -> None:
         rows = len(outcome)
-        if outcome.n_classes:
+        if isinstance(outcome.task, Classification):
             sizes = np.bincount(outcome.y)
             self.places, self.entries = outcome.y, 1 / np.sqrt(sizes[outcome.y])
             self.freedom = int(np.count_nonzero(sizes)) - 1
@@ -112,9 +113,8 @@ def term_evidence(counts: csr_array, outcome: Outcome) -> np.ndarray:
     """
     basis, documents = _Basis(outcome), document_counts(counts)
     presence = with_entries(counts, np.ones(counts.nnz))
-    if outcome.n_classes:
-        sizes = np.bincount(outcome.y, minlength=outcome.n_classes)
-        statistic = presence_deviance(class_totals(presence, outcome), sizes)
+    if isinstance(outcome.task, Classification):
+        statistic = presence_deviance(class_totals(presence, outcome), outcome.class_counts())
     else:
         statistic = basis.of_flags((presence.T @ basis.entries)[:, None], documents)
     return _deviate(statistic, (documents < len(outcome)) * basis.freedom)

@@ -5,26 +5,27 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Outcome
 from foldwise.features.moments import blocks, moments, standardise
-from foldwise.features.steps import Step
-from foldwise.features.text.counts import Worded, largest
+from foldwise.features.text.counts import TextTable, largest
 from foldwise.features.text.tokens import require_strings
+from foldwise.features.transformers import FittedTransformer
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Column, Outcome, Table
 
-MOST_INDICATORS = 100
+MAX_INDICATORS = 100
 
 _Output = tuple[int, int, float, float, str]  # one entry of each of `Encoded`'s fields
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded(Step, tag="encoded"):
+class Encoded(FittedTransformer, tag="encoded"):
     """Output column k is `(f(x[source[k]]) - centre[k]) / scale[k]`, with 0 for a missing cell.
 
     `f` is the number itself (or an ordinal level's place) where `level[k]` is NUMBER, whether it is
     missing where it is BLANK, and otherwise whether the category has that level.
 
-    A table gives a row-major array. A `Worded` gives a CSR array that ends with its terms as they are:
+    A table gives a row-major array. A `TextTable` gives a CSR array that ends with its terms as they are:
     their level is TERM, their centre 0 and their scale 1.
     """
 
@@ -38,7 +39,7 @@ class Encoded(Step, tag="encoded"):
     scale: np.ndarray
     labels: tuple[str, ...]
 
-    def apply(self, x: Table | Worded) -> np.ndarray | csr_array:
+    def transform(self, x: Table | TextTable) -> np.ndarray | csr_array:
         if isinstance(x, Table):
             return self._ordinary(x)
         return hstack([csr_array(self._ordinary(x.table)), x.matrix()], format="csr", dtype=np.float64)
@@ -80,8 +81,8 @@ class Encode:
     A column that is constant in the training rows gives no output.
     """
 
-    def learn(self, x: Table | Worded, outcome: Outcome) -> Encoded:
-        worded = Worded.of(x)
+    def fit(self, x: Table | TextTable, outcome: Outcome) -> Encoded:
+        worded = TextTable.of(x)
         outputs = _ordinary_outputs(worded.table)
         for j, text in enumerate(worded.texts, len(worded.table.columns)):
             name = text.column.name
@@ -103,7 +104,7 @@ def _ordinary_outputs(x: Table) -> list[_Output]:
             outputs.append((j, Encoded.NUMBER, mean, deviation, column.name))
         elif deviation:
             cells = x.values[:, j]
-            shares = np.bincount(cells[~np.isnan(cells)].astype(np.intp)) / known
-            common = [k for k in largest(shares, MOST_INDICATORS).tolist() if shares[k]]
-            outputs += [(j, k, shares[k], 1.0, f"{column.name} = {column.levels[k]}") for k in common]
+            fractions = np.bincount(cells[~np.isnan(cells)].astype(np.intp)) / known
+            common = [k for k in largest(fractions, MAX_INDICATORS).tolist() if fractions[k]]
+            outputs += [(j, k, fractions[k], 1.0, f"{column.name} = {column.levels[k]}") for k in common]
     return outputs

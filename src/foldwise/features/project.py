@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from foldwise.features.steps import Step
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Outcome
+from foldwise.features.transformers import FittedTransformer
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Column, Outcome, Table
 
 _EXACT_UP_TO = 400  # the shorter side of a dense matrix; past it, a sketch costs less
 _SKETCH_ROWS = 20_000
@@ -18,13 +19,13 @@ _ROUNDING = 1e4  # a variance below this many epsilons of the whole is no direct
 
 
 @dataclass(frozen=True, eq=False)
-class Projected(Step, tag="projected"):
+class Projected(FittedTransformer, tag="projected"):
     """Turn a matrix into the table `x @ axes - offset`, whose columns are centred on the training rows."""
 
     axes: np.ndarray
     offset: np.ndarray
 
-    def apply(self, x: Any) -> Table:
+    def transform(self, x: Any) -> Table:
         return Table(self.columns(()), np.asfortranarray(x @ self.axes - self.offset))
 
     def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
@@ -45,7 +46,7 @@ class Project:
 
     most: int
 
-    def learn(self, x: Any, outcome: Outcome) -> Projected:
+    def fit(self, x: Any, outcome: Outcome) -> Projected:
         exact = not issparse(x) and min(x.shape) <= _EXACT_UP_TO
         axes = _leading_axes(x if exact else _sketch(x, self.most + _SPARE_DIRECTIONS), self.most)
         axes = np.ascontiguousarray(axes if axes.size else np.zeros((x.shape[1], 1)), dtype=np.float32)

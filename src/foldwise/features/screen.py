@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Outcome
 from foldwise.features.association import column_evidence, term_evidence
-from foldwise.features.steps import Step
-from foldwise.features.text.counts import Terms, Worded, largest, split_columns
+from foldwise.features.text.counts import Terms, TextTable, largest, split_columns
+from foldwise.features.transformers import FittedTransformer
 from foldwise.stored import require_array
-from foldwise.tables.table import Column, Outcome, Table
 
 
 def _with_terms(column: Column, places: np.ndarray) -> Column:
@@ -16,20 +17,20 @@ def _with_terms(column: Column, places: np.ndarray) -> Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Screened(Step, tag="screened"):
+class Screened(FittedTransformer, tag="screened"):
     """Keep the ordinary columns at `places` and, of each text column, the `terms` at its places."""
 
     places: np.ndarray
     terms: tuple[np.ndarray, ...] = ()
 
-    def apply(self, x: Table | Worded) -> Table | Worded:
+    def transform(self, x: Table | TextTable) -> Table | TextTable:
         if isinstance(x, Table):
             return x.select(self.places.tolist())
         texts = tuple(
             Terms(_with_terms(text.column, kept), text.matrix[:, kept], text.known)
             for text, kept in zip(x.texts, self.terms, strict=True)
         )
-        return Worded(x.table.select(self.places.tolist()), texts)
+        return TextTable(x.table.select(self.places.tolist()), texts)
 
     def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
         plain, texts = split_columns(given)
@@ -46,8 +47,8 @@ class Screen:
 
     most: int
 
-    def learn(self, x: Table | Worded, outcome: Outcome) -> Screened:
-        worded = Worded.of(x)
+    def fit(self, x: Table | TextTable, outcome: Outcome) -> Screened:
+        worded = TextTable.of(x)
         parts = [column_evidence(worded.table, outcome)]
         parts += [term_evidence(text.matrix, outcome) for text in worded.texts]
         ends = np.cumsum([len(part) for part in parts])

@@ -5,20 +5,19 @@ import io
 import json
 import math
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from foldwise import limits
-from foldwise.errors import InputError, warn
-from foldwise.files import check_replaceable, check_writable, first_bytes, replacing
+from foldwise.core.errors import InputError
+from foldwise.io.atomic import check_replaceable, check_writable, first_bytes, replacing
 from foldwise.learners.catalogue import catalogue
 from foldwise.learners.packing import pack, unpack
-from foldwise.stored import require
-from foldwise.tables.table import Column, Table, Texts
+from foldwise.stored import Stored, require
 from foldwise.version import __version__
-lazy from foldwise.learners.model import Model
 
 FORMAT = 1
 _MAIN, _CHECKSUMS = "model.json", "checksums.json"
@@ -37,18 +36,16 @@ def _checksum(content: bytes) -> dict[str, Any]:
 
 def _check_sizes(subject: str, sizes: dict[str, int], way_out: str) -> None:
     text = sizes.get(_MAIN, 0) + sizes.get(_CHECKSUMS, 0)
-    limits.check_limit(subject, text, limits.MOST_MODEL_JSON_BYTES, "bytes of JSON", way_out)
-    limits.check_limit(subject, sum(sizes.values()), limits.MOST_MODEL_BYTES, "bytes unpacked", way_out)
+    limits.check_limit(subject, text, limits.MAX_MODEL_JSON_BYTES, "bytes of JSON", way_out)
+    limits.check_limit(subject, sum(sizes.values()), limits.MAX_MODEL_BYTES, "bytes unpacked", way_out)
 
 
-def write(model: Model, path: Path) -> None:
+def write(model: Stored, path: Path, holds_rows: bool) -> None:
     """Write a model atomically, over nothing but an earlier model. Equal models give equal bytes."""
     check_writable(path.parent)
     check_replaceable(path, is_model_file)
     arrays: list[np.ndarray] = []
-    parts: list[Any] = []
-    packed = pack(model, parts, arrays)
-    holds_rows = any(getattr(part, "holds_rows", False) for part in parts)
+    packed = pack(model, arrays)
     main = {"format": FORMAT, "foldwise": __version__, "holds_training_rows": holds_rows, "model": packed}
     checksums = {}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -64,17 +61,15 @@ def write(model: Model, path: Path) -> None:
         add(_CHECKSUMS, json.dumps(checksums).encode())
         sizes = {name: checksum["bytes"] for name, checksum in checksums.items()}
         _check_sizes("The model", sizes, "Choose a smaller learner with --select.")
-    if holds_rows:
-        warn(f"The saved {model.learner} model contains training rows. Share it only as you would the data.")
 
 
-def read(path: Path) -> Model:
-    """Read what `write` wrote. Each part is checked before a trial prediction runs the whole."""
+def read(path: Path, try_out: Callable[[Any], None]) -> Any:
+    """Read what `write` wrote. Each part is checked before `try_out` runs the whole."""
     catalogue()  # importing the learners registers their stored types
     try:
         with zipfile.ZipFile(path) as archive:
             model = _read_archive(archive, f"'{path}'")
-        _try_out(model)
+        try_out(model)
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -128,25 +123,3 @@ def _array(content: bytes) -> np.ndarray:
     require(math.prod(max(length, 1) for length in shape) < 2**32, "an array has the wrong shape")
     flat = np.frombuffer(content, np.uint8 if dtype.kind == "b" else dtype, offset=buffer.tell())
     return flat.astype(dtype.newbyteorder("=")).reshape(shape, order="F" if column_major else "C")
-
-
-def _highest(column: Column) -> float:
-    """Return a category's last level or, for a number, one that no level could be."""
-    if column.kind in ("numeric", "date"):
-        return 1e9
-    return 0.0 if column.kind == "text" else len(column.levels) - 1.0 if column.levels else np.nan
-
-
-def _try_out(model: Model) -> None:
-    """Predict two made-up rows, so that parts that do not fit each other are found on loading."""
-    require(getattr(model, "tag", None) == "model", "it holds something other than a model")
-    columns = model.schema.columns
-    values = np.array([list(map(_highest, columns)), [np.nan] * len(columns)], order="F")
-    texts = {c.name: Texts(np.array(["trial"], dtype=object)) for c in columns if c.kind == "text"}
-    with np.errstate(all="ignore"):
-        prediction = model.apply(Table(columns, values, texts))
-    classes = model.classes_
-    require(prediction.values.shape == (2, len(classes) or 1), "its outputs do not match its classes")
-    require(np.isfinite(prediction.values).all(), "its predictions are not finite")
-    labelled = prediction.labels is not None and np.isin(prediction.labels, range(len(classes))).all()
-    require(labelled or not len(classes), "its labels do not match its classes")

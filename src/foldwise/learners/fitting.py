@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Fold, Step
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Features, FittedTransformer, Fold
 from foldwise.learners.learner import Context, Learner
 from foldwise.models.output import widen
 from foldwise.models.predictor import Constant, Inputs, Predictor
+from foldwise.schema.schema import Schema
+from foldwise.schema.target import Target
 from foldwise.stored import Stored, require, require_array
-from foldwise.tables.schema import Schema
-from foldwise.tables.table import Outcome, Table
-from foldwise.tables.target import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Fitted(Stored, tag="fitted"):
 
     learner: str
     settings: dict[str, Any]
-    steps: tuple[Step, ...]
+    steps: tuple[FittedTransformer, ...]
     predictor: Predictor
     present: np.ndarray
 
@@ -32,14 +33,17 @@ class Fitted(Stored, tag="fitted"):
         """Return what the predictor sees of a table."""
         x: Any = table
         for step in self.steps:
-            x = step.apply(x)
+            x = step.transform(x)
         return x
 
     def inputs(self, schema: Schema, target: Target) -> Inputs:
         """Describe the predictor's inputs and outputs."""
-        positive = None if target.positive is None else target.classes[target.positive]
         return Inputs(
-            schema, tuple(compress(target.classes, self.present)), self.steps, positive, studied=True
+            schema,
+            tuple(compress(target.classes, self.present)),
+            self.steps,
+            target.task.positive_label,
+            studied=True,
         )
 
     def scores(self, table: Table) -> np.ndarray:
@@ -49,11 +53,6 @@ class Fitted(Stored, tag="fitted"):
     def check(self) -> None:
         require_array(self.present, np.bool_, (None,))
         require(self.present.any(), "the model knows no class")
-
-
-def _is_empty(x: Any) -> bool:
-    """Say whether the feature steps have left no column, as they do if no word of a text is common."""
-    return not (x.columns if isinstance(x, Table) else getattr(x, "shape", (0, 1))[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,24 +76,29 @@ class Training:
         """Take the training `rows`, or a stratified sample of `limit` of them."""
         if limit is not None and len(rows) > limit:
             shuffled = np.random.default_rng(problem.options.seed).permutation(rows)
-            if outcome.n_classes:
-                shuffled = shuffled[np.argsort(outcome.y[shuffled], kind="stable")]
+            shuffled = shuffled[np.argsort(outcome.task.strata(outcome.y[shuffled], 1), kind="stable")]
             rows = np.sort(shuffled[np.linspace(0, len(rows) - 1, limit).astype(np.intp)])
-        outcome, present = outcome.take(rows), np.ones(1, dtype=bool)
-        if outcome.n_classes:
-            present = np.bincount(outcome.y, minlength=outcome.n_classes) > 0
-            outcome = Outcome((np.cumsum(present) - 1)[outcome.y], int(present.sum()))
+        present, outcome = outcome.task.present(outcome.take(rows))
         return cls(
             Fold(table if len(rows) == len(table) else table.take(rows), outcome, new), present, problem
         )
 
+    @property
+    def _constant(self) -> Constant:
+        return Constant(self.fold.outcome.task.baseline(self.fold.outcome))
+
+    def _features(self, learner: Learner, candidate: Candidate) -> Features | None:
+        """Return None if there is one class to learn, or no column is left, as when no word is common."""
+        if self.present.sum() == 1 < len(self.present):
+            return None
+        features = self.fold.features(learner.pipeline(self.problem, candidate))
+        x = features.train
+        return features if (x.columns if isinstance(x, Table) else getattr(x, "shape", (0, 1))[1]) else None
+
     def fit(self, learner: Learner, candidate: Candidate, jobs: int = 1, independent: bool = True) -> Fitted:
         """Fit one candidate. `independent` is False if the rows come in groups."""
-        if self.fold.outcome.n_classes == 1:
-            return Fitted(learner.name, dict(candidate), (), Constant(np.zeros(1)), self.present)
-        features = self.fold.features(learner.recipes(self.problem, candidate))
-        if _is_empty(features.train):
-            return Fitted(learner.name, dict(candidate), (), Constant.of(self.fold.outcome), self.present)
+        if (features := self._features(learner, candidate)) is None:
+            return Fitted(learner.name, dict(candidate), (), self._constant, self.present)
         obstacle = None
         if not independent:
             obstacle = "the rows come in groups, and the standard errors would treat them as independent"
@@ -106,12 +110,8 @@ class Training:
 
     def path(self, learner: Learner, candidates: Sequence[Candidate]) -> np.ndarray:
         """Score the new rows for candidates that share their features and one fit."""
-        if self.fold.outcome.n_classes == 1:
-            return widen(np.zeros((len(candidates), len(self.fold.new or ()), 1)), self.present)
-        features = self.fold.features(learner.recipes(self.problem, candidates[0]))
-        if _is_empty(features.train):
-            scores = Constant.of(self.fold.outcome).scores(features.new)
-            return widen(np.stack([scores] * len(candidates)), self.present)
+        if (features := self._features(learner, candidates[0])) is None:
+            return widen(np.stack([self._constant.scores(self.fold.new)] * len(candidates)), self.present)
         context = Context(self.problem.options.seed)
         scores = learner.path(features.train, self.fold.outcome, features.new, candidates, context)
         scores[~np.isfinite(scores).all(axis=(1, 2))] = np.nan

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Outcome, Task
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.models.predictor import Predictor
-from foldwise.tables.table import Outcome
 lazy from foldwise.metrics.scoring import Metric
 
 
@@ -37,7 +37,9 @@ class Learner:
     name: str
     title: str
     complexity: float  # `select="simplest"` prefers the lower
-    regression: ClassVar[bool] = True
+    task: type[Task] = Task  # the kind that it takes
+    is_baseline: ClassVar[bool] = False  # True for the one that every study runs, and sets the others against
+    readable: bool = False  # True if the report shows its model, though it is not selected
     parameters: tuple[str, ...] = ()  # the names that `grids` may use
     along: tuple[str, ...] = ()  # the parameters for whose every value one fit answers
     probabilistic: bool = True  # False if the scores mean nothing until they are calibrated
@@ -47,7 +49,7 @@ class Learner:
 
     def unsuitable(self, problem: Problem) -> str | None:
         """Say why the learner cannot run, if it cannot."""
-        return None if problem.n_classes or self.regression else "it predicts classes, not amounts"
+        return None if isinstance(problem.task, self.task) else f"it needs {self.task.requirement}"
 
     def too_costly(self, problem: Problem) -> str | None:
         """Say why the learner would swamp the study, if so. Naming it in `learners` overrides this."""
@@ -69,9 +71,9 @@ class Learner:
         """Name the calibrations that a candidate may get, the simplest first."""
         return ("none", "platt", "isotonic")[not self.probabilistic :]
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        """Return the chain that makes the `x` of `fit` and `path`."""
-        return chains.native(problem, candidate)
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        """Return the pipeline that makes the `x` of `fit` and `path`."""
+        return pipelines.native(problem, candidate)
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> Predictor:
         """Fit one candidate."""

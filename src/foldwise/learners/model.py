@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.errors import InputError, counted, quoted
+from foldwise.core.errors import InputError, warn
+from foldwise.core.formatting import counted, quoted
+from foldwise.core.options import Options
+from foldwise.core.prediction import Calibration, Decision, Prediction
+from foldwise.core.table import Column, Table, Texts
+from foldwise.core.task import Classification
+from foldwise.io.read import read_frame
 from foldwise.learners import file
 from foldwise.learners.fitting import Fitted
-from foldwise.metrics.decision import Calibration, Decision, Prediction
 from foldwise.models.output import Output
 from foldwise.models.predictor import Readable
-from foldwise.options import Options
+from foldwise.schema.names import find_columns
+from foldwise.schema.new_data import DataIssues, Ranges
+from foldwise.schema.schema import Schema
+from foldwise.schema.target import Target
 from foldwise.stored import Stored, require
-from foldwise.tables.names import find_columns
-from foldwise.tables.new_data import Oddities, Ranges
-from foldwise.tables.read import read_frame
-from foldwise.tables.schema import Schema
-from foldwise.tables.table import Table
-from foldwise.tables.target import Target
 
 DROP_HINT = "predict without it with --drop '{}'"
 
@@ -52,12 +54,12 @@ class Model(Stored, tag="model"):
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of `predict_proba`'s columns."""
-        return self.target.labels
+        return self.target.task.labels
 
     @property
     def threshold(self) -> float | None:
         """The probability from which the positive class is predicted, if there are two classes."""
-        return None if self.target.positive is None else self.decision.threshold
+        return self.decision.cutoff
 
     @property
     def holds_rows(self) -> bool:
@@ -69,64 +71,64 @@ class Model(Stored, tag="model"):
         """The tree, rules, tables or coefficients in the user's words, if the learner has such a form."""
         if len(self.members) > 1:
             return None
-        [member], classes = self.members, self.target.classes
-        output = (
-            Output(classes, member.fitted.present, member.calibration, self.decision) if classes else None
-        )
+        [member] = self.members
+        output = Output.of(self.target.classes, member.fitted.present, member.calibration, self.decision)
         inputs = replace(member.fitted.inputs(self.schema, self.target), output=output)
         return member.fitted.predictor.readable(inputs)
 
     def encode(self, data: Any, **options: Any) -> Table:
         """Read a path or a frame, and hold it to the schema. The columns in `drop` count as missing."""
         stated = Options.of(options)
-        oddities = self.oddities(stated)
-        table = self.schema.encode(read_frame(data, self.schema.inputs, stated), oddities)
-        oddities.require_columns(DROP_HINT)
-        oddities.warn()
+        issues = self.issues(stated)
+        table = self.schema.encode(read_frame(data, self.schema.inputs, stated), issues)
+        issues.require_columns(DROP_HINT)
+        issues.warn()
         return table
 
-    def oddities(self, options: Options) -> Oddities:
+    def issues(self, options: Options) -> DataIssues:
         """Start a record of what is odd about some new data."""
-        return Oddities(self.ranges, find_columns(options.drop, self.schema.inputs, "drop"))
+        return DataIssues(self.ranges, find_columns(options.drop, self.schema.inputs, "drop"))
 
     def apply(self, table: Table) -> Prediction:
         """Predict rows that are already encoded."""
         if not len(table):
-            return self.decision.decide(np.empty((0, len(self.target.classes) or 1)))
+            return self.decision.decide(np.empty((0, self.target.task.n_outputs)))
         values = [m.weight * m.calibration.apply(m.fitted.scores(table)) for m in self.members]
         return self.decision.decide(np.sum(values, axis=0))
 
     def predict(self, data: Any, **options: Any) -> np.ndarray:
-        """Return a label or an amount for each row of a path or a frame, in order."""
-        prediction = self.apply(self.encode(data, **options))
-        return prediction.values[:, 0] if prediction.labels is None else self.classes_[prediction.labels]
+        """Return a label or a numeric target for each row of a path or a frame, in order."""
+        return self.target.task.decode(self.apply(self.encode(data, **options)).point)
 
     def predict_proba(self, data: Any, **options: Any) -> np.ndarray:
         """Return each row's probability of each of `classes_`."""
-        if not self.target.classes:
-            raise InputError(f"'{self.target.name}' is an amount, so it has no probabilities. Use predict.")
+        self.target.task.require(Classification, "predict_proba")
         return self.apply(self.encode(data, **options)).values
 
     def save(self, path: str | Path) -> None:
         """Write the model to a file that `foldwise.load` opens."""
         if not all(hasattr(member.fitted.predictor, "tag") for member in self.members):
             raise InputError(f"'{self.learner}' uses an outside estimator. Only foldwise's own can be saved.")
-        file.write(self, Path(path))
+        file.write(self, Path(path), self.holds_rows)
+        if self.holds_rows:
+            warn(
+                f"The saved {self.learner} model contains training rows. Share it only as you would the data."
+            )
 
     def check(self) -> None:
         parts = [(self.schema, Schema), (self.target, Target), (self.decision, Decision)]
         require(all(isinstance(part, kind) for part, kind in parts), "a part is of the wrong type")
         require(all(isinstance(member, Member) for member in self.members), "a member is of the wrong type")
         require(abs(sum(member.weight for member in self.members) - 1) < 1e-9, "the weights do not add up")
-        n_classes, costs = len(self.target.classes), self.decision.costs
-        require(all(len(m.fitted.present) == (n_classes or 1) for m in self.members), "the classes disagree")
+        task, costs = self.target.task, self.decision.costs
+        require(all(len(m.fitted.present) == task.n_outputs for m in self.members), "the classes disagree")
         require(self.decision.positive == self.target.positive, "the positive class is in doubt")
-        require(costs is None or len(costs) == n_classes, "the costs are for other classes")
+        require(costs is None or len(costs) == task.n_classes, "the costs are for other classes")
         require(self.ranges is None or len(self.ranges.low) == len(self.schema.columns), "bad ranges")
 
     def __repr__(self) -> str:
         target, columns = self.target, self.schema.inputs
-        lines = [f"foldwise model: {self.learner}, predicting '{target.name}' ({target.task})"]
+        lines = [f"foldwise model: {self.learner}, predicting '{target.name}' ({target.task.name})"]
         for member in self.members:
             settings = [f"{name}={value}" for name, value in member.fitted.settings.items()]
             if member.calibration.method != "none":
@@ -134,12 +136,8 @@ class Model(Stored, tag="model"):
             if len(self.members) > 1:
                 settings.insert(0, f"weight {member.weight:.2f}")
             lines.append(f"{member.fitted.learner}: {', '.join(settings) or 'default settings'}")
-        if target.classes:
-            lines.append(f"classes: {quoted(target.classes)}")
-        if target.positive is not None:
-            lines.append(
-                f"positive: '{target.classes[target.positive]}', from probability {self.threshold:.3g}"
-            )
+        if isinstance(target.task, Classification):
+            lines += [f"classes: {quoted(target.classes)}", self.decision.sentence(target.classes)]
         lines.append(f"{counted(len(columns), 'column')}: {quoted(columns)}")
         if self.holds_rows:
             lines.append("It holds training rows, so share it only as you would the table.")
@@ -148,12 +146,25 @@ class Model(Stored, tag="model"):
 
 def load(path: str | Path) -> Model:
     """Open a saved model. Loading runs no code from the file."""
-    return file.read(Path(path))
+    return file.read(Path(path), _try_out)
 
 
-def prediction_columns(prediction: Prediction, target: Target) -> dict[str, np.ndarray]:
-    """Lay a prediction out as `prediction` and one `p_<label>` a class."""
-    if prediction.labels is None:
-        return {"prediction": prediction.values[:, 0]}
-    shares = {f"p_{label}": prediction.values[:, k] for k, label in enumerate(target.classes)}
-    return {"prediction": target.labels[prediction.labels], **shares}
+def _highest(column: Column) -> float:
+    """Return a category's last level or, for a number, one that no level could be."""
+    if column.kind in ("numeric", "date"):
+        return 1e9
+    return 0.0 if column.kind == "text" else len(column.levels) - 1.0 if column.levels else np.nan
+
+
+def _try_out(model: Model) -> None:
+    """Predict two made-up rows, so that parts that do not fit each other are found on loading."""
+    require(isinstance(model, Model), "it holds something other than a model")
+    columns = model.schema.columns
+    values = np.array([list(map(_highest, columns)), [np.nan] * len(columns)], order="F")
+    texts = {c.name: Texts(np.array(["trial"], dtype=object)) for c in columns if c.kind == "text"}
+    with np.errstate(all="ignore"):
+        prediction = model.apply(Table(columns, values, texts))
+    task = model.target.task
+    require(prediction.values.shape == (2, task.n_outputs), "its outputs do not match its classes")
+    require(np.isfinite(prediction.values).all(), "its predictions are not finite")
+    task.decode(prediction.point)  # which fails if a label is no class

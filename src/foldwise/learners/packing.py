@@ -11,30 +11,29 @@ import numpy as np
 
 from foldwise.stored import Stored, require
 
-_MOST_DEPTH = 40
+_MAX_DEPTH = 40
 
 
-def pack(item: Any, parts: list[Stored], arrays: list[np.ndarray]) -> Any:
-    """Return `item` as strict JSON. `parts` gathers the stored values, and `arrays` the arrays."""
+def pack(item: Any, arrays: list[np.ndarray]) -> Any:
+    """Return `item` as strict JSON. `arrays` gathers the arrays."""
     if isinstance(item, Stored):
-        parts.append(item)
         item_type: Any = type(item)
-        packed = {name: pack(getattr(item, name), parts, arrays) for name in _annotations(item_type)}
+        packed = {name: pack(getattr(item, name), arrays) for name in _annotations(item_type)}
         return {"type": item.tag, "fields": packed}
     if isinstance(item, np.ndarray):
         arrays.append(item)
         return {"array": len(arrays) - 1}
     if isinstance(item, Mapping):
-        return {"dict": {key: pack(entry, parts, arrays) for key, entry in item.items()}}
+        return {"dict": {key: pack(entry, arrays) for key, entry in item.items()}}
     if isinstance(item, tuple | list):
-        return [pack(entry, parts, arrays) for entry in item]
+        return [pack(entry, arrays) for entry in item]
     item = item.item() if isinstance(item, np.generic) else item
     return {"float": str(item)} if isinstance(item, float) and not math.isfinite(item) else item
 
 
 def unpack(item: Any, fetch: Callable[[int], np.ndarray], depth: int = 0) -> Any:
     """Undo `pack`, building only `Stored` types. Raise ValueError if a part does not fit."""
-    require(depth < _MOST_DEPTH, "its parts are nested too deeply")
+    require(depth < _MAX_DEPTH, "its parts are nested too deeply")
     match item:
         case list():
             return tuple(unpack(entry, fetch, depth + 1) for entry in item)

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError, quoted
-from foldwise.tables.labels import find_label
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
+from foldwise.core.task import Classification, Task
+from foldwise.schema.labels import find_label
 
 _FORMS = (
     "Give MISS:ALARM for two classes, such as 4:1; or name each cell, as in "
@@ -40,11 +42,9 @@ def cost_matrix(cost: Any, classes: Sequence[Any], positive: int | None = None) 
     positive : int, optional
         Place of the positive class, for a ratio. The default is the second class.
     """
-    if len(classes) < 2:
-        raise InputError("cost needs a target with at least two classes.")
     matrix = 1.0 - np.eye(len(classes))
-    for actual, predicted, amount in _cells(cost, classes, 1 if positive is None else positive):
-        matrix[_place(actual, classes), _place(predicted, classes)] = _amount(amount)
+    for actual, predicted, value in _cells(cost, classes, 1 if positive is None else positive):
+        matrix[_place(actual, classes), _place(predicted, classes)] = _cost(value)
     regret = matrix - matrix.diagonal()[:, None]
     if (regret < 0).any() or not regret.any():
         raise InputError(f"cost: a mistake must cost more than the right answer; got {cost!r}.")
@@ -68,7 +68,7 @@ def _ratio_cells(parts: Sequence[Any], classes: Sequence[Any], positive: int) ->
         raise InputError(f"cost: cannot read '{':'.join(map(str, parts))}'. {_FORMS}")
     if len(classes) != 2:
         raise InputError(f"cost: a ratio needs two classes, and there are {len(classes)}. {_FORMS}")
-    if not all(_amount(part) > 0 for part in parts):
+    if not all(_cost(part) > 0 for part in parts):
         raise InputError(f"cost: both sides of the ratio must be above 0; got {parts[0]}:{parts[1]}.")
     yield classes[positive], classes[1 - positive], parts[0]
     yield classes[1 - positive], classes[positive], parts[1]
@@ -87,8 +87,8 @@ def _nested_cells(outer_axis: str, rows: Any) -> Iterator[_Cell]:
     if not isinstance(rows, Mapping) or not all(isinstance(row, Mapping) for row in rows.values()):
         raise InputError(f"cost: cannot read {rows!r}. {_FORMS}")
     for outer, row in rows.items():
-        for inner, amount in row.items():
-            yield (outer, inner, amount) if outer_axis == "actual" else (inner, outer, amount)
+        for inner, value in row.items():
+            yield (outer, inner, value) if outer_axis == "actual" else (inner, outer, value)
 
 
 def _place(label: Any, classes: Sequence[Any]) -> int:
@@ -98,11 +98,19 @@ def _place(label: Any, classes: Sequence[Any]) -> int:
     return place
 
 
-def _amount(value: Any) -> float:
+def _cost(given: Any) -> float:
     try:
-        amount = float(value)
+        cost = float(given)
     except TypeError, ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
-        raise InputError(f"cost: '{value}' is not a cost. Give a number, 0 or more.")
-    return amount
+        cost = math.nan
+    if not 0 <= cost < math.inf:
+        raise InputError(f"cost: '{given}' is not a cost. Give a number, 0 or more.")
+    return cost
+
+
+def task_costs(cost: Any, task: Task) -> np.ndarray | None:
+    """Read the option `cost`, if it was given."""
+    if cost is None:
+        return None
+    task.require(Classification, "cost")
+    return cost_matrix(cost, task.classes, task.positive)

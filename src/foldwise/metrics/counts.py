@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.metrics.decision import Prediction
+from foldwise.core.prediction import Prediction
+from foldwise.core.task import Multiclass, Outcome, Task
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -20,19 +21,18 @@ class Counts:
     hits: np.ndarray
     actual: np.ndarray
     called: np.ndarray
-    positive: int | None = None
+    task: Task
 
     @classmethod
-    def of(cls, truth: np.ndarray, prediction: Prediction) -> Counts:
+    def of(cls, truth: Outcome, prediction: Prediction) -> Counts:
         """Count each candidate's labels."""
-        assert prediction.labels is not None
         *leading, n_rows, n_classes = prediction.values.shape
-        labels = prediction.labels.reshape(-1, n_rows)
-        cells = 2 * (labels + n_classes * np.arange(len(labels))[:, None]) + (labels == truth)
+        labels = prediction.point.reshape(-1, n_rows)
+        cells = 2 * (labels + n_classes * np.arange(len(labels))[:, None]) + (labels == truth.y)
         tally = np.bincount(cells.ravel(), minlength=2 * n_classes * len(labels)).astype(np.float64)
         wrong, right = tally[::2].reshape(*leading, -1), tally[1::2].reshape(*leading, -1)
-        actual = np.bincount(truth, minlength=n_classes).astype(np.float64)
-        return cls(right, actual, right + wrong, prediction.positive)
+        actual = truth.class_counts().astype(np.float64)
+        return cls(right, actual, right + wrong, truth.task)
 
     @property
     def total(self) -> np.ndarray:
@@ -44,14 +44,9 @@ class Counts:
         """For each class, the rows that neither are it nor were called it."""
         return self.total - self.actual - self.called + self.hits
 
-    def mean_of_present(self, by_class: np.ndarray) -> np.ndarray:
-        """Average over the classes that have rows."""
-        present = self.actual > 0
-        return ratio(np.where(present, by_class, 0).sum(axis=-1), present.sum(axis=-1))
-
     def overall(self, by_class: np.ndarray) -> np.ndarray:
         """Take the positive class's value, or with many classes the mean."""
-        return self.mean_of_present(by_class) if self.positive is None else by_class[..., self.positive]
+        return self.task.average(by_class, self.actual > 0)
 
 
 # Each rate of a class, as successes and trials.
@@ -73,7 +68,7 @@ def rate(name: str, counts: Counts) -> np.ndarray:
 def rate_trials(name: str, counts: Counts) -> float:
     """Return the number of trials of the single proportion that is as precise as `rate`."""
     trials = RATES[name](counts)[1]
-    n_averaged = np.count_nonzero(counts.actual) if counts.positive is None else 1
+    n_averaged = len(counts.task.shown(np.flatnonzero(counts.actual)))
     return float(n_averaged / counts.overall(ratio(np.ones(1), trials)))
 
 
@@ -84,13 +79,13 @@ def balanced_trials(counts: Counts) -> float:
 
 
 def accuracy(counts: Counts) -> np.ndarray:
-    """Return the share of rows labelled rightly."""
+    """Return the proportion of rows labelled rightly."""
     return ratio(counts.hits.sum(axis=-1), counts.total[..., 0])
 
 
 def balanced_accuracy(counts: Counts) -> np.ndarray:
     """Return the mean sensitivity of the classes present, of which there must be two."""
-    mean = counts.mean_of_present(ratio(counts.hits, counts.actual))
+    mean = Multiclass().average(ratio(counts.hits, counts.actual), counts.actual > 0)
     return np.where((counts.actual > 0).sum(axis=-1) > 1, mean, np.nan)
 
 
@@ -112,16 +107,15 @@ def mcc(counts: Counts) -> np.ndarray:
 
 
 def jackknife_influence(
-    formula: Callable[[Counts], np.ndarray], truth: np.ndarray, prediction: Prediction
+    formula: Callable[[Counts], np.ndarray], truth: Outcome, prediction: Prediction
 ) -> np.ndarray:
     """Return what each row adds to a metric. Rows in one cell of the matrix add the same."""
-    assert prediction.labels is not None
     counts = Counts.of(truth, prediction)
     n_classes = len(counts.actual)
-    cells, cell = np.unique(truth * n_classes + prediction.labels, return_inverse=True)
+    cells, cell = np.unique(truth.y * n_classes + prediction.point, return_inverse=True)
     actual, called = (label[:, None] == np.arange(n_classes) for label in np.divmod(cells, n_classes))
     without = Counts(
-        counts.hits - (actual & called), counts.actual - actual, counts.called - called, counts.positive
+        counts.hits - (actual & called), counts.actual - actual, counts.called - called, counts.task
     )
     influence = np.nan_to_num(formula(counts) - formula(without))[cell]
     return influence - influence.mean()

@@ -8,13 +8,14 @@ from itertools import accumulate, combinations, pairwise
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from foldwise.metrics.decision import Prediction
+from foldwise.core.prediction import Prediction
+from foldwise.core.task import Outcome
 from foldwise.metrics.exact import binomial_p_value, holm
-from foldwise.metrics.scoring import METRICS, Metric, Tested
+from foldwise.metrics.scoring import METRICS, HeldOutRows, Metric
 
 # The correction for shared training rows is itself a guess, so however many rows there are, the
 # variance of several folds is trusted no further than this.
-_MOST_FOLD_FREEDOM = 30
+_MAX_FOLD_FREEDOM = 30
 
 
 @dataclass(frozen=True)
@@ -83,18 +84,18 @@ def _skewed(metric: Metric, score: float, half: float) -> tuple[float, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class HeldOutFolds:
     """The test rows of one or more folds.
 
     Attributes
     ----------
     truths, groups
-        One array a fold, repeat after repeat. `groups` is None if rows are independent.
+        One entry a fold, repeat after repeat. `groups` is None if rows are independent.
     overlap : float
         Nadeau and Bengio's correction: test rows over training rows. 0 judges a model as it stands.
     """
 
-    truths: tuple[np.ndarray, ...]
+    truths: tuple[Outcome, ...]
     groups: tuple[np.ndarray, ...] | None = None
     repeats: int = 1
     overlap: float = 0.0
@@ -113,9 +114,9 @@ class Sample:
         return np.unique(np.concatenate(keys), return_inverse=True)[1]
 
     @cached_property
-    def truth(self) -> np.ndarray:
+    def truth(self) -> Outcome:
         """The folds' truths, end to end."""
-        return np.concatenate(self.truths)
+        return Outcome.joined(self.truths)
 
     def by_fold(self, rows: np.ndarray) -> list[np.ndarray]:
         """Part an array that runs along `truth` into its folds."""
@@ -131,8 +132,8 @@ class Sample:
         scores = np.array([metric.score(*fold) for fold in zip(self.truths, predictions, strict=True)])
         if metric.reads != "labels" or not np.isnan(scores).any():
             return scores
-        shares = [part.sum() for part in self.by_fold(self._pooled_influence(metric, predictions))]
-        return metric.score(self.truth, Prediction.joined(predictions)) + np.array(shares)
+        fractions = [part.sum() for part in self.by_fold(self._pooled_influence(metric, predictions))]
+        return metric.score(self.truth, Prediction.joined(predictions)) + np.array(fractions)
 
     def _pooled_influence(self, metric: Metric, predictions: Sequence[Prediction]) -> np.ndarray:
         return len(self.truths) * metric.influence(self.truth, Prediction.joined(predictions))
@@ -178,9 +179,9 @@ class Sample:
         freedom, variance = max(freedom, 1.0), (influence**2).sum() / n_folds
         if n_folds > 1:
             if (observed := scores.var(ddof=1)) > variance:
-                share, variance = variance / observed, observed
-                freedom = 1 / (share**2 / freedom + (1 - share) ** 2 / (n_folds - 1))
-            freedom = min(freedom, _MOST_FOLD_FREEDOM)
+                fraction, variance = variance / observed, observed
+                freedom = 1 / (fraction**2 / freedom + (1 - fraction) ** 2 / (n_folds - 1))
+            freedom = min(freedom, _MAX_FOLD_FREEDOM)
         error = np.sqrt(variance * (1 / n_folds + self.overlap))
         return float(stdtrit(freedom, 0.975) * error), float(freedom)
 
@@ -196,9 +197,14 @@ class Sample:
         widening = 0.0, 0.0
         certain = metric.ordinal and all((p.values == p.values[0]).all() for p in predictions)
         if metric.limits and not certain:
-            tested = Tested(self.truth, Prediction.joined(predictions), worth / self.repeats, self.folds)
+            tested = HeldOutRows(self.truth, Prediction.joined(predictions), worth / self.repeats, self.folds)
             least, most = metric.limits(score, tested)
-            exact = metric.proportion and len(scores) == 1 and self.groups is None and not self.overlap
+            exact = (
+                metric.name in self.truth.task.proportions
+                and len(scores) == 1
+                and self.groups is None
+                and not self.overlap
+            )
             low, high = (least, most) if exact else (min(low, least), max(high, most))
             widening = max((score - least) ** 2 - half**2, 0), max((most - score) ** 2 - half**2, 0)
         estimate = Estimate(score, float(max(low, metric.bounds[0])), float(min(high, metric.bounds[1])))
@@ -237,8 +243,8 @@ class Sample:
         joined, worth = Prediction.joined(predictions), 1.0
         if self.groups is not None:
             worth = self._by_unit(METRICS["accuracy"].influence(self.truth, joined))[1]
-        rate = float(np.bincount(self.truth).max() / len(self.truth))
-        right, weight = np.count_nonzero(joined.labels == self.truth), worth / self.repeats
+        rate = float(self.truth.class_counts().max() / len(self.truth))
+        right, weight = np.count_nonzero(joined.labels == self.truth.y), worth / self.repeats
         return rate, binomial_p_value(weight * right, weight * len(self.truth), rate)
 
 

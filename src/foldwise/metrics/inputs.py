@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError, counted, quoted
-from foldwise.tables.labels import default_positive, find_label
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import counted, quoted
+from foldwise.core.task import Task
+from foldwise.schema.labels import default_positive, find_label
 
 
 def _column(values: Any, name: str, n_rows: int | None) -> np.ndarray:
@@ -58,16 +60,12 @@ def read_labels(
     return np.array(places, dtype=np.int64)[codes], classes
 
 
-def read_positive(positive: Any, classes: Sequence[Any], truth: np.ndarray) -> int:
-    """Return the place of the positive class: the stated one, or the default of two."""
-    if positive is None:
-        if len(classes) != 2:
-            raise InputError(f"Say which class is positive. The classes are {quoted(classes)}.")
-        return default_positive(classes, np.bincount(truth, minlength=2).tolist())
-    place = find_label(positive, classes)
-    if place is None:
+def read_task(classes: Sequence[Any], positive: Any, truth: np.ndarray) -> Task:
+    """Return the task of some classes, with the stated positive class or the default of two."""
+    place = default_positive(classes, np.bincount(truth, minlength=2).tolist())
+    if positive is not None and (place := find_label(positive, classes)) is None:
         raise InputError(f"positive: '{positive}' is not a class. The classes are {quoted(classes)}.")
-    return place
+    return Task.of(tuple(map(str, classes)), place, target="truth")
 
 
 def read_hits(truth: Any, positive: Any) -> tuple[np.ndarray, Any]:
@@ -75,5 +73,6 @@ def read_hits(truth: Any, positive: Any) -> tuple[np.ndarray, Any]:
     codes, classes = read_labels(truth, "truth")
     if len(classes) == 1 and positive is not None and find_label(positive, classes) is None:
         classes.append(positive)
-    place = read_positive(positive, classes, codes)
+    if (place := read_task(classes, positive, codes).positive) is None:
+        raise InputError(f"Say which class is positive. The classes are {quoted(classes)}.")
     return codes == place, classes[place]

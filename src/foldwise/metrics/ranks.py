@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from foldwise.jit import kernel
-from foldwise.metrics.decision import Prediction
+from foldwise._numba.jit import kernel
+from foldwise.core.prediction import Prediction
+from foldwise.core.task import Outcome
 
 
 @kernel
@@ -28,18 +29,16 @@ def _sum_ranks(scores: np.ndarray, ordered: np.ndarray, column: np.ndarray, sums
             sums[candidate, k] += (below + through + 2) / 2
 
 
-def judged_classes(truth: np.ndarray, prediction: Prediction) -> np.ndarray:
+def judged_classes(truth: Outcome) -> np.ndarray:
     """Return the classes to set against the rest: none if the rows are all of one class."""
-    present = np.flatnonzero(np.bincount(truth))
-    if len(present) < 2:
-        return present[:0]
-    return present if prediction.positive is None else np.array([prediction.positive])
+    present = np.flatnonzero(truth.class_counts())
+    return truth.task.shown(present) if len(present) > 1 else present[:0]
 
 
-def auc(truth: np.ndarray, prediction: Prediction) -> np.ndarray:
+def auc(truth: Outcome, prediction: Prediction) -> np.ndarray:
     """Return the area under the ROC curve of each candidate. A tie counts as a half."""
     *leading, n_rows, n_classes = prediction.values.shape
-    classes = judged_classes(truth, prediction)
+    classes = judged_classes(truth)
     if not len(classes):
         return np.full(leading, np.nan)
     by_class = prediction.values.reshape(-1, n_rows, n_classes).transpose(0, 2, 1)
@@ -48,9 +47,9 @@ def auc(truth: np.ndarray, prediction: Prediction) -> np.ndarray:
     column = np.full(n_classes, -1, dtype=np.int64)
     column[classes] = np.arange(len(classes))
     sums = np.zeros(scores.shape[:2])
-    _sum_ranks(scores, ordered, column[truth], sums)
+    _sum_ranks(scores, ordered, column[truth.y], sums)
     sums[np.isnan(ordered[..., -1])] = np.nan
-    hits = np.bincount(truth)[classes]
+    hits = truth.class_counts()[classes]
     return ((sums / hits - (hits + 1) / 2) / (n_rows - hits)).mean(axis=1).reshape(leading)
 
 
@@ -90,24 +89,24 @@ def precision_influence(hit: np.ndarray, score: np.ndarray) -> np.ndarray:
 
 
 def each_candidate(
-    score: Callable[[np.ndarray, np.ndarray], float], truth: np.ndarray, prediction: Prediction
+    score: Callable[[np.ndarray, np.ndarray], float], truth: Outcome, prediction: Prediction
 ) -> np.ndarray:
     """Apply a score of one class against the rest to every candidate, and average over the classes."""
-    classes = judged_classes(truth, prediction)
+    classes = judged_classes(truth)
     scores = np.full(prediction.values.shape[:-2], np.nan)
     for candidate in np.ndindex(scores.shape):
         values = prediction.values[candidate]
         if len(classes) and not np.isnan(values[0, 0]):
-            scores[candidate] = np.mean([score(truth == k, values[:, k]) for k in classes])
+            scores[candidate] = np.mean([score(truth.y == k, values[:, k]) for k in classes])
     return scores
 
 
 def each_class(
-    influence: Callable[[np.ndarray, np.ndarray], np.ndarray], truth: np.ndarray, prediction: Prediction
+    influence: Callable[[np.ndarray, np.ndarray], np.ndarray], truth: Outcome, prediction: Prediction
 ) -> np.ndarray:
     """Average the influences of one class against the rest."""
-    classes = judged_classes(truth, prediction)
-    return np.mean([influence(truth == k, prediction.values[:, k]) for k in classes], axis=0)
+    classes = judged_classes(truth)
+    return np.mean([influence(truth.y == k, prediction.values[:, k]) for k in classes], axis=0)
 
 
 def _beyond(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -123,17 +122,17 @@ def _centred_ranks(values: np.ndarray) -> np.ndarray:
     return (n / 2 - _beyond(values, np.ones(n))) / np.sqrt(n * (n * n - 1) / 12)
 
 
-def rank_correlation(truth: np.ndarray, prediction: Prediction) -> np.ndarray:
+def rank_correlation(truth: Outcome, prediction: Prediction) -> np.ndarray:
     """Return Spearman's correlation, averaged over the ways of breaking ties. A constant gets 0."""
-    amounts = prediction.values[..., 0]
-    if not np.ptp(truth):
-        return np.full(amounts.shape[:-1], np.nan)
-    return np.apply_along_axis(_centred_ranks, -1, amounts) @ _centred_ranks(truth)
+    predicted = prediction.values[..., 0]
+    if not np.ptp(truth.y):
+        return np.full(predicted.shape[:-1], np.nan)
+    return np.apply_along_axis(_centred_ranks, -1, predicted) @ _centred_ranks(truth.y)
 
 
-def correlation_influence(truth: np.ndarray, prediction: Prediction) -> np.ndarray:
+def correlation_influence(truth: Outcome, prediction: Prediction) -> np.ndarray:
     """Return each row's part in the error of the rank correlation: its own, and its push on other ranks."""
-    amounts, n = prediction.values[:, 0], len(truth)
-    u, v = _centred_ranks(amounts), _centred_ranks(truth)
-    influence = u * v + (_beyond(amounts, v) + _beyond(truth, u)) / np.sqrt(n * (n * n - 1) / 12)
+    predicted, n = prediction.values[:, 0], len(truth)
+    u, v = _centred_ranks(predicted), _centred_ranks(truth.y)
+    influence = u * v + (_beyond(predicted, v) + _beyond(truth.y, u)) / np.sqrt(n * (n * n - 1) / 12)
     return influence - influence.mean()

@@ -1,35 +1,212 @@
-"""Cox's check of probabilities: regress the outcome on their log-odds."""
+"""Regress the outcome on a learner's scores: to calibrate them, and to check their calibration."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
-from foldwise.metrics.losses import LEAST_PROBABILITY
+from foldwise._numba.jit import kernel
+from foldwise.core.losses import MIN_PROBABILITY, log_losses
+from foldwise.core.newton import newton
+from foldwise.core.prediction import Calibration, Isotonic, Platt, Prediction
+from foldwise.core.task import Outcome
 
-_MOST_STEPS = 100
+_MAX_CELLS = 50_000  # rows times classes; a few coefficients gain nothing from more
+_MIN_SAMPLE = 1_000
+_ISOTONIC_EVENTS = 200  # distinct rows, or groups, of the rarer class
+_ISOTONIC_BINS = 50
+_MAX_STEPS = 50
+# Faint pulls towards no change. They settle what the rows cannot, such as the intercept of an absent class.
+_INTERCEPT_RIDGE = 0.1
+_SLOPE_RIDGE = 1e-3
+
+
+@kernel
+def _add_derivatives(
+    scores: np.ndarray,
+    truth: np.ndarray,
+    theta: np.ndarray,
+    proba: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+) -> float:
+    """Return the log-loss at `theta` (the intercepts, then the slope), and add its derivatives.
+
+    As in Platt's method, each label is doubted a little, so that separable rows give a finite slope.
+    """
+    n_rows, n_classes = scores.shape
+    doubt = 1.0 / (n_rows + 1) / n_classes
+    slope, loss = theta[n_classes], 0.0
+    for row in range(n_rows):
+        top = -np.inf
+        for k in range(n_classes):
+            proba[k] = slope * scores[row, k] + theta[k] if scores[row, k] > -np.inf else -np.inf
+            if proba[k] > top:
+                top = proba[k]
+        total, mean, trust = 0.0, 0.0, 1.0
+        for k in range(n_classes):
+            if proba[k] > -np.inf:
+                loss -= doubt * (proba[k] - top)
+                trust -= doubt
+                proba[k] = 1.0 if proba[k] == top else np.exp(proba[k] - top)
+                total += proba[k]
+                mean += proba[k] * scores[row, k]
+            else:
+                proba[k] = 0.0
+        mean /= total
+        loss += np.log(total) - trust * (slope * scores[row, truth[row]] + theta[truth[row]] - top)
+        for k in range(n_classes):
+            if scores[row, k] > -np.inf:
+                fraction, centred = proba[k] / total, scores[row, k] - mean
+                residual = fraction - doubt - (trust if k == truth[row] else 0.0)
+                gradient[k] += residual
+                gradient[n_classes] += residual * centred
+                hessian[k, k] += fraction
+                hessian[k, n_classes] += fraction * centred
+                hessian[n_classes, k] += fraction * centred
+                hessian[n_classes, n_classes] += fraction * centred * centred
+                fraction /= total
+                for j in range(n_classes):
+                    hessian[k, j] -= fraction * proba[j]
+    return loss
+
+
+def fit_platt(scores: np.ndarray, truth: np.ndarray) -> Platt:
+    """Fit a slope and intercepts by Newton's method. Each row's own class must have a finite score.
+
+    The slope stays above 0, so scores that point the wrong way are flattened and never reversed.
+    """
+    scores, truth = np.require(scores, np.float64, ["C", "W"]), np.require(truth, np.int64, ["C", "W"])
+    n_classes = scores.shape[1]
+    if truth.shape != scores.shape[:1] or not 0 <= truth.min() <= truth.max() < n_classes:
+        raise ValueError("truth must give a class for each row of scores.")
+    margins = scores - scores[np.arange(len(truth)), truth, None]
+    spread = max(1.0, float(np.abs(margins[np.isfinite(margins)]).mean()))
+    unchanged = np.append(np.zeros(n_classes), 1.0)
+    ridge = np.append(np.full(n_classes, _INTERCEPT_RIDGE), _SLOPE_RIDGE)
+    proba = np.empty(n_classes)
+
+    def evaluate(theta: np.ndarray) -> tuple[float, Any]:
+        gradient, hessian = ridge * (theta - unchanged), np.diag(ridge)
+        loss = gradient @ (theta - unchanged) / 2
+        loss += _add_derivatives(margins, truth, theta, proba, gradient, hessian)
+        return loss, lambda: (gradient, np.linalg.solve(hessian, gradient))
+
+    theta = newton(evaluate, unchanged / spread, 1e-3, _MAX_STEPS)[0]  # far within their own error
+    flattest = 1e-3 / spread
+    if theta[-1] < flattest:
+        return Platt(flattest, np.log(np.bincount(truth, minlength=n_classes) + 0.5))
+    return Platt(float(theta[-1]), theta[:-1].copy())
+
+
+def fit_isotonic(scores: np.ndarray, truth: np.ndarray) -> Isotonic:
+    """Pool adjacent violators among bins of log-odds, and join the centres of the blocks that remain."""
+    log_odds = scores[:, 1] - scores[:, 0]
+    edges = np.sort(log_odds)[np.arange(1, _ISOTONIC_BINS) * len(truth) // _ISOTONIC_BINS]
+    place = edges.searchsorted(log_odds)
+    bins = np.column_stack([np.bincount(place, weights) for weights in (None, truth, log_odds)])
+
+    def odds(block: np.ndarray) -> float:
+        return (block[1] + 0.5) / (block[0] - block[1] + 0.5)
+
+    blocks: list[np.ndarray] = []  # each holds its rows, its positives and its sum of log-odds
+    for block in bins[bins[:, 0] > 0]:
+        while blocks and odds(blocks[-1]) >= odds(block):
+            block = block + blocks.pop()
+        blocks.append(block)
+    return Isotonic(np.array([b[2] / b[0] for b in blocks]), np.log([odds(b) for b in blocks]))
+
+
+Fit = Callable[[np.ndarray, np.ndarray], Calibration]
+_FITS: dict[str, Fit] = {"none": lambda *_: Calibration(), "platt": fit_platt, "isotonic": fit_isotonic}
+
+
+def rarer_units(truth: np.ndarray, units: np.ndarray) -> int:
+    """Count the distinct units outside the commonest class. They set how much a sample can tell."""
+    return int(np.count_nonzero(np.bincount(units[truth != np.bincount(truth).argmax()])))
+
+
+def _usable_rows(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Leave out rows that a fit could not judge for want of a class, and thin the rest if they are many."""
+    known = np.isfinite(scores)
+    rows = np.arange(len(truth))
+    rows = rows if known.all() else rows[known[rows, truth] & (known.sum(axis=1) > 1)]
+    # Thinning stops short of leaving too few rows outside the commonest class.
+    rare = len(rows) - int(np.bincount(truth[rows]).max(initial=0))
+    most = max(_MAX_CELLS // scores.shape[1], len(rows) * _MIN_SAMPLE // max(rare, 1))
+    if len(rows) <= most:
+        return rows
+    by_class = rows[np.argsort(truth[rows], kind="stable")]
+    return by_class[np.linspace(0, len(rows) - 1, most).astype(np.intp)]
+
+
+def choose_calibration(
+    scores: np.ndarray, outcome: Outcome, side: np.ndarray, units: np.ndarray, methods: Sequence[str]
+) -> Calibration:
+    """Return the simplest calibration that no other clearly beats, fitted on all the rows.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (n_rows, n_classes)
+        Log scores of rows that the learner was not trained on.
+    side : bool ndarray of shape (n_rows,)
+        Each method is fitted on one side and scored on the other, as isotonic regression always wins on
+        its own rows. It is taken if it lowers the log-loss by more than one standard error.
+    units : int ndarray of shape (n_rows,)
+        Each row's number, or its group's. The repeats of a unit are one piece of evidence.
+    methods : sequence of str
+        Those of `none`, `platt` and `isotonic` that may be chosen, in that order.
+    """
+    truth = outcome.y
+    rows = _usable_rows(scores, truth)
+    if len(rows) < 2 or not np.ptp(truth[rows]):
+        return Calibration()
+    ample = rarer_units(truth, units) >= _ISOTONIC_EVENTS
+    fits = [_FITS[method] for method in methods if method != "isotonic" or ample]
+    scores, truth, side, units = scores[rows], truth[rows], side[rows], units[rows]
+    halves = [(scores[half], truth[half]) for half in (side, ~side)]
+    if len(fits) == 1 or not all(len(y) and np.ptp(y) for _, y in halves):
+        return fits[0](scores, truth)
+    unit = np.unique(np.concatenate([units[side], units[~side]]), return_inverse=True)[1]
+
+    def held_out_losses(fit: Fit) -> np.ndarray:
+        pairs = zip(halves, halves[::-1], strict=True)
+        return np.concatenate(
+            [
+                log_losses(Outcome(y, outcome.task), Prediction(fit(*other).apply(x)))
+                for (x, y), other in pairs
+            ]
+        )
+
+    best, least = fits[0], held_out_losses(fits[0])
+    for fit in fits[1:]:
+        losses = held_out_losses(fit)
+        gains = least - losses
+        if gains.sum() > np.linalg.norm(np.bincount(unit, gains - gains.mean())):
+            best, least = fit, losses
+    return best(scores, truth)
 
 
 def _regress(hit: np.ndarray, x: np.ndarray, offset: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
     """Fit a logistic regression. Return its coefficients, and each row's part in their error."""
 
-    def deviance(coefficients: np.ndarray) -> float:
-        return np.logaddexp(0, np.where(hit, -1, 1) * (x @ coefficients + offset)).sum()
-
-    coefficients = np.zeros(x.shape[1])
-    for _ in range(_MOST_STEPS):
-        fitted = expit(x @ coefficients + offset)
+    def derive(at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        fitted = expit(x @ at + offset)
         information = (x.T * (fitted * (1 - fitted))) @ x + 1e-12 * np.eye(x.shape[1])
-        influence = (x * (hit - fitted)[:, None]) @ np.linalg.inv(information)
-        step, before = influence.sum(axis=0), deviance(coefficients)
-        while np.abs(step).max() > 1e-9 and deviance(coefficients + step) > before:
-            step /= 2
-        coefficients += step
-        if np.abs(step).max() <= 1e-9:
-            break
-    return coefficients, influence
+        residuals = x * (hit - fitted)[:, None]
+        return residuals, residuals @ np.linalg.inv(information)
+
+    def evaluate(at: np.ndarray) -> tuple[float, Any]:
+        loss = np.logaddexp(0, np.where(hit, -1, 1) * (x @ at + offset)).sum()
+        return loss, lambda: [-part.sum(axis=0) for part in derive(at)]
+
+    coefficients = np.subtract(*newton(evaluate, np.zeros(x.shape[1]), 1e-12, _MAX_STEPS))
+    return coefficients, derive(coefficients)[1]
 
 
 def _log_odds(probability: np.ndarray) -> np.ndarray:
-    return logit(np.clip(probability, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+    return logit(np.clip(probability, MIN_PROBABILITY, 1 - MIN_PROBABILITY))
 
 
 def calibration_slope(hit: np.ndarray, probability: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,4 +1,4 @@
-"""How near predicted probabilities and amounts come to the truth."""
+"""How near predicted probabilities and numbers come to the truth."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.bounds import check_whole
-from foldwise.errors import InputError, quoted
-from foldwise.metrics.decision import Prediction
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
+from foldwise.core.prediction import Prediction
+from foldwise.core.task import Outcome, Task
+from foldwise.core.validation import check_whole
 from foldwise.metrics.exact import Z, clopper_pearson
 from foldwise.metrics.inputs import read_hits, read_labels, read_numbers, read_probabilities
 from foldwise.metrics.recalibration import calibration_intercept, calibration_slope
@@ -43,8 +45,8 @@ class Reliability:
 
 
 @dataclass(frozen=True)
-class Regression:
-    """The errors of predicted amounts. `r2` is 1 - SSE/SST, and may be negative."""
+class RegressionScores:
+    """The errors of predicted values. `r2` is 1 - SSE/SST, and may be negative."""
 
     rmse: float
     mae: float
@@ -70,8 +72,10 @@ def _with_interval(value: float, influence: np.ndarray) -> tuple[float, tuple[fl
     return value, (value - half, value + half)
 
 
-def _two_columns(hit: np.ndarray, probability: np.ndarray) -> tuple[np.ndarray, Prediction]:
-    return hit.astype(np.int64), Prediction(np.column_stack([1 - probability, probability]))
+def _two_columns(hit: np.ndarray, probability: np.ndarray) -> tuple[Outcome, Prediction]:
+    return Outcome(hit.astype(np.int64), Task.of(2)), Prediction(
+        np.column_stack([1 - probability, probability])
+    )
 
 
 def calibration(*, truth: Any, probability: Any, positive: Any = None, bins: int = 10) -> Reliability:
@@ -90,9 +94,9 @@ def calibration(*, truth: Any, probability: Any, positive: Any = None, bins: int
     return Reliability(*slope, *intercept, brier, loss, positive, _binned(hit, values, bins), undefined)
 
 
-def _read_shares(
+def _read_proba(
     truth: Any, probability: Any, positive: Any, classes: Sequence[Any]
-) -> tuple[np.ndarray, Prediction]:
+) -> tuple[Outcome, Prediction]:
     if np.ndim(probability) < 2 or np.shape(probability)[1] == 1:
         hit, _ = read_hits(truth, positive)
         return _two_columns(hit, read_probabilities(probability, "probability", len(hit)))
@@ -106,7 +110,7 @@ def _read_shares(
     values = np.column_stack([read_probabilities(column, "probability", len(codes)) for column in columns])
     if not np.allclose(values.sum(axis=1), 1, atol=0.02):
         raise InputError("Each row of probability must add up to 1.")
-    return codes, Prediction(values)
+    return Outcome(codes, Task.of(len(every))), Prediction(values)
 
 
 def log_loss(*, truth: Any, probability: Any, positive: Any = None, classes: Sequence[Any] = ()) -> float:
@@ -114,7 +118,7 @@ def log_loss(*, truth: Any, probability: Any, positive: Any = None, classes: Seq
 
     `probability` is the positive class's, or has a column for each of `classes` (default: sorted).
     """
-    return float(METRICS["log_loss"].score(*_read_shares(truth, probability, positive, classes)))
+    return float(METRICS["log_loss"].score(*_read_proba(truth, probability, positive, classes)))
 
 
 def brier(*, truth: Any, probability: Any, positive: Any = None, classes: Sequence[Any] = ()) -> float:
@@ -122,13 +126,13 @@ def brier(*, truth: Any, probability: Any, positive: Any = None, classes: Sequen
 
     `probability` is as for `log_loss`.
     """
-    return float(METRICS["brier"].score(*_read_shares(truth, probability, positive, classes)))
+    return float(METRICS["brier"].score(*_read_proba(truth, probability, positive, classes)))
 
 
-def regression(*, truth: Any, predicted: Any) -> Regression:
-    """Return the RMSE, MAE and R² of predicted amounts."""
-    amounts = read_numbers(truth, "truth")
-    prediction = Prediction(read_numbers(predicted, "predicted", len(amounts))[:, None])
-    scores = {name: float(METRICS[name].score(amounts, prediction)) for name in ("rmse", "mae", "r2")}
+def regression(*, truth: Any, predicted: Any) -> RegressionScores:
+    """Return the RMSE, MAE and R² of predicted values."""
+    outcome = Outcome(read_numbers(truth, "truth"))
+    prediction = Prediction(read_numbers(predicted, "predicted", len(outcome))[:, None])
+    scores = {name: float(METRICS[name].score(outcome, prediction)) for name in ("rmse", "mae", "r2")}
     undefined = {name: METRICS[name].undefined for name, score in scores.items() if np.isnan(score)}
-    return Regression(**scores, undefined=undefined)
+    return RegressionScores(**scores, undefined=undefined)

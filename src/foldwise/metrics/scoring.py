@@ -7,16 +7,19 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.errors import InputError, quoted
-from foldwise.metrics import counts, losses, ranks
+from foldwise.core import losses
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
+from foldwise.core.prediction import Prediction
+from foldwise.core.task import Outcome, Task
+from foldwise.metrics import counts, ranks
 from foldwise.metrics.counts import Counts
-from foldwise.metrics.decision import Prediction
 from foldwise.metrics.exact import Z, clopper_pearson, newcombe
 from foldwise.metrics.recalibration import calibration_intercept, calibration_slope
 
-Scorer = Callable[[np.ndarray, Prediction], np.ndarray]
-Limits = Callable[[float, "Tested"], tuple[float, float]]
-Reads = Literal["ranks", "probabilities", "labels", "amounts"]
+Scorer = Callable[[Outcome, Prediction], np.ndarray]
+Limits = Callable[[float, "HeldOutRows"], tuple[float, float]]
+Reads = Literal["ranks", "probabilities", "labels", "values"]
 
 ONE_CLASS = "the rows are all of one class"
 _CONSTANT = "the truth is constant"
@@ -32,10 +35,10 @@ _ALIASES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Tested:
+class HeldOutRows:
     """All the rows behind a mean of `folds` scores. Each counts as `worth` of an independent row."""
 
-    truth: np.ndarray
+    truth: Outcome
     prediction: Prediction
     worth: float
     folds: int
@@ -43,7 +46,7 @@ class Tested:
     @property
     def positives(self) -> np.ndarray:
         """The worth of each class that is set against the rest."""
-        return self.worth * np.bincount(self.truth)[ranks.judged_classes(self.truth, self.prediction)]
+        return self.worth * self.truth.class_counts()[ranks.judged_classes(self.truth)]
 
     @property
     def rows(self) -> float:
@@ -65,8 +68,6 @@ class Metric:
         Each row's part in the error of one defined score, so that the squares add up to its variance.
     limits : callable (score, tested), or None
         A 95% interval from counts alone.
-    proportion : bool
-        Whether the score is a plain proportion, so that `limits` is exact.
     routine : bool
         Whether a study reports it without being asked.
     ordinal : bool
@@ -82,22 +83,21 @@ class Metric:
     influence: Scorer
     limits: Limits | None = None
     undefined: str = ONE_CLASS
-    proportion: bool = False
     routine: bool = True
     ordinal: bool = False
 
 
-def _auc_limits(area: float, tested: Tested) -> tuple[float, float]:
+def _auc_limits(area: float, tested: HeldOutRows) -> tuple[float, float]:
     return newcombe(area, tested.positives, tested.rows - tested.positives, tested.folds)
 
 
-def _precision_limits(area: float, tested: Tested) -> tuple[float, float]:
+def _precision_limits(area: float, tested: HeldOutRows) -> tuple[float, float]:
     """Treat average precision as a proportion of the positives."""
     n = len(tested.positives) ** 2 / (1 / tested.positives).sum()
     return clopper_pearson(n * area, n)
 
 
-def _correlation_limits(correlation: float, tested: Tested) -> tuple[float, float]:
+def _correlation_limits(correlation: float, tested: HeldOutRows) -> tuple[float, float]:
     """Use Fisher's transform, from a correlation that is held short of what so few rows cannot show."""
     most = 1 - 1 / (tested.rows + 1)
     centre, half = (
@@ -110,7 +110,7 @@ def _correlation_limits(correlation: float, tested: Tested) -> tuple[float, floa
 def _binomial_limits(trials: Callable[[Counts], float], lowest: float = 0) -> Limits:
     """Treat a score between `lowest` and 1 as a proportion of so many trials."""
 
-    def limits(score: float, tested: Tested) -> tuple[float, float]:
+    def limits(score: float, tested: HeldOutRows) -> tuple[float, float]:
         n = tested.worth * trials(Counts.of(tested.truth, tested.prediction))
         low, high = clopper_pearson(n * (score - lowest) / (1 - lowest), n)
         return lowest + (1 - lowest) * low, lowest + (1 - lowest) * high
@@ -126,7 +126,7 @@ def _of_labels(
     undefined: str = ONE_CLASS,
     lowest: float = 0,
 ) -> Metric:
-    def score(truth: np.ndarray, prediction: Prediction) -> np.ndarray:
+    def score(truth: Outcome, prediction: Prediction) -> np.ndarray:
         return formula(Counts.of(truth, prediction))
 
     influence, limits = partial(counts.jackknife_influence, formula), _binomial_limits(trials, lowest)
@@ -140,7 +140,7 @@ def _of_rate(name: str, title: str, undefined: str) -> Metric:
 def _of_losses(name: str, title: str, reads: Reads, loss: Scorer, mistake: float = 0) -> Metric:
     """Average a loss. `mistake` is the loss of a plain mistake, which a few rows may well not show."""
 
-    def limits(score: float, tested: Tested) -> tuple[float, float]:
+    def limits(score: float, tested: HeldOutRows) -> tuple[float, float]:
         return score, max(score, mistake * clopper_pearson(0, tested.rows)[1])
 
     return Metric(
@@ -149,8 +149,8 @@ def _of_losses(name: str, title: str, reads: Reads, loss: Scorer, mistake: float
         reads,
         -1,
         (0, np.inf),
-        lambda truth, prediction: loss(truth, prediction).mean(axis=-1),
-        lambda truth, prediction: losses.mean_influence(loss(truth, prediction)),
+        lambda truth, prediction: truth.mean(loss(truth, prediction)),
+        lambda truth, prediction: losses.mean_influence(truth, loss(truth, prediction)),
         limits,
     )
 
@@ -173,28 +173,21 @@ def _of_calibration(
 
 
 def _expected_cost(costs: np.ndarray) -> Metric:
-    return _of_losses("cost", "expected cost", "labels", lambda y, p: costs[y, p.labels], costs.max())
+    return _of_losses("cost", "expected cost", "labels", lambda t, p: costs[t.y, p.labels], costs.max())
 
 
 def _net_benefit(threshold: float) -> Metric:
     """True positives a row, less false positives at the odds of `threshold`."""
 
-    def benefits(truth: np.ndarray, prediction: Prediction) -> np.ndarray:
-        worth = np.where(truth == prediction.positive, 1, -threshold / (1 - threshold))
-        return worth * (prediction.labels == prediction.positive)
+    def benefits(truth: Outcome, prediction: Prediction) -> np.ndarray:
+        worth = np.where(truth.y == truth.task.positive, 1, -threshold / (1 - threshold))
+        return worth * (prediction.labels == truth.task.positive)
 
     mean = _of_losses("net_benefit", "net benefit", "labels", benefits)
     return replace(mean, sign=1, bounds=(-threshold / (1 - threshold), 1), limits=None, routine=False)
 
 
-_PROPORTIONS = (
-    _of_rate("sensitivity", "sensitivity", "no row is positive"),
-    _of_rate("specificity", "specificity", "no row is negative"),
-    _of_rate("ppv", "PPV", "a class that it needs was never predicted"),
-    _of_rate("npv", "NPV", "every row was given the same label"),
-    replace(_of_rate("detection_rate", "detection rate", ONE_CLASS), routine=False),
-)
-_CLASS_METRICS = (
+_METRICS = (
     Metric(
         "auc",
         "AUC",
@@ -218,23 +211,25 @@ _CLASS_METRICS = (
     ),
     _of_losses("log_loss", "log-loss", "probabilities", losses.log_losses, mistake=2),
     _of_losses("brier", "Brier score", "probabilities", losses.brier_losses, mistake=0.75),
-    replace(_of_labels("accuracy", "accuracy", counts.accuracy, lambda c: c.actual.sum()), proportion=True),
+    _of_labels("accuracy", "accuracy", counts.accuracy, lambda c: c.actual.sum()),
     _of_labels("balanced_accuracy", "balanced accuracy", counts.balanced_accuracy, counts.balanced_trials),
     _of_labels("kappa", "kappa", counts.kappa, counts.balanced_trials, lowest=-1),
     _of_labels("mcc", "MCC", counts.mcc, counts.balanced_trials, "the labels do not vary", lowest=-1),
     _of_rate("f1", "F1", "no row is positive or was predicted so"),
-    *_PROPORTIONS,
+    _of_rate("sensitivity", "sensitivity", "no row is positive"),
+    _of_rate("specificity", "specificity", "no row is negative"),
+    _of_rate("ppv", "PPV", "a class that it needs was never predicted"),
+    _of_rate("npv", "NPV", "every row was given the same label"),
+    replace(_of_rate("detection_rate", "detection rate", ONE_CLASS), routine=False),
     _of_calibration("calibration_slope", calibration_slope, 1, "the classes' probabilities do not overlap"),
     _of_calibration("calibration_intercept", calibration_intercept, 0, ONE_CLASS),
-)
-_AMOUNT_METRICS = (
-    Metric("rmse", "RMSE", "amounts", -1, (0, np.inf), losses.rmse, losses.rmse_influence),
-    _of_losses("mae", "MAE", "amounts", losses.absolute_errors),
-    Metric("r2", "R²", "amounts", 1, (-np.inf, 1), losses.r2, losses.r2_influence, None, _CONSTANT),
+    Metric("rmse", "RMSE", "values", -1, (0, np.inf), losses.rmse, losses.rmse_influence),
+    _of_losses("mae", "MAE", "values", losses.absolute_errors),
+    Metric("r2", "R²", "values", 1, (-np.inf, 1), losses.r2, losses.r2_influence, None, _CONSTANT),
     Metric(
         "rank_correlation",
         "rank correlation",
-        "amounts",
+        "values",
         1,
         (-1, 1),
         ranks.rank_correlation,
@@ -244,30 +239,28 @@ _AMOUNT_METRICS = (
         ordinal=True,
     ),
 )
-METRICS = {metric.name: metric for metric in (*_CLASS_METRICS, *_AMOUNT_METRICS)}
+METRICS = {metric.name: metric for metric in _METRICS}
 
 
-def metrics_for(n_classes: int, costs: np.ndarray | None = None, threshold: float = 0.5) -> dict[str, Metric]:
-    """Return the metrics that suit a task, the default first. Regression has 0 classes.
+def metrics_for(task: Task, costs: np.ndarray | None = None, threshold: float = 0.5) -> dict[str, Metric]:
+    """Return the metrics that suit a task, the default first.
 
     `costs[actual, predicted]` adds the expected cost, and `threshold` sets the odds of the net benefit.
     """
-    suited = list(_CLASS_METRICS if n_classes else _AMOUNT_METRICS)
-    if n_classes == 2:
-        suited += [*(replace(rate, proportion=True) for rate in _PROPORTIONS), _net_benefit(threshold)]
+    known = METRICS | {"net_benefit": _net_benefit(threshold)}
     if costs is not None:
-        suited.append(_expected_cost(costs))
-    return {metric.name: metric for metric in suited}
+        known["cost"] = _expected_cost(costs)
+    return {name: known[name] for name in task.metrics if name in known}
 
 
 def find_metric(
-    name: str | None, n_classes: int, costs: np.ndarray | None = None, threshold: float = 0.5
+    name: str | None, task: Task, costs: np.ndarray | None = None, threshold: float = 0.5
 ) -> Metric:
     """Return the named metric, or the task's default."""
-    suited = metrics_for(n_classes, costs, threshold)
+    suited = metrics_for(task, costs, threshold)
     key = next(iter(suited)) if name is None else str(name).strip().lower().replace("-", "_")
     key = _ALIASES.get(key, key)
-    if key == "cost" and n_classes and costs is None:
+    if key in task.metrics and key not in suited:
         raise InputError("metric: 'cost' needs the costs of mistakes. Give them too, as in cost=4:1.")
     if key not in suited:
         raise InputError(f"metric: '{name}' is not a metric for this task. Choose from {quoted(suited, 30)}.")

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.task import Task
 from foldwise.metrics import counts
 from foldwise.metrics.counts import Counts
 from foldwise.metrics.inputs import read_hits, read_numbers, read_probabilities
@@ -30,15 +31,6 @@ def youden_threshold(hit: np.ndarray, score: np.ndarray) -> float | None:
     tied = np.flatnonzero(merit == merit.max())
     best = tied[len(tied) // 2]
     return float(max((cuts[best - 1] + cuts[best]) / 2, np.nextafter(cuts[best - 1], np.inf)))
-
-
-def cost_threshold(costs: np.ndarray, positive: int) -> float:
-    """Return the probability at which calling a row positive costs as much as not doing so."""
-    regret = costs - costs.diagonal()[:, None]
-    miss, alarm = regret[positive, 1 - positive], regret[1 - positive, positive]
-    if not (miss and alarm):
-        raise InputError("cost: with two classes, each kind of mistake must cost more than the right answer.")
-    return float(alarm / (alarm + miss))
 
 
 def read_threshold(threshold: Any, probability: bool = True) -> float | None:
@@ -70,7 +62,7 @@ def threshold_table(*, truth: Any, score: Any, positive: Any = None, thresholds:
     tp, fp = called_at(hit, values, cuts)
     fn, tn = hit.sum() - tp, (~hit).sum() - fp
     margins = np.array([[tn, tp], [tn + fp, tp + fn], [tn + fn, tp + fp]], dtype=np.float64)
-    tally = Counts(margins[0].T, margins[1].T, margins[2].T, positive=1)
+    tally = Counts(margins[0].T, margins[1].T, margins[2].T, Task.of(2))
     rates = {name: counts.rate(name, tally) for name in ("sensitivity", "specificity", "ppv", "npv", "f1")}
     overall = {
         "accuracy": counts.accuracy(tally),

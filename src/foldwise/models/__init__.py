@@ -1,12 +1,12 @@
 """scikit-learn estimators that take text categories and missing values as they are."""
 
 lazy from foldwise.models.bayes.estimator import NaiveBayes
-lazy from foldwise.models.c50.estimator import C50Classifier
-lazy from foldwise.models.cart.estimators import CARTClassifier, CARTRegressor
-lazy from foldwise.models.ctree.estimators import ConditionalTreeClassifier, ConditionalTreeRegressor
-lazy from foldwise.models.forest.estimators import ForestClassifier, ForestRegressor
 lazy from foldwise.models.neighbors.estimators import KNNClassifier, KNNRegressor
 lazy from foldwise.models.rules.estimators import OneRClassifier, RipperClassifier
+lazy from foldwise.models.trees.c50.estimator import C50Classifier
+lazy from foldwise.models.trees.cart.estimators import CARTClassifier, CARTRegressor
+lazy from foldwise.models.trees.ctree.estimators import ConditionalTreeClassifier, ConditionalTreeRegressor
+lazy from foldwise.models.trees.forest.estimators import ForestClassifier, ForestRegressor
 lazy from foldwise.models.trees.impurity import (
     entropy,
     gain_ratio,

@@ -9,10 +9,11 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foldwise.errors import InputError, warn
-from foldwise.tables.frames import as_frame
-from foldwise.tables.schema import Schema, type_frame
-from foldwise.tables.table import Outcome, Table
+from foldwise.core.errors import InputError, warn
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome, Regression, Task
+from foldwise.io.frames import as_frame
+from foldwise.schema.schema import Schema, type_frame
 
 
 def _has_text(x: Any) -> bool:
@@ -117,9 +118,9 @@ class TableEstimator(BaseEstimator):
             if weights.min() < 0 or not weights.any():
                 raise InputError("Sample weights must not be negative, and not all of them may be zero.")
         if not is_classifier(self):
-            return Outcome(np.array(y, dtype=np.float64), 0, weights)
+            return Outcome(np.array(y, dtype=np.float64), Regression(), weights)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        return Outcome(codes.astype(np.int64), len(self.classes_), weights)
+        return Outcome(codes.astype(np.int64), Task.of(len(self.classes_)), weights)
 
 
 class TableClassifier(ClassifierMixin, TableEstimator):
@@ -127,8 +128,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's class."""
-        shares = self.predict_proba(X)
-        return self.classes_[shares.argmax(axis=1)]
+        proba = self.predict_proba(X)
+        return self.classes_[proba.argmax(axis=1)]
 
 
 class TableRegressor(RegressorMixin, TableEstimator):

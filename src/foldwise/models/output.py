@@ -1,11 +1,12 @@
 """What a study's model makes of its learner's scores, so that the printed form can show the same."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from foldwise.metrics.decision import TAIL_SLOPE, Calibration, Decision, Isotonic, Platt, Prediction
-from foldwise.models.display import name_text, number_text
+from foldwise.core.formatting import name_text
+from foldwise.core.prediction import TAIL_SLOPE, Calibration, Decision, Isotonic, Platt, Prediction
 
 _MAX_LISTED = 12
 
@@ -28,6 +29,11 @@ class Output:
     calibration: Calibration
     decision: Decision
     final: bool = True  # False for one member of a committee
+
+    @classmethod
+    def of(cls, classes: tuple[str, ...], *rest: Any) -> Output | None:
+        """Return a classifier's output. A regressor prints its scores as they are."""
+        return cls(classes, *rest) if classes else None
 
     def predict(self, scores: np.ndarray) -> Prediction:
         """Return the probabilities and the labels that the model gives for some log scores."""
@@ -62,20 +68,3 @@ class Output:
                 f"and add {TAIL_SLOPE:g} asinh(z).",
             )
         return ()
-
-    def decision_note(self) -> str:
-        """State how probabilities become a label."""
-        names, decision = list(map(name_text, self.classes)), self.decision
-        if decision.positive is not None:
-            least = number_text(decision.threshold)
-            return f"The model predicts {names[decision.positive]} at a probability of {least} or more."
-        if decision.costs is None:
-            return "The model predicts the likeliest class."
-        costs = [
-            f"{decision.costs[actual, called]:g} for calling {names[actual]} {names[called]}"
-            for actual, called in np.argwhere(decision.costs != 1 - np.eye(len(names)))
-        ]
-        return (
-            "The model predicts the class of least expected cost. A mistake costs "
-            f"{''.join(f'{cost}, ' for cost in costs)}{'or else ' * bool(costs)}1."
-        )

@@ -8,15 +8,15 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError, counted
-from foldwise.features.steps import Step
-from foldwise.models.display import name_text
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import counted, name_text
+from foldwise.core.table import Column, Table
+from foldwise.features.transformers import FittedTransformer
+from foldwise.io.frames import as_frame
 from foldwise.models.output import Output
+from foldwise.schema.date_parts import TREND
+from foldwise.schema.schema import Schema
 from foldwise.stored import Stored
-from foldwise.tables.date_parts import TREND
-from foldwise.tables.frames import as_frame
-from foldwise.tables.schema import Schema
-from foldwise.tables.table import Column, Outcome, Table
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Inputs:
 
     schema: Schema
     classes: tuple[str, ...]
-    steps: tuple[Step, ...] = ()
+    steps: tuple[FittedTransformer, ...] = ()
     positive: str | None = None
     output: Output | None = None
     studied: bool = False
@@ -60,7 +60,9 @@ class Inputs:
     @property
     def decision_notes(self) -> tuple[str, ...]:
         """The sentence that says how probabilities become a label, if that is known."""
-        return (self.output.decision_note(),) if self.output and self.output.final else ()
+        return (
+            (self.output.decision.sentence(self.output.classes),) if self.output and self.output.final else ()
+        )
 
     @property
     def last_steps(self) -> tuple[str, ...]:
@@ -82,7 +84,7 @@ class Inputs:
             rows = pd.DataFrame(cells, columns=names)
         if isinstance(rows, Table) or self.steps:
             table = rows if isinstance(rows, Table) else self.schema.encode(as_frame(rows))
-            return reduce(lambda x, step: step.apply(x), self.steps, table)
+            return reduce(lambda x, step: step.transform(x), self.steps, table)
         frame = as_frame(rows)
         places = [j for j, name in enumerate(names) if j in tested or name in frame.columns]
         values = np.full((len(frame), len(names)), np.nan, order="F")
@@ -104,7 +106,7 @@ class Predictor(Stored):
     holds_rows: ClassVar[bool] = False  # whether training rows can be read back from it
 
     def scores(self, x: Any) -> np.ndarray:
-        """Return finite log scores (n_rows, n_classes), or amounts (n_rows, 1).
+        """Return finite log scores (n_rows, n_classes), or values (n_rows, 1).
 
         The softmax of the log scores is the probability.
         The input's shape is checked against the predictor's own arrays before any kernel runs.
@@ -116,13 +118,13 @@ class Predictor(Stored):
         return None
 
 
-def log_shares(shares: np.ndarray, evidence: float | np.ndarray) -> np.ndarray:
-    """Return log scores for class shares that rest on `evidence` votes, with half a vote spread over all.
+def log_proba(proba: np.ndarray, evidence: float | np.ndarray) -> np.ndarray:
+    """Return the log of class proportions that rest on `evidence` votes, plus half a vote over all.
 
-    The half vote keeps a share of 0 from claiming certainty. With one `evidence` for all rows, it
+    The half vote keeps a proportion of 0 from claiming certainty. With one `evidence` for all rows, it
     changes no ranking.
     """
-    return np.log(shares * evidence + 0.5 / shares.shape[-1]) - np.log(evidence + 0.5)
+    return np.log(proba * evidence + 0.5 / proba.shape[-1]) - np.log(evidence + 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,13 +132,6 @@ class Constant(Predictor, tag="constant"):
     """The same scores for every row."""
 
     value: np.ndarray
-
-    @classmethod
-    def of(cls, outcome: Outcome) -> Constant:
-        """Predict the class proportions of the training rows, or their mean."""
-        if outcome.n_classes:
-            return cls(np.log(np.bincount(outcome.y) / len(outcome)))
-        return cls(outcome.y.mean(keepdims=True))
 
     def scores(self, x: Any) -> np.ndarray:
         return np.tile(self.value, (x.shape[0] if hasattr(x, "shape") else len(x), 1))

@@ -1,8 +1,7 @@
 """Plotly figures of a study, a model or an explanation. The report is made of these same figures."""
 
-from foldwise.plots.coefficient_bars import coefficients
 from foldwise.plots.comparing import differences, fold_boxes, fold_densities, fold_scatter, intervals
-from foldwise.plots.effects import dependence, importance
+from foldwise.plots.effects import coefficients, dependence, importance
 from foldwise.plots.outcomes import class_counts, confusion, predicted_observed, residuals
 from foldwise.plots.posteriors import posterior, posterior_surface
 from foldwise.plots.probabilities import calibration, decision_curve, precision_recall, roc, thresholds

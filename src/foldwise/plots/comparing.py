@@ -6,46 +6,46 @@ from itertools import combinations
 import numpy as np
 import plotly.graph_objects as go
 
-from foldwise.errors import InputError
-from foldwise.explain.studied import Studied, learner_in
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import number, p_clause, span
+from foldwise.core.options import listed
+from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.metrics.inference import Difference
 from foldwise.metrics.scoring import Metric
-from foldwise.metrics.wording import number, p_clause, span
-from foldwise.options import listed
 from foldwise.plots import style
 from foldwise.plots.held_out import PROCEDURE
 from foldwise.plots.style import Spec, axis, escaped, figure
-from foldwise.resampling.results import Results
+from foldwise.tuning.results import Results
 
-FEWEST_FOLDS = 3
+MIN_FOLDS = 3
 _SCATTERED = 4
 _VERDICTS = [[0, "#f3c3a1"], [0.5, "#f5f7fa"], [1, "#a6d0ea"]]
 
 
 def _metric(results: Results, name: str | None) -> Metric:
-    return results.metric if name is None else results.rules.find(name)
+    return results.metric if name is None else results.policy.find(name)
 
 
 def _differences(results: Results, metric: Metric) -> Sequence[Difference]:
     return results.differences if metric.name == results.metric.name else results.paired(metric.name)
 
 
-def intervals(study: Studied, metric: str | None = None) -> go.Figure:
+def intervals(study: StudyLike, metric: str | None = None) -> go.Figure:
     """Draw each learner's score with its 95% interval, under that of the whole procedure."""
     results, scorer = study.results, _metric(study.results, metric)
-    standings = (results.selected, *results.leaderboard)
+    rows = (results.selected, *results.leaderboard)
     names = [PROCEDURE, *(row.learner for row in results.leaderboard)]
     if scorer.name == results.metric.name:
-        estimates = [row.measure.estimate for row in standings]
+        estimates = [row.measure.estimate for row in rows]
         close = {results.leaderboard[0].learner, *results.tied}
         kinds = [
             "best, or cannot be told from it" if name in close else "clearly behind" for name in names[1:]
         ]
     else:
-        estimates = [results.sample.measure(scorer, row.predictions).estimate for row in standings]
+        estimates = [results.sample.measure(scorer, row.predictions).estimate for row in rows]
         kinds = ["one learner"] * len(results.leaderboard)
     score, low, high = np.transpose([(e.score, e.low, e.high) for e in estimates])
-    kind, base = np.array(["what to expect", *kinds]), score[names.index("baseline", 1)]
+    kind, base = np.array(["what to expect", *kinds]), score[names.index(results.baseline.learner, 1)]
     traces = [style.guide([base, base], [-0.5, len(names) - 0.5])]
     looks = ((style.VERMILION, "diamond"), (style.BLUE, "circle"), (style.MUTED, "circle-open"))
     for title, (shade, symbol) in zip(dict.fromkeys(kind.tolist()), looks, strict=False):
@@ -58,10 +58,8 @@ def intervals(study: Studied, metric: str | None = None) -> go.Figure:
 
 
 def _fold_scores(results: Results, metric: Metric) -> dict[str, np.ndarray]:
-    if len(results.design.nests) < FEWEST_FOLDS:
-        raise InputError(
-            f"This figure takes {FEWEST_FOLDS} folds; the study has {len(results.design.nests)}."
-        )
+    if len(results.design.nests) < MIN_FOLDS:
+        raise InputError(f"This figure takes {MIN_FOLDS} folds; the study has {len(results.design.nests)}.")
     return {
         row.learner: row.fold_scores[metric.name]
         if metric.name in row.fold_scores
@@ -70,11 +68,11 @@ def _fold_scores(results: Results, metric: Metric) -> dict[str, np.ndarray]:
     }
 
 
-def _by_fold(study: Studied, metric: str | None, shape: Spec) -> go.Figure:
+def _by_fold(study: StudyLike, metric: str | None, shape: Spec) -> go.Figure:
     scorer = _metric(study.results, metric)
     scores = _fold_scores(study.results, scorer)
     if len(scores) > 1:  # the baseline lies so far off that it would squeeze the rest
-        del scores["baseline"]
+        del scores[study.results.baseline.learner]
     look = {
         "x": np.concatenate(list(scores.values())),
         "y": np.repeat(np.arange(len(scores)), len(study.results.design.nests)),
@@ -91,19 +89,19 @@ def _by_fold(study: Studied, metric: str | None, shape: Spec) -> go.Figure:
     return figure([look | shape], style.metric_axis(scorer), style.rows_axis(names), style.rows_height(names))
 
 
-def fold_boxes(study: Studied, metric: str | None = None) -> go.Figure:
+def fold_boxes(study: StudyLike, metric: str | None = None) -> go.Figure:
     """Draw each learner's scores on the outer folds as a box."""
     return _by_fold(study, metric, {"type": "box", "boxpoints": "all", "jitter": 0.3, "width": 0.6})
 
 
-def fold_densities(study: Studied, metric: str | None = None) -> go.Figure:
+def fold_densities(study: StudyLike, metric: str | None = None) -> go.Figure:
     """Draw each learner's scores on the outer folds as a density, cut off at the lowest and the highest."""
     ridge = {"type": "violin", "side": "negative", "points": "all", "jitter": 0, "spanmode": "hard"}
     drawn = _by_fold(study, metric, ridge | {"width": 1.6})
     return drawn.update_layout(yaxis_range=[drawn.layout.yaxis.range[0], -1])
 
 
-def fold_scatter(study: Studied, metric: str | None = None, *, learners: Sequence[str] = ()) -> go.Figure:
+def fold_scatter(study: StudyLike, metric: str | None = None, *, learners: Sequence[str] = ()) -> go.Figure:
     """Draw every two learners' scores against each other, a point a fold. The default is the best four."""
     results = study.results
     scores = _fold_scores(results, _metric(results, metric))
@@ -126,7 +124,7 @@ def fold_scatter(study: Studied, metric: str | None = None, *, learners: Sequenc
     return figure(traces, layout.pop("xaxis1"), layout.pop("yaxis1"), 130 + 130 * size, **layout)
 
 
-def differences(study: Studied, metric: str | None = None) -> go.Figure:
+def differences(study: StudyLike, metric: str | None = None) -> go.Figure:
     """Draw each row's score less each column's, in colour where the paired test tells them apart."""
     results, scorer = study.results, _metric(study.results, metric)
     names = [row.learner for row in results.leaderboard]

@@ -1,25 +1,29 @@
-"""Figures of what a model relies on: importance and partial dependence."""
+"""Figures of what a model relies on: importance, partial dependence and coefficients."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import number, span
+from foldwise.core.task import Regression
 from foldwise.explain.dependence import Dependence
 from foldwise.explain.held_out import study_importance
 from foldwise.explain.importance import Importance
-from foldwise.explain.probe import spread
-from foldwise.explain.studied import Studied
-from foldwise.metrics.wording import number, span
+from foldwise.explain.probe import StudyLike, learner_in, spread
+from foldwise.features.text.counts import largest
+from foldwise.models.predictor import Readable
 from foldwise.plots import style
 from foldwise.plots.held_out import class_number, class_title
 from foldwise.plots.style import Spec, axis, figure, wrapped
 
-_MOST_CURVES = 40
-_MOST_CLASSES = 4
+_MAX_CURVES = 40
+_MAX_CLASSES = 4
 
 
-def importance(source: Importance | Studied, *, most: int = 15) -> go.Figure:
+def importance(source: Importance | StudyLike, *, most: int = 15) -> go.Figure:
     """Draw the `most` important columns as bars. A study stands for its held-out permutation importance."""
     found = source if isinstance(source, Importance) else study_importance(source)
     rows = found.frame.head(most)
@@ -56,16 +60,13 @@ def _places(found: Dependence, which: int, upright: bool = False) -> tuple[np.nd
 
 def _outputs(found: Dependence, label: Any) -> tuple[list[int], str]:
     """Return the outputs to draw, and their title. Of many classes, the default is those that move most."""
-    target = found.target
-    if not target.classes:
-        return [0], f"Predicted {target.name}"
-    if label is None and target.positive is None:
-        movement = np.ptp(found.average.reshape(-1, len(target.classes)), axis=0)
-        most = _MOST_CLASSES if len(found.columns) == 1 else 1
-        outputs = np.sort(np.argsort(-movement, kind="stable")[:most]).tolist()
-    else:
-        outputs = [class_number(target, label)]
-    return outputs, "Probability" + f" of {class_title(target, outputs[0])}" * (len(outputs) == 1)
+    task = found.task
+    if isinstance(task, Regression):
+        return [0], f"Predicted {task.target}"
+    movement = np.ptp(found.average.reshape(-1, task.n_classes), axis=0)
+    moving = largest(movement, _MAX_CLASSES if len(found.columns) == 1 else 1)
+    outputs = task.shown(moving).tolist() if label is None else [class_number(task, label)]
+    return outputs, "Probability" + f" of {class_title(task, outputs[0])}" * (len(outputs) == 1)
 
 
 def dependence(found: Dependence, *, label: Any = None) -> go.Figure:
@@ -84,10 +85,10 @@ def dependence(found: Dependence, *, label: Any = None) -> go.Figure:
     mode = "markers" if unordered else "lines+markers" if len(x) < 8 else "lines"
     look: Spec = {"mode": mode, "marker": {"size": 11 if unordered else 7}}
     if len(outputs) > 1:
-        names = found.target.classes
+        names = found.task.classes
         traces = [style.series(i, x, found.average[:, k], names[k], **look) for i, k in enumerate(outputs)]
     else:
-        curves = found.individual[spread(len(found.individual), _MOST_CURVES), :, outputs[0]]
+        curves = found.individual[spread(len(found.individual), _MAX_CURVES), :, outputs[0]]
         faint: Spec = {"line": {"color": style.tint(style.MUTED, 0.25), "width": 1}, "hoverinfo": "skip"}
         xs = np.tile(np.append(x, np.nan), len(curves))
         traces = [
@@ -100,5 +101,35 @@ def dependence(found: Dependence, *, label: Any = None) -> go.Figure:
             style.line(x, found.average[:, outputs[0]], "average", **look)
             | {"line": {"color": style.BLUE, "width": 3}},
         ]
-    y_axis = axis(title, rangemode="tozero" if found.target.classes else "normal")
+    y_axis = axis(title, rangemode="tozero" if title.startswith("Probability") else "normal")
     return figure(traces, x_axis, y_axis, 400 if x_axis.get("tickangle") else 320)
+
+
+def largest_coefficients(table: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Return the rows with the largest standardised coefficients, which leaves out the intercepts."""
+    return table.loc[table.standardised.abs().dropna().nlargest(most).index]
+
+
+def coefficients(source: Any, learner: str = "linear", *, most: int = 15) -> go.Figure:
+    """Draw the largest coefficients."""
+    model = source.models[learner_in(source.results, learner)] if isinstance(source, StudyLike) else source
+    return coefficient_bars(getattr(model, "readable", None), most)
+
+
+def coefficient_bars(readable: Readable | None, most: int = 15) -> go.Figure:
+    """Do the work of `coefficients` on a model's readable form."""
+    table = pd.DataFrame() if readable is None else readable.table()
+    if "standardised" not in table:
+        raise InputError("This model has no coefficients. That of the learner 'linear' has.")
+    rows = largest_coefficients(table, most)
+    names = (rows["term"] + " → " + rows["class"] if "class" in rows else rows["term"]).tolist()
+    shades = [style.SKY if value > 0 else style.ORANGE for value in rows.standardised]
+    texts = (
+        f"{style.escaped(name)}: {value:.3g}" for name, value in zip(names, rows.standardised, strict=True)
+    )
+    bars = style.bars(rows.standardised, shade=shades, **style.hover(texts))
+    if "low" in rows:
+        scale = rows.standardised / rows.coefficient
+        bars["error_x"] = style.whiskers(rows.standardised, scale * rows.low, scale * rows.high)
+    x = style.axis("Standardised coefficient", rangemode="tozero", zeroline=True, zerolinecolor=style.MUTED)
+    return style.figure([bars], x, style.rows_axis(names), style.rows_height(names))

@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.options import Options, listed
 from foldwise.explain.dependence import grid_of, over_grid, varied_columns
 from foldwise.explain.importance import read_truth
-from foldwise.explain.probe import Probe, spread
-from foldwise.explain.studied import Studied, learner_in, probe_of
-from foldwise.options import Options, listed
+from foldwise.explain.probe import Probe, StudyLike, learner_in, probe_of, spread
+from foldwise.io.read import read_frame
 from foldwise.plots import style
 from foldwise.plots.held_out import class_number, class_title
 from foldwise.plots.style import Spec, axis, figure, wrapped
-from foldwise.tables.read import read_frame
 
-_MOST_DOTS = 500
+_MAX_DOTS = 500
 _ACROSS = 3
 _STOREY = 1.3  # the height from one stacked surface's zero to the next one's
 
@@ -32,14 +31,14 @@ class _Maps:
     label: str
     rest: str
     title: str
-    shares: dict[str, np.ndarray]
+    proba: dict[str, np.ndarray]
     points: np.ndarray
     hits: np.ndarray | None
 
 
 def _probes(source: Any, learners: Any, data: Any, truth: Any) -> tuple[dict[str, Probe], np.ndarray | None]:
     """Pair each model with the rows, and return those rows' classes, numbered as the first model has them."""
-    if isinstance(source, Studied):
+    if isinstance(source, StudyLike):
         results = source.results
         source = {
             name: source.models[learner_in(results, name)]
@@ -47,7 +46,9 @@ def _probes(source: Any, learners: Any, data: Any, truth: Any) -> tuple[dict[str
         }
         if data is None:
             own = results.data
-            return {name: Probe(own.table, own.target, m.apply) for name, m in source.items()}, own.outcome.y
+            return {
+                name: Probe(own.table, own.target.task, m.apply) for name, m in source.items()
+            }, own.outcome.y
     if isinstance(truth, str):
         data = read_frame(data, [truth], Options())
         if truth not in data.columns:
@@ -58,7 +59,7 @@ def _probes(source: Any, learners: Any, data: Any, truth: Any) -> tuple[dict[str
     if not probes:
         raise InputError("Give at least one model to draw.")
     first = next(iter(probes.values()))
-    return probes, None if truth is None else read_truth(truth, first.target, len(first.table))
+    return probes, None if truth is None else read_truth(truth, first.task, len(first.table)).y
 
 
 def _maps(
@@ -68,32 +69,32 @@ def _maps(
     pair = first.table.select(varied_columns(first, columns))
     if len(pair.columns) != 2 or any(column.levels for column in pair.columns):
         raise InputError(f"A posterior is drawn over two columns of numbers; got {columns!r}.")
-    k = class_number(first.target, label)
-    classes, title = first.target.classes, f"Probability of {class_title(first.target, k)}"
-    label, rest = classes[k], classes[1 - k] if len(classes) == 2 else "other classes"
+    k = class_number(first.task, label)
+    classes, title = first.task.classes, f"Probability of {class_title(first.task, k)}"
+    label, rest = classes[k], " or ".join(np.delete(classes, k)) if len(classes) < 4 else "other classes"
     grids = [
         grid_of(column, values, points, 0) for column, values in zip(pair.columns, pair.values.T, strict=True)
     ]
-    shares = {}
+    proba = {}
     for name, probe in probes.items():
         some = probe.take(spread(len(probe.table), 1 if len(probe.table.columns) == 2 else rows))
         found = over_grid(some, dict(zip(probe.places(pair.names), grids, strict=True)))
-        shares[name] = found.average[..., class_number(probe.target, label)].T.astype(np.float32)
-    shown = spread(len(pair), _MOST_DOTS)
+        proba[name] = found.average[..., class_number(probe.task, label)].T.astype(np.float32)
+    shown = spread(len(pair), _MAX_DOTS)
     return _Maps(
         pair.names,
         grids,
         label,
         rest,
         title,
-        shares,
+        proba,
         pair.values[shown],
         None if truth is None else truth[shown] == k,
     )
 
 
-def _panel(maps: _Maps, shares: np.ndarray, in_legend: bool) -> list[Spec]:
-    field = {"type": "contour", "x": maps.grids[0], "y": maps.grids[1], "z": shares}
+def _panel(maps: _Maps, proba: np.ndarray, in_legend: bool) -> list[Spec]:
+    field = {"type": "contour", "x": maps.grids[0], "y": maps.grids[1], "z": proba}
     half = {"start": 0.5, "end": 0.5, "size": 1, "coloring": "none"}
     bands = {"start": 0.1, "end": 0.9, "size": 0.1, "showlines": False}
     traces: list[Spec] = [
@@ -155,13 +156,13 @@ def posterior(
         The grid's points a side, and the rows over which any other columns are averaged.
     """
     maps = _maps(*_probes(source, learners, data, truth), columns, label, points, rows)
-    count = len(maps.shares)
+    count = len(maps.proba)
     across = 2 if count == 4 else min(count, _ACROSS)
     down = -(-count // across)
     traces, layout, titles = [], {}, []
-    for place, (name, shares) in enumerate(maps.shares.items()):
+    for place, (name, proba) in enumerate(maps.proba.items()):
         n = place + 1
-        traces += [trace | {"xaxis": f"x{n}", "yaxis": f"y{n}"} for trace in _panel(maps, shares, not place)]
+        traces += [trace | {"xaxis": f"x{n}", "yaxis": f"y{n}"} for trace in _panel(maps, proba, not place)]
         shown = (place + across >= count, place % across == 0)
         for side, title, grid, titled in zip("xy", maps.names, maps.grids, shown, strict=True):
             layout[f"{side}axis{n}"] = axis(title * titled, range=[grid[0], grid[-1]], showgrid=False)
@@ -200,7 +201,7 @@ def posterior_surface(
 ) -> go.Figure:
     """Draw what `posterior` maps as surfaces that can be turned, stacked with the first model lowest."""
     maps = _maps(*_probes(source, learners, data, truth), columns, label, points, rows)
-    floors = _STOREY * np.arange(len(maps.shares))
+    floors = _STOREY * np.arange(len(maps.proba))
     field = {
         "type": "surface",
         "x": maps.grids[0],
@@ -209,8 +210,8 @@ def posterior_surface(
         "hoverinfo": "x+y+name",
     }
     traces = [
-        field | {"z": shares + floor, "surfacecolor": shares, "name": wrapped(name, 34, 1)}
-        for floor, (name, shares) in zip(floors, maps.shares.items(), strict=True)
+        field | {"z": proba + floor, "surfacecolor": proba, "name": wrapped(name, 34, 1)}
+        for floor, (name, proba) in zip(floors, maps.proba.items(), strict=True)
     ]
     storeys = {
         "title": {"text": ""},

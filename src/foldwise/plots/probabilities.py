@@ -7,10 +7,11 @@ import numpy as np
 import plotly.graph_objects as go
 
 from foldwise import metrics
-from foldwise.explain.studied import Studied, learner_in
+from foldwise.core.task import Multiclass
+from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.plots import style
 from foldwise.plots.held_out import class_number, class_title, held_out, scored_sets
-from foldwise.plots.style import Spec, axis, figure, guide, share_axis
+from foldwise.plots.style import Spec, axis, figure, guide, unit_axis
 
 _RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
 
@@ -27,7 +28,7 @@ def _height(curves: Sequence[object]) -> int:
     return 340 + 20 * max(len(curves) - 2, 0)
 
 
-def roc(study: Studied, learners: Sequence[str] | None = None, *, label: Any = None) -> go.Figure:
+def roc(study: StudyLike, learners: Sequence[str] | None = None, *, label: Any = None) -> go.Figure:
     """Draw out-of-fold ROC curves: one a learner, or one for each of the six largest classes."""
     curves = []
     for name, hit, score in scored_sets(study.results, learners, label):
@@ -35,12 +36,12 @@ def roc(study: Studied, learners: Sequence[str] | None = None, *, label: Any = N
         curves.append((name, 1 - curve.specificity, curve.sensitivity))
     traces = [*_curves(curves), guide([0, 1], [0, 1], "chance")]
     return figure(
-        traces, share_axis("False alarms (1 − specificity)"), share_axis("Sensitivity"), _height(curves)
+        traces, unit_axis("False alarms (1 − specificity)"), unit_axis("Sensitivity"), _height(curves)
     )
 
 
 def precision_recall(
-    study: Studied, learners: Sequence[str] | None = None, *, label: Any = None
+    study: StudyLike, learners: Sequence[str] | None = None, *, label: Any = None
 ) -> go.Figure:
     """Draw precision against recall, as `roc` draws its curves."""
     curves, prevalences = [], set()
@@ -53,23 +54,23 @@ def precision_recall(
     chance = [guide([0, 1], [*prevalences] * 2, "chance")] if len(prevalences) == 1 else []
     return figure(
         [*_curves(curves), *chance],
-        share_axis("Recall (sensitivity)"),
-        share_axis("Precision (PPV)"),
+        unit_axis("Recall (sensitivity)"),
+        unit_axis("Precision (PPV)"),
         _height(curves),
     )
 
 
-def calibration(study: Studied, learner: str | None = None, *, label: Any = None) -> go.Figure:
+def calibration(study: StudyLike, learner: str | None = None, *, label: Any = None) -> go.Figure:
     """Draw how often a class occurs against its probability. Of many, the default is the predicted class."""
-    target = study.results.data.target
+    task = study.results.task
     truth, prediction = held_out(study.results, learner)
-    if label is None and len(target.classes) > 2:
-        hit, score = truth == prediction.labels, prediction.values[np.arange(len(truth)), prediction.labels]
-        titles = "Probability of the predicted class", "Share that were right"
+    if label is None and isinstance(task, Multiclass):
+        hit, score = truth.y == prediction.labels, prediction.values[np.arange(len(truth)), prediction.labels]
+        titles = "Probability of the predicted class", "Proportion that were right"
     else:
-        k = class_number(target, label)
-        hit, score = truth == k, prediction.values[:, k]
-        titles = f"Probability of {class_title(target, k)}", "Share observed"
+        k = class_number(task, label)
+        hit, score = truth.y == k, prediction.values[:, k]
+        titles = f"Probability of {class_title(task, k)}", "Proportion observed"
     bins = int(np.clip(len(hit) // 30, 3, 10))
     curve = metrics.calibration(truth=hit, probability=score, positive=True, bins=bins).curve
     texts = (
@@ -79,32 +80,34 @@ def calibration(study: Studied, learner: str | None = None, *, label: Any = None
     points = style.dots(
         curve.predicted, curve.observed, "bins of rows", size=8, error_y=reach, **style.hover(texts)
     )
-    return figure([points, guide([0, 1], [0, 1], "perfect")], share_axis(titles[0]), share_axis(titles[1]))
+    return figure([points, guide([0, 1], [0, 1], "perfect")], unit_axis(titles[0]), unit_axis(titles[1]))
 
 
-def thresholds(study: Studied, learner: str | None = None, *, label: Any = None) -> go.Figure:
+def thresholds(study: StudyLike, learner: str | None = None, *, label: Any = None) -> go.Figure:
     """Draw sensitivity, specificity and the predictive values against the threshold, and mark the model's."""
-    results, target = study.results, study.results.data.target
-    k = class_number(target, label)
+    results, task = study.results, study.results.task
+    k = class_number(task, label)
     truth, prediction = held_out(results, learner)
     cuts = np.arange(1, 100) / 100
     table = metrics.threshold_table(
-        truth=truth == k, score=prediction.values[:, k], positive=True, thresholds=cuts
+        truth=truth.y == k, score=prediction.values[:, k], positive=True, thresholds=cuts
     )
     traces = _curves([(title, cuts, table[name]) for name, title in _RATES.items()])
-    if k == target.positive:
+    if k == task.positive:
         used = results.decision(learner_in(results, learner)).threshold
         traces.append(guide([used, used], [0, 1], dash="solid"))
-    return figure(traces, share_axis(f"Threshold for {class_title(target, k)}"), share_axis("Share of rows"))
+    return figure(traces, unit_axis(f"Threshold for {class_title(task, k)}"), unit_axis("Proportion of rows"))
 
 
-def decision_curve(study: Studied, learners: Sequence[str] | None = None, *, label: Any = None) -> go.Figure:
+def decision_curve(
+    study: StudyLike, learners: Sequence[str] | None = None, *, label: Any = None
+) -> go.Figure:
     """Draw the net benefit of acting on the probabilities, beside acting on every row or on none."""
-    target = study.results.data.target
-    k = class_number(target, label)
+    task = study.results.task
+    k = class_number(task, label)
     tables = {
         learner: metrics.decision_curve(truth=hit, probability=score, positive=True)
-        for learner, hit, score in scored_sets(study.results, learners, target.classes[k])
+        for learner, hit, score in scored_sets(study.results, learners, task.classes[k])
     }
     first = next(iter(tables.values()))
     traces = [
@@ -115,6 +118,6 @@ def decision_curve(study: Studied, learners: Sequence[str] | None = None, *, lab
     top = max(first.treat_all.max(), *(table.net_benefit.max() for table in tables.values()), 1e-3)
     return figure(
         traces,
-        share_axis(f"Threshold for {class_title(target, k)}"),
+        unit_axis(f"Threshold for {class_title(task, k)}"),
         axis("Net benefit", range=[-0.2 * top, 1.1 * top]),
     )

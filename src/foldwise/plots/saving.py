@@ -4,8 +4,8 @@ from pathlib import Path
 
 import plotly.graph_objects as go
 
-from foldwise.errors import FoldwiseError, InputError
-from foldwise.files import replacing
+from foldwise.core.errors import FoldwiseError, InputError
+from foldwise.io.atomic import replacing
 
 _FORMATS = ("svg", "png", "pdf")
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from foldwise.core.formatting import capitalised
 from foldwise.metrics.scoring import Metric
 
 INK, MUTED, FAINT, RULE = "#1c2430", "#5b6675", "#aab3bf", "#e6e9ee"
@@ -27,7 +28,7 @@ FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, s
 LEGEND = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
 HIDDEN = {"visible": False, "fixedrange": True}
 MARGIN = {"l": 8, "r": 12, "t": 12, "b": 8}
-MOST_POINTS = 300
+MAX_POINTS = 300
 
 Spec = dict[str, Any]
 
@@ -44,11 +45,6 @@ def wrapped(text: object, width: int = 30, lines: int = 2) -> str:
         rest = " ".join(parts[lines - 1 :])
         parts = [*parts[: lines - 1], f"{rest[: width // 2 - 1]}…{rest[-(width // 2) :]}"]
     return "<br>".join(map(escaped, parts))
-
-
-def capitalised(title: str) -> str:
-    """Raise a title's first letter, and leave the rest as it is."""
-    return title[:1].upper() + title[1:]
 
 
 def colour(number: int) -> str:
@@ -96,7 +92,7 @@ def rows_axis(names: Sequence[object], title: object = "", **more: Any) -> Spec:
     return named_axis(names, title, range=[len(names) - 0.5, -0.5], **more)
 
 
-def share_axis(title: object) -> Spec:
+def unit_axis(title: object) -> Spec:
     """Describe an axis from 0 to 1."""
     return axis(title, range=[-0.02, 1.02], dtick=0.2)
 
@@ -164,12 +160,12 @@ def joined(pieces: Iterable[Any]) -> np.ndarray:
 
 
 def thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Keep at most `MOST_POINTS` of a curve's points, evenly along its length, with both ends."""
+    """Keep at most `MAX_POINTS` of a curve's points, evenly along its length, with both ends."""
     known = np.isfinite(x) & np.isfinite(y)
     x, y = x[known], y[known]
-    if len(x) > MOST_POINTS:
+    if len(x) > MAX_POINTS:
         length = np.append(0, np.cumsum(np.abs(np.diff(x)) + np.abs(np.diff(y))))
-        keep = np.unique(np.searchsorted(length, np.linspace(0, length[-1], MOST_POINTS - 1)))
+        keep = np.unique(np.searchsorted(length, np.linspace(0, length[-1], MAX_POINTS - 1)))
         keep = np.union1d(keep, [len(x) - 1])
         x, y = x[keep], y[keep]
     return x, y

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from foldwise.errors import InputError
-from foldwise.explain.studied import Studied, learner_in
-from foldwise.metrics.wording import number
-from foldwise.models.trees.reading import Tree
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import number
+from foldwise.explain.probe import StudyLike, learner_in
+from foldwise.models.trees.display import Tree
 from foldwise.plots import style
 from foldwise.plots.style import escaped, figure, wrapped
 
-_MOST_ENDS = 20
+_MAX_ENDS = 20
 
 
 def _tree_of(source: Any, learner: str | None) -> Tree:
-    if isinstance(source, Studied):
+    if isinstance(source, StudyLike):
         source = source.models[learner_in(source.results, learner)]
     found = getattr(source, "tree_", None) or getattr(source, "readable", source)
     if not isinstance(found, Tree):
@@ -35,7 +35,7 @@ def _top(tree: Tree, depth: int) -> pd.DataFrame:
     while waiting:
         node = heapq.heappop(waiting)[1]
         below = children.get(node, ())
-        if len(below) and nodes.depth[node] < depth and (not opened or ends + len(below) <= _MOST_ENDS + 1):
+        if len(below) and nodes.depth[node] < depth and (not opened or ends + len(below) <= _MAX_ENDS + 1):
             opened.add(node)
             ends += len(below) - 1
             for child in below:
@@ -44,15 +44,15 @@ def _top(tree: Tree, depth: int) -> pd.DataFrame:
     classes = (tree.inputs.output or tree.inputs).classes
     if classes:
         prefix = "p" if f"p_{classes[0]}" in nodes and tree.inputs.output else "share"
-        shares = [nodes.at[node, f"{prefix}_{label}"] for node, label in nodes.prediction.items()]
+        fractions = [nodes.at[node, f"{prefix}_{label}"] for node, label in nodes.prediction.items()]
         outcome = [
-            f"{wrapped(label, 18, 1)} ({share:.0%})"
-            for label, share in zip(nodes.prediction, shares, strict=True)
+            f"{wrapped(label, 18, 1)} ({fraction:.0%})"
+            for label, fraction in zip(nodes.prediction, fractions, strict=True)
         ]
         few = len(classes) <= len(style.PALETTE)
         shade = [style.colour(classes.index(label) if few else 0) for label in nodes.prediction]
     else:
-        outcome = [number(amount) for amount in nodes.prediction]
+        outcome = [number(value) for value in nodes.prediction]
         shade = np.where(nodes.prediction > nodes.prediction.iloc[0], style.VERMILION, style.BLUE).tolist()
     nodes = nodes.assign(end=~nodes.index.isin(opened), outcome=outcome, shade=shade)
     notes = [f"{wrapped(n.condition, 60, 6)}<br>{n.rows:,.0f} rows: {n.outcome}" for n in nodes.itertuples()]

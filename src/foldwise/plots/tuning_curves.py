@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from foldwise.errors import InputError
-from foldwise.explain.probe import spread
-from foldwise.explain.studied import Studied, learner_in
-from foldwise.features.chains import Candidate
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import capitalised
+from foldwise.core.task import Outcome
+from foldwise.explain.probe import StudyLike, learner_in, spread
+from foldwise.features.pipelines import Candidate
 from foldwise.metrics.inference import defined_mean
-from foldwise.models.forest.forest import Forest
 from foldwise.models.neighbors.predictor import Neighbors
+from foldwise.models.trees.forest.forest import Forest
 from foldwise.plots import style
 from foldwise.plots.style import Spec, axis, figure
-from foldwise.resampling.selection import Trial
+from foldwise.tuning.selection import TuningResult
 
 _TRAINING_ROWS = 500
-_MOST_TICKS = 16
+_MAX_TICKS = 16
 _TITLES = {
     "knn n_neighbors": "Neighbours (k)",
     "cart cp": "Complexity (cp; a larger one prunes more)",
@@ -43,12 +44,12 @@ def varied_settings(candidates: Sequence[Candidate]) -> list[str]:
     return [name for name in names if len({repr(candidate.get(name)) for candidate in candidates}) > 1]
 
 
-def _lines(trial: Trial) -> tuple[str, list[Any], dict[str, dict[int, int]]]:
+def _lines(tuned: TuningResult) -> tuple[str, list[Any], dict[str, dict[int, int]]]:
     """Return the setting to draw along, its values, and for each line the candidate at each value's place."""
-    candidates, varied = trial.entrant.candidates, varied_settings(trial.entrant.candidates)
+    candidates, varied = tuned.spec.candidates, varied_settings(tuned.spec.candidates)
     if not varied:
-        raise InputError(f"{trial.entrant.learner.name} tried one setting, so it has no tuning curve.")
-    along = next((name for name in trial.entrant.learner.along if name in varied), varied[-1])
+        raise InputError(f"{tuned.spec.learner.name} tried one setting, so it has no tuning curve.")
+    along = next((name for name in tuned.spec.learner.along if name in varied), varied[-1])
     values = list({repr(c.get(along)): c.get(along) for c in candidates}.values())
     values.sort(key=lambda value: value if isinstance(value, Real) else np.inf)
     lines: dict[str, dict[int, int]] = {}
@@ -66,18 +67,20 @@ def _standard_errors(curve: np.ndarray) -> np.ndarray:
     return np.sqrt(defined_mean((curve - defined_mean(curve)) ** 2) / np.maximum(folds - 1, 1))
 
 
-def _training_scores(study: Studied, trial: Trial, ks: list[int]) -> np.ndarray | None:
+def _training_scores(study: StudyLike, tuned: TuningResult, ks: list[int]) -> np.ndarray | None:
     """Score nearest neighbours on their own rows, in which each row is among its own neighbours."""
-    fitted = study.models[trial.entrant.learner.name].members[0].fitted
+    fitted = study.models[tuned.spec.learner.name].members[0].fitted
     if not isinstance(fitted.predictor, Neighbors) or not fitted.present.all():
         return None
     rows = spread(len(fitted.predictor.y), _TRAINING_ROWS)
-    prediction = study.results.rules.decision.decide(fitted.predictor.own_means(ks, rows)[0])
-    return study.results.rules.find(trial.criterion).score(fitted.predictor.y[rows], prediction)
+    prediction = study.results.policy.decision.decide(fitted.predictor.own_means(ks, rows)[0])
+    return study.results.policy.find(tuned.criterion).score(
+        Outcome(fitted.predictor.y[rows], study.results.task), prediction
+    )
 
 
 def _settings_axis(title: str, values: list[Any]) -> Spec:
-    shown = np.arange(0, len(values), -(-len(values) // _MOST_TICKS))
+    shown = np.arange(0, len(values), -(-len(values) // _MAX_TICKS))
     ticks: Spec = {
         "tickangle": style.tilt([setting_text(values[i]) for i in shown]),
         "tickvals": shown,
@@ -92,19 +95,19 @@ def _settings_axis(title: str, values: list[Any]) -> Spec:
     )
 
 
-def tuning(study: Studied, learner: str | None = None, *, training: bool = True) -> go.Figure:
+def tuning(study: StudyLike, learner: str | None = None, *, training: bool = True) -> go.Figure:
     """Draw the cross-validated score of each setting that a learner tried, and ring the chosen one.
 
     The settings are evenly spaced, in order. A tree's cp gets a line one standard error from the best.
     Nearest neighbours get their score on their own `training` rows too, which takes one more fit.
     """
     results, name = study.results, learner_in(study.results, learner)
-    if name not in results.trials:
+    if name not in results.tunings:
         raise InputError(f"{name} has no settings to tune. Name one of its learners.")
-    trial = results.trials[name]
-    metric = results.rules.find(trial.criterion)
-    along, values, lines = _lines(trial)
-    means, errors = defined_mean(trial.curve), _standard_errors(trial.curve)
+    tuned = results.tunings[name]
+    metric = results.policy.find(tuned.criterion)
+    along, values, lines = _lines(tuned)
+    means, errors = defined_mean(tuned.curve), _standard_errors(tuned.curve)
     traces = []
     for number, (title, line) in enumerate(lines.items()):
         places, at = map(list, zip(*sorted(line.items()), strict=True))
@@ -120,15 +123,15 @@ def tuning(study: Studied, learner: str | None = None, *, training: bool = True)
                 means[at], means[at] - errors[at], means[at] + errors[at], style.SKY
             )
         traces.append(trace)
-    best = trial.final.candidate
+    best = tuned.final.candidate
     if along == "cp":
         top = np.nan_to_num(metric.sign * means, nan=-np.inf).argmax()
         level = means[top] - metric.sign * errors[top]
         traces.append(style.guide([-0.5, len(values) - 0.5], [level, level], "one standard error"))
-    if training and along == "n_neighbors" and (own := _training_scores(study, trial, values)) is not None:
+    if training and along == "n_neighbors" and (own := _training_scores(study, tuned, values)) is not None:
         traces.append(style.guide(np.arange(len(values)), own, "training rows", "dot"))
     ring = {"symbol": "circle-open", "size": 15, "color": style.INK, "line": {"width": 1.5}}
-    place = values.index(trial.entrant.candidates[best].get(along))
+    place = values.index(tuned.spec.candidates[best].get(along))
     traces.append(style.dots([place], [means[best]], marker=ring, hoverinfo="skip"))
     return figure(
         traces,
@@ -141,11 +144,15 @@ def tuning(study: Studied, learner: str | None = None, *, training: bool = True)
 def out_of_bag(source: Any, learner: str = "forest") -> go.Figure:
     """Draw a forest's out-of-bag error as its trees are added. `source` is a study or a fitted forest."""
     forest = getattr(source, "forest_", None)
-    if isinstance(source, Studied):
+    if isinstance(source, StudyLike):
         forest = source.models[learner_in(source.results, learner)].members[0].fitted.predictor
     if not isinstance(forest, Forest) or forest.oob_curve is None:
         raise InputError("Only a forest that is grown on bootstrap samples has an out-of-bag error.")
     trees = np.arange(1, len(forest.oob_curve) + 1)
-    title = "Mean squared error" if forest.trees.outputs.shape[1] == 1 else "Share misclassified"
     curve = style.line(*style.thinned(trees, forest.oob_curve), hoverinfo="x+y")
-    return figure([curve], axis("Trees"), axis(f"{title}, out of bag", rangemode="tozero"), 304)
+    return figure(
+        [curve],
+        axis("Trees"),
+        axis(f"{capitalised(forest.task.error_name)}, out of bag", rangemode="tozero"),
+        304,
+    )

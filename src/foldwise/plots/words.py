@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from foldwise.errors import InputError, quoted
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
 from foldwise.explain.terms import telling_terms
 from foldwise.plots import style
 from foldwise.plots.style import axis, escaped, figure
-from foldwise.tables.labels import find_label
+from foldwise.schema.labels import find_label
 
 CLOUD_WORDS = 30
 _CLOUD_WIDTH = 350  # in pixels, as are the sizes of type
 _SMALLEST, _LARGEST = 10, 28
-_LETTER = 0.58  # a wide typeface's mean letter, as a share of its size
+_LETTER = 0.58  # a wide typeface's mean letter, as a proportion of its size
 
 
 def _terms_of(source: Any, label: Any, column: str | None, most: int) -> pd.DataFrame:
@@ -42,7 +43,7 @@ def terms(source: Any, label: Any = None, *, column: str | None = None, most: in
         style.bars(found.share, places - 0.18, name=style.wrapped(found["class"].iloc[0], 30, 1), **look),
         style.bars(found.share_elsewhere, places + 0.18, style.ORANGE, name="the rest", **look),
     ]
-    x = axis("Share of texts", rangemode="tozero", tickformat=".0%")
+    x = axis("Proportion of texts", rangemode="tozero", tickformat=".0%")
     return figure(traces, x, style.rows_axis(words), style.rows_height(words), barmode="overlay")
 
 

@@ -8,11 +8,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from foldwise.checks.findings import Finding
-from foldwise.errors import warn
-from foldwise.metrics.wording import number
+from foldwise.core.errors import warn
+from foldwise.core.formatting import number
 
-MOST_ROWS = 50
-_MOST_LETTERS = 600
+MAX_ROWS = 50
+_MAX_LETTERS = 600
 _LONG_CELL = 40
 
 
@@ -61,7 +61,7 @@ class Grid(Block):
 
     @classmethod
     def of_frame(
-        cls, title: str, reading: str, frame: pd.DataFrame, most: int = MOST_ROWS, like: float | None = None
+        cls, title: str, reading: str, frame: pd.DataFrame, most: int = MAX_ROWS, like: float | None = None
     ) -> Grid:
         """Lay out the first `most` rows of a frame. Fractions get the decimals of `like`, or four figures."""
         shown = frame.head(most)
@@ -90,7 +90,7 @@ def _cell(value: Any, like: float | None) -> str:
 
 def clipped(text: str) -> str:
     """Cut a text that would swamp its table, such as a rule that lists a thousand levels."""
-    return text if len(text) <= _MOST_LETTERS else f"{text[:_MOST_LETTERS]}…"
+    return text if len(text) <= _MAX_LETTERS else f"{text[:_MAX_LETTERS]}…"
 
 
 @dataclass(frozen=True)

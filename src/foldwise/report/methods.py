@@ -4,30 +4,24 @@ from collections import Counter
 
 import numpy as np
 
-from foldwise.errors import counted, quoted
-from foldwise.metrics.wording import joined
-from foldwise.report.subject import Subject
-from foldwise.resampling.results import Results
-from foldwise.resampling.verdict import CALIBRATIONS, scored
+from foldwise.core.formatting import counted, joined, quoted
+from foldwise.report.context import ReportContext
+from foldwise.report.verdict import CALIBRATIONS, decision_rule, scored
+from foldwise.tuning.results import Results
 from foldwise.version import __version__
 
-_MOST_NAMES = 8
+_MAX_NAMES = 8
 
 
 def _listed(names: list[str]) -> str:
-    return quoted(names, _MOST_NAMES) if len(names) > _MOST_NAMES else joined([f"'{name}'" for name in names])
+    return quoted(names, _MAX_NAMES) if len(names) > _MAX_NAMES else joined([f"'{name}'" for name in names])
 
 
 def _outcome(results: Results) -> str:
     data, target = results.data, results.data.target
     kinds = Counter(column.kind for column in data.table.columns)
     made_of = joined([f"{count:,} {kind}" for kind, count in kinds.items()])
-    if target.positive is not None:
-        positives = int((data.outcome.y == target.positive).sum())
-        share = f"{counted(positives, 'row')}, {positives / len(data.table):.1%}"
-        about = f"positive class '{target.classes[target.positive]}', {share}"
-    else:
-        about = counted(len(target.classes), "class", "classes") if target.classes else "continuous"
+    about = target.task.summary(data.outcome)
     text = (
         f"We used foldwise {__version__} to predict '{target.name}' ({about}) from "
         f"{counted(len(data.table.columns), 'predictor')} ({made_of}) in {counted(len(data.table), 'row')}."
@@ -65,7 +59,7 @@ def _audit(results: Results) -> str:
 def _design(results: Results) -> str:
     design, roles = results.design, results.data.audit.roles
     first = design.nests[0]
-    strata = "stratified by class" if results.rules.n_classes else "stratified by the outcome"
+    strata = f"stratified by {results.task.strata_name}"
     if design.kind == "single":
         sizes = len(first.outer.train), len(first.inner[0].test), len(first.outer.test)
         parts = [
@@ -94,19 +88,19 @@ def _design(results: Results) -> str:
     return text
 
 
-def _learners(study: Subject) -> str:
+def _learners(study: ReportContext) -> str:
     results = study.results
-    trials = {name: trial for name, trial in results.trials.items() if name != "baseline"}
-    guess = "class shares" if results.rules.n_classes else "mean"
-    if not trials:
+    tunings = results.rivals
+    guess = results.task.baseline_name
+    if not tunings:
         return f"Only a baseline that predicts the training {guess} was fitted."
-    settings = sum(len(trial.entrant.candidates) for trial in trials.values())
+    settings = sum(len(tuned.spec.candidates) for tuned in tunings.values())
     text = (
-        f"On the same splits we compared {counted(len(trials), 'learner')} "
-        f"({'; '.join(map(study.title, trials))}), with {counted(settings, 'candidate setting')} in all, and "
-        f"a baseline that predicts the training {guess}."
+        f"On the same splits we compared {counted(len(tunings), 'learner')} "
+        f"({'; '.join(map(study.title, tunings))}), with {counted(settings, 'candidate setting')} in all, "
+        f"and a baseline that predicts the training {guess}."
     )
-    limits = {name: trial.entrant.learner.row_limit(results.problem) for name, trial in trials.items()}
+    limits = {name: tuned.spec.learner.row_limit(results.problem) for name, tuned in tunings.items()}
     sampled = [
         f"{study.title(n)} on at most {most:,}"
         for n, most in limits.items()
@@ -134,21 +128,18 @@ def _features(results: Results) -> str:
 
 
 def _choices(results: Results) -> str:
-    rules, title = results.rules, results.metric.title
+    policy, title = results.policy, results.metric.title
     learner = {
         "best": f", as was the learner with the best {title}",
         "simplest": f", as was the simplest learner within one standard error of the best {title}",
         "blend": ", as were the weights of a blend of the learners",
-    }.get(rules.select, f"; the learner ({rules.select}) was fixed in advance")
-    calibrated = " and any calibration of probabilities" * bool(rules.n_classes)
+    }.get(policy.select, f"; the learner ({policy.select}) was fixed in advance")
+    methods = {choice.calibration.method for tuned in results.tunings.values() for choice in tuned.choices}
+    calibrated = " and any calibration of probabilities" * (methods != {"none"})
     text = f"Hyperparameters{calibrated} were chosen from inner predictions only{learner}."
-    if rules.youden:
+    if policy.youden:
         return f"{text} The decision threshold maximised Youden's index on inner predictions."
-    if rules.decision.positive is not None:
-        implied = rules.decision.costs is not None and results.problem.options.threshold is None
-        source = ", as the stated costs imply" if implied else ""
-        return f"{text} The decision threshold was {rules.decision.threshold:.3g}{source}."
-    return text + " Each row was given the class of least expected cost." * (rules.decision.costs is not None)
+    return f"{text} {decision_rule(results)}".strip()
 
 
 def _inference(results: Results) -> str:
@@ -165,10 +156,10 @@ def _inference(results: Results) -> str:
     )
 
 
-def _outcomes(study: Subject) -> str:
+def _outcomes(study: ReportContext) -> str:
     results, name, metric = study.results, study.results.selected.learner, study.results.metric
-    trial = results.trials.get(name)
-    method = trial and CALIBRATIONS.get(trial.final.calibration.method)
+    tuned = results.tunings.get(name)
+    method = tuned and CALIBRATIONS.get(tuned.final.calibration.method)
     clearly = "clearly" if results.beats_baseline else "not clearly"
     model = f"{study.title(name)}, calibrated by {method}" if method else study.title(name)
     text = (
@@ -184,7 +175,7 @@ def _outcomes(study: Subject) -> str:
     return text
 
 
-def methods_paragraph(study: Subject) -> str:
+def methods_paragraph(study: ReportContext) -> str:
     """Describe the data, the audit, the design, the learners, the inference and the result."""
     results = study.results
     parts = _outcome(results), _audit(results), _design(results), _learners(study), _features(results)

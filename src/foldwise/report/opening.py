@@ -3,12 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from foldwise.errors import counted
-from foldwise.metrics.wording import joined, number, p_clause, span
-from foldwise.plots.style import capitalised
-from foldwise.report.subject import Subject
-from foldwise.resampling.results import Results
-from foldwise.resampling.verdict import verdict
+from foldwise.core.formatting import capitalised, counted, joined, number, p_clause, span
+from foldwise.report.context import ReportContext
+from foldwise.report.verdict import verdict
+from foldwise.tuning.results import Results
 
 _SCALES = {"auc": "0.5 is chance and 1 is perfect", "rmse": "a typical error, in the outcome's units"}
 
@@ -34,16 +32,12 @@ class Opening:
 
 
 def _subtitle(results: Results) -> str:
-    data, target = results.data, results.data.target
-    if target.positive is not None:
-        task = f"'{target.classes[target.positive]}' against '{target.classes[1 - target.positive]}'"
-    else:
-        task = counted(len(target.classes), "class", "classes") if target.classes else "an amount"
+    data = results.data
     sizes = counted(len(data.table), "row"), f"{counted(len(data.table.columns), 'column')} used"
-    return " · ".join(filter(None, [data.source, *sizes, task]))
+    return " · ".join(filter(None, [data.source, *sizes, results.task.summary(data.outcome)]))
 
 
-def _model(study: Subject) -> Key:
+def _model(study: ReportContext) -> Key:
     results, name = study.results, study.results.selected.learner
     if not results.signal:
         return Key("Model to use", "None", "its score gives no evidence of signal")
@@ -82,10 +76,10 @@ def _audit(results: Results) -> Key:
     return Key("Leakage audit", counted(len(audit.findings), "finding"), detail)
 
 
-def opening(study: Subject) -> Opening:
+def opening(study: ReportContext) -> Opening:
     """Sum the study up."""
     results = study.results
-    row, metric, baseline = results.selected, results.metric, results.standing("baseline")
+    row, metric, baseline = results.selected, results.metric, results.baseline
     interval = f"95% interval {span(row.low, row.high, row.score)}"
     beaten = f"beaten, {p_clause(results.gain.p_value)}" if results.beats_baseline else "not clearly beaten"
     keys = [

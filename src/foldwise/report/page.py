@@ -11,13 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.io.json import to_json_plotly
 
-from foldwise.errors import counted
+from foldwise.core.formatting import counted
 from foldwise.learners.model import Model
+from foldwise.report.context import ReportContext
 from foldwise.report.opening import opening
 from foldwise.report.sections import audit, comparison, performance, readable, record, reliance, tuning
-from foldwise.report.subject import Subject
-from foldwise.resampling.results import Results
-from foldwise.resampling.verdict import verdict
+from foldwise.report.verdict import verdict
+from foldwise.tuning.results import Results
 
 
 def _figure_json(spec: dict[str, Any]) -> Markup:
@@ -51,13 +51,13 @@ def _policy(scripts: list[str]) -> str:
 
 def render_summary(results: Results) -> str:
     """Return the verdict and the leaderboard as a fragment of HTML, for a notebook."""
-    table = comparison.leaderboard(Subject(results, {}))
+    table = comparison.leaderboard(ReportContext(results, {}))
     return _templates().get_template("summary.html").render(verdict=verdict(results), leaderboard=table)
 
 
 def render_page(results: Results, models: Mapping[str, Model], command: str | None = None) -> str:
     """Return `report.html`. `command` is the command line that ran the study, if one did."""
-    study = Subject(results, models)
+    study = ReportContext(results, models)
     sections = [part.section(study) for part in (comparison, audit, performance, reliance, readable, tuning)]
     scripts = [_asset("plotly", "package_data/plotly.min.js"), _asset("foldwise.report", "assets/report.js")]
     return (

@@ -1,7 +1,7 @@
 """Tables of pure noise with one leak each. Any score above chance on them is false.
 
 Every generator returns a frame with features `x0`, `x1` and so on, and the target `y`. `classes` is the
-number of classes, or 0 for an amount.
+number of classes, or 0 for regression.
 """
 
 from collections.abc import Callable
@@ -68,7 +68,7 @@ def repeated_subjects(
 
 
 def cut_target(rows: int = 400, columns: int = 8, classes: int = 2, seed: int = 0) -> pd.DataFrame:
-    """Return classes cut from the column `reading`. For an amount, `reading` is cut from the target."""
+    """Return classes cut from the column `reading`. For regression, `reading` is cut from the target."""
     rng = np.random.default_rng(seed)
     frame, reading = _noise(rows, columns, classes, rng), rng.normal(100, 15, rows)
     if classes:
@@ -77,7 +77,7 @@ def cut_target(rows: int = 400, columns: int = 8, classes: int = 2, seed: int = 
 
 
 def filled_for_positives(rows: int = 400, columns: int = 8, classes: int = 2, seed: int = 0) -> pd.DataFrame:
-    """Return a column `follow_up` that is blank except for class 1, or for amounts above 0."""
+    """Return a column `follow_up` that is blank except for class 1, or for regression above 0."""
     rng = np.random.default_rng(seed)
     frame = _noise(rows, columns, classes, rng)
     positive = frame.y == 1 if classes else frame.y > 0

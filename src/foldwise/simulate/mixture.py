@@ -11,8 +11,9 @@ from scipy.linalg import solve_triangular
 from scipy.special import ndtri, softmax
 from scipy.stats import qmc
 
-from foldwise.bounds import check_whole
-from foldwise.errors import InputError, quoted
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
+from foldwise.core.validation import check_whole
 
 _NODES = 2**16  # for each Gaussian; in a few dimensions the integrals are then good to about 1e-5
 
@@ -47,7 +48,7 @@ class Mixture:
     covariances : array of shape (n_columns, n_columns), or one for each Gaussian
         The default is the identity.
     weights : array of shape (n_gaussians,)
-        Each Gaussian's share of the rows, in any unit. The default is equal shares.
+        Each Gaussian's proportion of the rows, in any unit. The default is equal shares.
     labels : sequence of length n_gaussians
         Each Gaussian's class; several may share one. The default is 0, 1, 2 and so on.
     noise : int
@@ -74,10 +75,10 @@ class Mixture:
             raise InputError(f"means must have a row for each Gaussian; got shape {self._means.shape}.")
         n_parts, n_columns = self._means.shape
         self._roots = _roots(covariances, n_parts, n_columns)
-        shares = np.ones(n_parts) if weights is None else _numbers("weights", weights)
-        if shares.shape != (n_parts,) or shares.min() <= 0:
+        proba = np.ones(n_parts) if weights is None else _numbers("weights", weights)
+        if proba.shape != (n_parts,) or proba.min() <= 0:
             raise InputError(f"weights must be {n_parts} positive numbers; got {weights!r}.")
-        self._weights = shares / shares.sum()
+        self._weights = proba / proba.sum()
         self.classes_, self._classes = np.unique(
             range(n_parts) if labels is None else labels, return_inverse=True
         )
@@ -125,10 +126,10 @@ class Mixture:
         """Integrate the Bayes error and the limiting error of 1-NN over a fixed Sobol sequence."""
         sobol = qmc.Sobol(len(self._informative), rng=0)
         nodes = ndtri(sobol.random(_NODES) + 0.5**31)  # no node may be 0
-        shares = (
+        proba = (
             self._posterior(m + nodes @ root.T) for m, root in zip(self._means, self._roots, strict=True)
         )
-        return 1 - self._weights @ [[p.max(axis=1).mean(), (p**2).sum(axis=1).mean()] for p in shares]
+        return 1 - self._weights @ [[p.max(axis=1).mean(), (p**2).sum(axis=1).mean()] for p in proba]
 
     @property
     def bayes_error(self) -> float:
@@ -161,5 +162,5 @@ class Mixture:
                 f"The model predicts {quoted(pd.unique(predicted[places < 0]))}, but the classes are "
                 f"{quoted(self.classes_)}."
             )
-        shares = self.predict_proba(new)
-        return self.bayes_error + float((shares.max(axis=1) - shares[np.arange(rows), places]).mean())
+        proba = self.predict_proba(new)
+        return self.bayes_error + float((proba.max(axis=1) - proba[np.arange(rows), places]).mean())

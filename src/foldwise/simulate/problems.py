@@ -3,8 +3,8 @@ Analytics*."""
 
 import numpy as np
 
-from foldwise.bounds import check_whole
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.validation import check_whole
 from foldwise.simulate.mixture import Mixture
 
 

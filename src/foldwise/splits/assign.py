@@ -2,17 +2,7 @@
 
 import numpy as np
 
-from foldwise.jit import kernel
-from foldwise.tables.table import Outcome
-
-_AMOUNT_STRATA = 10
-
-
-def strata(outcome: Outcome) -> np.ndarray:
-    """Return each row's class, or for regression the tenth of the range of ranks that it lies in."""
-    if outcome.n_classes:
-        return outcome.y
-    return np.searchsorted(np.quantile(outcome.y, np.arange(1, _AMOUNT_STRATA) / _AMOUNT_STRATA), outcome.y)
+from foldwise._numba.jit import kernel
 
 
 @kernel
@@ -63,10 +53,10 @@ def assign_folds(
     return fold
 
 
-def time_blocks(times: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Number blocks of time that end near the cumulative `shares` of the rows. Equal times stay together."""
+def time_blocks(times: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+    """Number blocks of time that end near cumulative `fractions` of the rows. Equal times stay together."""
     _, moment, size = np.unique(times, return_inverse=True, return_counts=True)
-    if len(size) <= len(shares) + 1:
+    if len(size) <= len(fractions) + 1:
         return moment
     middle = (np.cumsum(size) - size / 2) / len(times)
-    return np.unique(np.searchsorted(shares, middle), return_inverse=True)[1][moment]
+    return np.unique(np.searchsorted(fractions, middle), return_inverse=True)[1][moment]

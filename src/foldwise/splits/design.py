@@ -5,15 +5,16 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.errors import InputError, counted
-from foldwise.splits.assign import assign_folds, strata, time_blocks
-from foldwise.tables.table import Outcome
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import counted
+from foldwise.core.task import Outcome
+from foldwise.splits.assign import assign_folds, time_blocks
 
 DEFAULT_FOLDS = 5
 SINGLE_SPLIT_ROWS = 100_000
 _REPEATS_UP_TO = {1_000: 3, 2_500: 2}
 _SINGLE_SPLIT_PARTS = 7  # five to train, one to validate, one to test
-_NEWCOMER_SHARE = 0.2
+_MIN_UNSEEN = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
-class Nest:
+class OuterFold:
     """An outer split, and the inner splits that make every choice for it without its test rows."""
 
     outer: Split
@@ -39,7 +40,7 @@ class Design:
     """Every split of a study. `final` are those that tune the model that is fitted on all rows."""
 
     kind: Literal["folds", "time", "single"]
-    nests: tuple[Nest, ...]
+    nests: tuple[OuterFold, ...]
     final: tuple[Split, ...]
     groups: np.ndarray | None = None
     in_time: bool = False
@@ -65,7 +66,7 @@ def shared_folds(assignments: list[np.ndarray], groups: np.ndarray | None = None
                 for j, other in enumerate(tests)
                 if j != i
             )
-            nests.append(Nest(Split(np.flatnonzero(fold != i), test), inner, repeat, i))
+            nests.append(OuterFold(Split(np.flatnonzero(fold != i), test), inner, repeat, i))
     return Design("folds", tuple(nests), tuple(nest.outer for nest in nests), groups)
 
 
@@ -75,21 +76,21 @@ def _forward(rows: np.ndarray, block: np.ndarray, at: int, groups: np.ndarray | 
     if groups is None or not len(test):
         return Split(train, test)
     unseen = ~np.isin(groups[test], groups[train])
-    if unseen.mean() < _NEWCOMER_SHARE:  # a panel: some subjects must give up their past to be tested
+    if unseen.mean() < _MIN_UNSEEN:  # a panel: some subjects must give up their past to be tested
         known = np.random.default_rng([seed, at]).permutation(np.unique(groups[test[~unseen]]))
-        unseen |= np.isin(groups[test], known[: max(1, round(_NEWCOMER_SHARE * len(known)))])
+        unseen |= np.isin(groups[test], known[: max(1, round(_MIN_UNSEEN * len(known)))])
     return Split(train[~np.isin(groups[train], groups[test[unseen]])], test[unseen])
 
 
 def _forward_design(times: np.ndarray, groups: np.ndarray | None, folds: int, seed: int) -> Design:
     """Cut time into `folds` + 2 blocks: the first only trains, and the second only trains and tunes."""
     block = time_blocks(times, np.arange(1, folds + 2) / (folds + 2))
-    nests: list[Nest] = []
+    nests: list[OuterFold] = []
     for at in range(2, block.max() + 1):
         outer = _forward(np.arange(len(times)), block, at, groups, seed)
         inner = [_forward(outer.train, block, before, groups, seed) for before in range(1, at)]
         if usable := tuple(split for split in inner if len(split.train) > 1 and len(split.test)):
-            nests.append(Nest(outer, usable, 0, len(nests)))
+            nests.append(OuterFold(outer, usable, 0, len(nests)))
     if not nests:
         raise InputError(
             f"Cannot make folds forward in time from {counted(len(np.unique(times)), 'distinct time')}: it "
@@ -104,22 +105,18 @@ def _single_design(stratum: np.ndarray, groups: np.ndarray | None, seed: int) ->
     part = assign_folds(stratum, groups, _SINGLE_SPLIT_PARTS, np.random.default_rng(seed))
     train = np.flatnonzero(part > 1)
     inner, outer = (Split(train, np.flatnonzero(part == held)) for held in (0, 1))
-    return Design("single", (Nest(outer, (inner,), 0, 0),), (inner, outer), groups)
+    return Design("single", (OuterFold(outer, (inner,), 0, 0),), (inner, outer), groups)
 
 
 def _possible_folds(outcome: Outcome, groups: np.ndarray | None) -> tuple[int, str]:
     """Return the most folds that can each be scored, and what sets that limit."""
-    unit = "row" if groups is None else "group"
+    unit, task = "row" if groups is None else "group", outcome.task
     groups = np.arange(len(outcome)) if groups is None else groups
-    total = len(np.unique(groups))
-    limits = [(total if unit == "group" else total // 2, f"the table has only {counted(total, unit)}")]
-    if outcome.n_classes:
-        # A fold needs two classes to be scored, so rarer classes than the second set no limit.
-        pairs = np.unique(groups * outcome.n_classes + outcome.y)
-        second = int(np.sort(np.bincount(pairs % outcome.n_classes, minlength=2))[-2])
-        which = "rarer" if outcome.n_classes == 2 else "second largest"
-        limits.append((second, f"the {which} class has only {counted(second, unit)}"))
-    return min(limits)
+    total, scarce = len(np.unique(groups)), task.minority(outcome.y, groups)
+    return min(
+        (total if unit == "group" else total // 2, f"the table has only {counted(total, unit)}"),
+        (scarce, f"the {task.minority_name} has only {counted(scarce, unit)}"),
+    )
 
 
 def draw_design(
@@ -139,7 +136,7 @@ def draw_design(
     possible, limit = _possible_folds(outcome, groups)
     if possible < 3:
         raise InputError(f"Cannot make 3 folds, the fewest that tuning needs: {limit}.")
-    stratum = strata(outcome)
+    stratum = outcome.task.strata(outcome.y)
     if len(outcome) > SINGLE_SPLIT_ROWS and possible >= 100 * _SINGLE_SPLIT_PARTS and not (folds or repeats):
         return _single_design(stratum, groups, seed)
     repeats = repeats or next((n for rows, n in _REPEATS_UP_TO.items() if len(outcome) <= rows), 1)
@@ -165,12 +162,14 @@ def draw_holdout(
             shuffled = rng.permutation(len(outcome))
             held = np.zeros(len(outcome), dtype=bool)
             due = np.floor(np.arange(len(outcome) + 1) * fraction + 0.5)
-            held[shuffled[np.argsort(strata(outcome)[shuffled], kind="stable")]] = np.diff(due) > 0
+            held[shuffled[np.argsort(outcome.task.strata(outcome.y)[shuffled], kind="stable")]] = (
+                np.diff(due) > 0
+            )
         else:
             parts = min(100, len(np.unique(groups)))
-            part = rng.permutation(parts)[assign_folds(strata(outcome), groups, parts, rng)]
-            share = np.cumsum(np.bincount(part)) / len(part)
-            held = part <= np.abs(share - fraction).argmin()
+            part = rng.permutation(parts)[assign_folds(outcome.task.strata(outcome.y), groups, parts, rng)]
+            cumulative = np.cumsum(np.bincount(part)) / len(part)
+            held = part <= np.abs(cumulative - fraction).argmin()
         split = Split(np.flatnonzero(~held), np.flatnonzero(held))
     if not (len(split.train) and len(split.test)):
         raise InputError(

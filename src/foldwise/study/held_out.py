@@ -8,25 +8,26 @@ import pandas as pd
 from foldwise.checks.closing import Audited, as_features
 from foldwise.checks.names import names_person
 from foldwise.checks.overlap import Overlap, find_overlap
-from foldwise.errors import InputError, counted, quoted, warn
-from foldwise.options import Options
-from foldwise.resampling.results import Dataset
+from foldwise.core.errors import InputError, warn
+from foldwise.core.formatting import counted, quoted
+from foldwise.core.options import Options
+from foldwise.core.table import Table
+from foldwise.io.read import read_frame
+from foldwise.schema.cells import distinct_cells
+from foldwise.schema.kinds import type_ids
+from foldwise.schema.missing import Missing
+from foldwise.schema.names import find_columns, match_names
+from foldwise.schema.new_data import DataIssues
+from foldwise.schema.schema import Schema
 from foldwise.study.subsets import file_name, for_final_check, named_columns, with_target
-from foldwise.tables.cells import distinct_cells
-from foldwise.tables.kinds import type_ids
-from foldwise.tables.missing import Missing
-from foldwise.tables.names import find_columns, match_names
-from foldwise.tables.new_data import Oddities
-from foldwise.tables.read import read_frame
-from foldwise.tables.schema import Schema
-from foldwise.tables.table import Table
+from foldwise.tuning.results import Dataset
 
 _OVERLAP = "Rows shared with the test table"
 
 
 def _with_new_levels(frame: pd.DataFrame, schema: Schema) -> Table:
     """Encode a frame in silence, with a code of its own for each level that the schema lacks."""
-    table, own_names = schema.encode(frame, Oddities()), match_names(schema.names, list(frame.columns))
+    table, own_names = schema.encode(frame, DataIssues()), match_names(schema.names, list(frame.columns))
     for column, values in zip(table.columns, table.values.T, strict=True):
         if column.levels and (unknown := np.isnan(values)).any():
             values[unknown] = len(column.levels) + distinct_cells(frame[own_names[column.name]])[0][unknown]
@@ -76,10 +77,10 @@ def with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited, 
         raise InputError(f"test: no row has a value of '{name}', so none can be scored.")
     if unscored := len(frame) - len(rows):
         notes.append(f"Left out {counted(unscored, 'test row')} whose '{name}' is blank.")
-    features = as_features(dataset.schema.encode(others, oddities := Oddities(dataset.ranges)))
-    oddities.require_columns("leave it out of the study with --drop '{}'")
-    oddities.warn()
-    notes += [f"In the test table: {note}" for note in oddities.notes()]
+    features = as_features(dataset.schema.encode(others, issues := DataIssues(dataset.ranges)))
+    issues.require_columns("leave it out of the study with --drop '{}'")
+    issues.warn()
+    notes += [f"In the test table: {note}" for note in issues.notes()]
     test = replace(dataset, table=features, outcome=outcome, rows=rows, source=file_name(options.test))
     audit, overlap = dataset.audit, Overlap(np.arange(len(rows)), None, None)
     if audited.ungrouped:

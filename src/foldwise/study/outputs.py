@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from foldwise.errors import warn
-from foldwise.files import check_replaceable, check_writable, first_bytes, replacing_all
+from foldwise.core.errors import warn
+from foldwise.io.atomic import check_replaceable, check_writable, first_bytes, replacing_all
+from foldwise.io.layout import batch_rows
+from foldwise.io.write import write_table
 from foldwise.learners.file import is_model_file
-from foldwise.resampling import export
-from foldwise.resampling.refit import Models
-from foldwise.resampling.results import Results
-from foldwise.resampling.verdict import no_model_file
-from foldwise.tables.layout import batch_rows
-from foldwise.tables.write import write_table
+from foldwise.report import export
+from foldwise.report.verdict import no_model_file
+from foldwise.tuning.refit import Models
+from foldwise.tuning.results import Results
 lazy from foldwise.report.page import render_page
 
 _SIGNATURE = "<!-- written by foldwise -->"

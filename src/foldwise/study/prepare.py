@@ -8,30 +8,31 @@ import numpy as np
 import pandas as pd
 
 from foldwise.checks.closing import as_features
-from foldwise.checks.run import Given, run_checks
-from foldwise.errors import InputError, counted, quoted
-from foldwise.options import Options
-from foldwise.resampling.results import Dataset
+from foldwise.checks.run import AuditInput, run_checks
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import counted, quoted
+from foldwise.core.options import Options
+from foldwise.io.frames import INDEX_COLUMNS
+from foldwise.io.read import read_frame
+from foldwise.schema.codebook import codebook_of
+from foldwise.schema.date_parts import DateCode, DateParts, without_zone
+from foldwise.schema.infer_target import infer_target
+from foldwise.schema.names import find_columns
+from foldwise.schema.parse import CellFormat, FormatClues
+from foldwise.schema.schema import Schema, check_levels, type_frame
+from foldwise.schema.spellings import spellings_note
 from foldwise.study.held_out import with_test
 from foldwise.study.privacy import without_rare
 from foldwise.study.quick_fit import error_ratio
 from foldwise.study.subsets import file_name, for_final_check, named_columns, some_rows, with_target
-from foldwise.tables.codebook import codebook_of
-from foldwise.tables.date_parts import DateCode, DateParts, without_zone
-from foldwise.tables.names import find_columns
-from foldwise.tables.read import read_frame
-from foldwise.tables.reading import Reading, Witnesses
-from foldwise.tables.row_labels import INDEX_COLUMNS
-from foldwise.tables.schema import Schema, check_levels, type_frame
-from foldwise.tables.spellings import spellings_note
-from foldwise.tables.target_kind import infer_target
+from foldwise.tuning.results import Dataset
 
 
 def _local_dates(frame: pd.DataFrame, schema: Schema) -> dict[str, np.ndarray]:
     """Read again, by their own clocks, the dates that have a time zone."""
     dates = [c for c in schema.columns if c.kind == "date" and without_zone(frame[c.name]) is not None]
-    readers = (DateParts(c, DateCode(), (), reading=schema.readings.get(c.name, Reading())) for c in dates)
-    return {one.source.name: one.read(frame[one.source.name], Witnesses(frame))[0] for one in readers}
+    readers = (DateParts(c, DateCode(), (), reading=schema.readings.get(c.name, CellFormat())) for c in dates)
+    return {one.source.name: one.read(frame[one.source.name], FormatClues(frame))[0] for one in readers}
 
 
 def _date_note(parts: DateParts) -> str:
@@ -69,7 +70,7 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
     local = _local_dates(others, schema)
     del frame, others  # on a long table the cells take more memory than all that follows
     given, quick_fit = (
-        Given(table, target, outcome, rows, index, local),
+        AuditInput(table, target, outcome, rows, index, local),
         partial(error_ratio, seed=options.seed),
     )
     audited = run_checks(given, options, quick_fit)
@@ -90,7 +91,7 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
     ]
     if audited.dated:
         parts = replace(
-            audited.dated[0], reading=schema.readings.get(audited.dated[0].source.name, Reading())
+            audited.dated[0], reading=schema.readings.get(audited.dated[0].source.name, CellFormat())
         )
         features = features.beside(audited.dated[1])
         used = replace(used, columns=used.columns + parts.columns, date_parts=parts)

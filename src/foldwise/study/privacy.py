@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.errors import quoted
-from foldwise.tables.schema import Schema
-from foldwise.tables.table import MIN_SUBJECTS, Column, Table
+from foldwise.core.formatting import quoted
+from foldwise.core.table import MIN_SUBJECTS, Column, Table
+from foldwise.schema.schema import Schema
 
 _MANY_LEVELS = 10
 _POOLED = "(other)"

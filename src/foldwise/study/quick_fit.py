@@ -1,29 +1,37 @@
 """A small forest on a sample of the rows, which shows what a choice of folds or columns is worth."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from foldwise.checks.case import Setup
 from foldwise.checks.closing import as_features
-from foldwise.errors import InputError
-from foldwise.features.chains import Problem
+from foldwise.checks.findings import SUSPICIOUS
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import number, quoted
+from foldwise.core.options import Options
+from foldwise.core.prediction import Calibration, Prediction
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
+from foldwise.core.threads import serial_blas
+from foldwise.features.pipelines import Problem
 from foldwise.learners.catalogue import catalogue
 from foldwise.learners.fitting import Training
-from foldwise.metrics.decision import Calibration
-from foldwise.options import Options
+from foldwise.metrics.scoring import Metric, find_metric
 from foldwise.splits.design import Split, draw_design
-from foldwise.tables.table import Outcome, Table
+from foldwise.tuning.results import Dataset
 
-_MOST_ROWS = 2_000
-_MOST_CELLS = 500_000
+_MAX_ROWS = 2_000
+_MAX_CELLS = 500_000
 _FOREST = {"n_estimators": 25}
 _MIN_Z = 2
+_ENOUGH_TESTED = 150  # rows outside the commonest class
 
 
 def sample_rows(total: int, columns: int, groups: np.ndarray | None, seed: int) -> np.ndarray:
     """Draw a bounded number of rows. Groups come whole, or a plain split would have no copies to find."""
-    most = min(_MOST_ROWS, max(300, _MOST_CELLS // max(columns, 1)))
+    most = min(_MAX_ROWS, max(300, _MAX_CELLS // max(columns, 1)))
     rng = np.random.default_rng(seed)
     rows = rng.permutation(total)
     if groups is not None:
@@ -48,7 +56,7 @@ def quick_predictions(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield each split's test rows and their predictions, the last split first."""
     learner, candidate = (catalogue()["forest"], _FOREST) if table.columns else (catalogue()["baseline"], {})
-    problem = Problem(len(table), table.columns, outcome.n_classes, len(splits), Options(seed=seed))
+    problem = Problem(len(table), table.columns, outcome.task, len(splits), Options(seed=seed))
     for split in reversed(splits):
         training = Training.of(table, outcome, split.train, None, problem, None)
         yield split.test, Calibration().apply(training.fit(learner, candidate).scores(table.take(split.test)))
@@ -73,3 +81,78 @@ def error_ratio(plain: Setup, cautious: Setup, outcome: Outcome, seed: int) -> f
     if len(gaps) < 2 or gaps.mean() <= _MIN_Z * gaps.std() / np.sqrt(len(gaps)):
         return 1.0
     return float(errors[1].sum() / max(errors[0].sum(), 1e-6 * errors[1].sum()))
+
+
+def _score(
+    table: Table, outcome: Outcome, splits: Sequence[Split], metric: Metric, seed: int
+) -> float | None:
+    """Return a small forest's mean score over enough of the splits, or None if none defines it."""
+    scores, tested = [], 0
+    for rows, values in quick_predictions(table, outcome, splits, seed):
+        score = metric.score(outcome.take(rows), Prediction(values))
+        if np.isfinite(score):
+            scores.append(score)
+            tested += len(rows) - outcome.take(rows).class_counts().max(initial=0)
+        if tested >= _ENOUGH_TESTED:
+            break
+    return float(np.mean(scores)) if scores else None
+
+
+def _measure(dataset: Dataset, metric: Metric, changed: bool, seed: int) -> dict[str, float]:
+    """Score the audited study, a plain split of all the columns, and the study without the suspects."""
+    audit = dataset.audit
+    rows = sample_rows(len(dataset.outcome), len(audit.roles), audit.groups, seed)
+    table, outcome = dataset.table.take(rows), dataset.outcome.take(rows)
+    groups, times = (None if of_rows is None else of_rows[rows] for of_rows in (audit.groups, audit.times))
+    audited = outer_splits(outcome, groups, times, seed)
+    studies = {"audited": (table, audited)}
+    if changed:
+        removed = None if audit.removed is None else audit.removed.take(rows)
+        studies["plain"] = table.beside(removed), outer_splits(outcome, None, None, seed)
+    if suspects := set(audit.suspicious):
+        others = table.select(j for j, name in enumerate(table.names) if name not in suspects)
+        studies["without_suspicious"] = others, audited
+    with serial_blas:
+        scores = {name: _score(x, outcome, splits, metric, seed) for name, (x, splits) in studies.items()}
+    return {name: score for name, score in scores.items() if score is not None}
+
+
+def add_claims(dataset: Dataset, options: Options) -> Dataset:
+    """Record what a plain split would have claimed, and the score without the suspicious columns.
+
+    The scores go in `audit.claims`, and sentences about them in `audit.summary`. They describe the audit
+    and decide nothing.
+    """
+    audit = dataset.audit
+    changed = audit.removed is not None or any(f.action in ("grouped", "ordered") for f in audit.findings)
+    if not (changed or audit.suspicious):
+        return dataset
+    metric = find_metric(None, dataset.outcome.task)
+    scores = _measure(dataset, metric, changed, options.seed)
+    shown = {name: number(score, score) for name, score in scores.items()}
+    summary: list[str] = []
+    findings = audit.findings
+    if {"plain", "audited"} <= shown.keys():
+        summary.append(
+            f"With a plain random split and every column, a small forest would have claimed {metric.title} "
+            f"{shown['plain']}. With the audited folds and columns it gets {shown['audited']}."
+        )
+    if audit.suspicious:
+        many = len(audit.suspicious) > 1
+        summary.append(
+            f"{quoted(audit.suspicious)} {'predict' if many else 'predicts'} suspiciously well: check that "
+            f"{'they are' if many else 'it is'} known before the outcome."
+        )
+    if {"without_suspicious", "audited"} <= shown.keys():
+        summary[-1] += (
+            f" A small forest gets {metric.title} {shown['audited']} with every feature, and "
+            f"{shown['without_suspicious']} with the others alone."
+        )
+        evidence = {"score_with": scores["audited"], "score_without": scores["without_suspicious"]}
+        findings = tuple(
+            replace(f, evidence=f.evidence | evidence) if f.code == SUSPICIOUS else f for f in findings
+        )
+    claims = {"learner": "forest", "metric": metric.name, **scores}
+    return replace(
+        dataset, audit=replace(audit, findings=findings, summary=(*audit.summary, *summary), claims=claims)
+    )

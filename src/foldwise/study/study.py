@@ -8,14 +8,13 @@ from typing import Any
 import pandas as pd
 
 from foldwise.checks.findings import Finding
-from foldwise.errors import InputError
 from foldwise.learners.model import Model
-from foldwise.metrics.matrix import Confusion
-from foldwise.resampling import export
-from foldwise.resampling.refit import Models
-from foldwise.resampling.results import Results
-from foldwise.resampling.verdict import verdict
+from foldwise.metrics.confusion_matrix import Confusion
+from foldwise.report import export
+from foldwise.report.verdict import verdict
 from foldwise.study.outputs import write_outputs
+from foldwise.tuning.refit import Models
+from foldwise.tuning.results import Results, out_of_fold_confusion, thresholds_frame
 lazy from foldwise.report.page import render_summary
 
 
@@ -44,7 +43,7 @@ class Study:
     def final_check(self) -> pd.DataFrame | None:
         """The scores on the `holdout` or `test` rows, in the leaderboard's order, if there were any."""
         check = self.results.final_check
-        return None if check is None else export.standings_frame(check.leaderboard)
+        return None if check is None else export.rows_frame(check.leaderboard)
 
     def differences(self, metric: str | None = None) -> pd.DataFrame:
         """Return the corrected paired test of every two learners, by the study's metric or another."""
@@ -53,16 +52,12 @@ class Study:
     @property
     def confusion(self) -> Confusion:
         """The confusion matrix of the first repeat's out-of-fold labels."""
-        if not self.results.data.target.classes:
-            raise InputError("A confusion matrix needs a target with classes.")
-        return export.out_of_fold_confusion(self.results)
+        return out_of_fold_confusion(self.results)
 
     @property
     def thresholds(self) -> pd.DataFrame:
         """The first repeat's out-of-fold metrics at each threshold."""
-        if self.results.data.target.positive is None:
-            raise InputError("A table of thresholds needs a target with two classes.")
-        return export.thresholds_frame(self.results)
+        return thresholds_frame(self.results)
 
     @property
     def predictions(self) -> pd.DataFrame:

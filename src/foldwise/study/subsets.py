@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.resampling.results import Dataset
-from foldwise.tables.table import Outcome, Table
-from foldwise.tables.target import Target
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
+from foldwise.schema.target import Target
+from foldwise.tuning.results import Dataset
 
 
 def file_name(data: Any) -> str | None:

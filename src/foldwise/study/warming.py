@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from foldwise.models.cart.estimators import CARTClassifier
-from foldwise.models.forest.estimators import ForestClassifier
+from foldwise.core.task import Outcome, Task
 from foldwise.models.linear.newton import ridge_path
 from foldwise.models.neighbors.estimators import KNNClassifier
+from foldwise.models.trees.cart.estimators import CARTClassifier
+from foldwise.models.trees.forest.estimators import ForestClassifier
 from foldwise.splits.assign import assign_folds
-from foldwise.tables.table import Outcome
 
 
 def compile_the_rest() -> None:
@@ -28,5 +28,5 @@ def compile_the_rest() -> None:
         learner.fit(x, y).predict(x)
     terms = sparse.csr_array(np.eye(len(y)))
     KNNClassifier(metric="cosine").fit(terms, y).predict(terms)
-    ridge_path(terms, Outcome(y, 3), [1.0])
+    ridge_path(terms, Outcome(y, Task.of(3)), [1.0])
     assign_folds(y, y, 3, rng)

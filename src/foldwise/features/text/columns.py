@@ -4,28 +4,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Outcome
 from foldwise.features.association import term_evidence
 from foldwise.features.project import Project, Projected
-from foldwise.features.steps import Step
-from foldwise.features.text.counts import Worded, largest, split_columns
+from foldwise.features.text.counts import TextTable, largest, split_columns
+from foldwise.features.transformers import FittedTransformer
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Column, Outcome, Table
 
 
-def _beside(step: Step, x: Worded, values: np.ndarray) -> Table:
+def _beside(step: FittedTransformer, x: TextTable, values: np.ndarray) -> Table:
     """Put the columns that `step` made of the text after the ordinary ones."""
     columns = step.columns(x.table.columns + tuple(text.column for text in x.texts))
     return Table(columns, np.asfortranarray(np.hstack([x.table.values, values], dtype=np.float64)))
 
 
 @dataclass(frozen=True, eq=False)
-class Condensed(Step, tag="condensed"):
+class Condensed(FittedTransformer, tag="condensed"):
     """Replace all the terms by their leading components."""
 
     projected: Projected
 
-    def apply(self, x: Worded) -> Table:
-        return _beside(self, x, self.projected.apply(x.matrix()).values)
+    def transform(self, x: TextTable) -> Table:
+        return _beside(self, x, self.projected.transform(x.matrix()).values)
 
     def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
         made = self.projected.columns(given)
@@ -41,17 +42,17 @@ class Condense:
 
     most: int
 
-    def learn(self, x: Worded, outcome: Outcome) -> Condensed:
-        return Condensed(Project(self.most).learn(x.matrix(), outcome))
+    def fit(self, x: TextTable, outcome: Outcome) -> Condensed:
+        return Condensed(Project(self.most).fit(x.matrix(), outcome))
 
 
 @dataclass(frozen=True, eq=False)
-class Flagged(Step, tag="flagged"):
+class Flagged(FittedTransformer, tag="flagged"):
     """Replace the terms by yes/no columns for those at `places`, counted across all text columns."""
 
     places: np.ndarray
 
-    def apply(self, x: Worded) -> Table:
+    def transform(self, x: TextTable) -> Table:
         return _beside(self, x, x.matrix()[:, self.places].toarray() > 0)
 
     def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
@@ -70,5 +71,5 @@ class Flag:
 
     most: int
 
-    def learn(self, x: Worded, outcome: Outcome) -> Flagged:
+    def fit(self, x: TextTable, outcome: Outcome) -> Flagged:
         return Flagged(largest(term_evidence(x.matrix(), outcome), self.most))

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from foldwise.features.steps import Step
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Outcome
 from foldwise.features.text.settings import TextSettings
 from foldwise.features.text.tokens import Tokenizer, require_strings
+from foldwise.features.transformers import FittedTransformer
 from foldwise.stored import require
-from foldwise.tables.table import Column, Outcome, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Terms:
 
 
 @dataclass(frozen=True, eq=False)
-class Worded:
+class TextTable:
     """A table's ordinary columns, and the terms of its text columns.
 
     A step describes it as the ordinary columns and then the text ones, whose levels are their terms.
@@ -36,12 +37,17 @@ class Worded:
     texts: tuple[Terms, ...] = ()
 
     @classmethod
-    def of(cls, x: Table | Worded) -> Worded:
+    def of(cls, x: Table | TextTable) -> TextTable:
         """Take a table with no text as it is."""
-        return x if isinstance(x, Worded) else cls(x)
+        return x if isinstance(x, TextTable) else cls(x)
 
     def __len__(self) -> int:
         return len(self.table)
+
+    def take(self, rows: np.ndarray) -> TextTable:
+        """Return the given rows."""
+        texts = tuple(Terms(text.column, text.matrix[rows], text.known[rows]) for text in self.texts)
+        return TextTable(self.table.take(rows), texts)
 
     def matrix(self) -> csr_array:
         """Return the terms of all the text columns, side by side."""
@@ -71,16 +77,16 @@ def largest(values: np.ndarray, most: int) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Counted(Step, tag="counted"):
-    """Turn a table into a `Worded`. There is one sorted vocabulary for each text column, in their order."""
+class Counted(FittedTransformer, tag="counted"):
+    """Turn a table into a `TextTable`. Each text column has a sorted vocabulary, in their order."""
 
     tokenizer: Tokenizer
     vocabularies: tuple[tuple[str, ...], ...]
 
-    def apply(self, x: Table) -> Worded:
+    def transform(self, x: Table) -> TextTable:
         places = [j for j, column in enumerate(x.columns) if column.kind == "text"]
         texts = tuple(self._count(x, j, words) for j, words in zip(places, self.vocabularies, strict=True))
-        return Worded(x.select(j for j in range(len(x.columns)) if j not in places), texts)
+        return TextTable(x.select(j for j in range(len(x.columns)) if j not in places), texts)
 
     def _count(self, x: Table, j: int, vocabulary: tuple[str, ...]) -> Terms:
         bag = self.tokenizer.bag(x.texts[x.names[j]])
@@ -118,7 +124,7 @@ class Count:
         """Take only the settings that change the counts, so that equal recipes are shared."""
         return cls(settings.tokenizer, settings.min_documents, settings.max_terms)
 
-    def learn(self, x: Table, outcome: Outcome) -> Counted:
+    def fit(self, x: Table, outcome: Outcome) -> Counted:
         places = [j for j, column in enumerate(x.columns) if column.kind == "text"]
         return Counted(self.tokenizer, tuple(self._vocabulary(x, j) for j in places))
 

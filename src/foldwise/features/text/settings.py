@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from foldwise.bounds import check_whole
-from foldwise.errors import InputError, quoted
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
+from foldwise.core.options import listed
+from foldwise.core.validation import check_whole
 from foldwise.features.text.stop_words import stop_words
 from foldwise.features.text.tokens import NO_LANGUAGE, Tokenizer, languages
-from foldwise.options import listed
 
 WEIGHTS = ("tfidf", "counts", "presence")
 _ANSWERS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}

@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 import snowballstemmer
 from scipy.sparse import csr_array
 
+from foldwise.core.table import Texts
 from foldwise.stored import Stored, require
-from foldwise.tables.table import Texts
 
 NO_LANGUAGE = "none"
 _TEXTS_AT_ONCE = 20_000

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from foldwise.features.steps import Step
-from foldwise.features.text.counts import Worded, document_counts, with_entries
+from foldwise.core.table import Column
+from foldwise.core.task import Outcome
+from foldwise.features.text.counts import TextTable, document_counts, with_entries
+from foldwise.features.transformers import FittedTransformer
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Column, Outcome
 
 
 def _tf_idf(counts: csr_array, rarity: np.ndarray) -> csr_array:
@@ -20,16 +21,16 @@ def _tf_idf(counts: csr_array, rarity: np.ndarray) -> csr_array:
 
 
 @dataclass(frozen=True, eq=False)
-class Weighted(Step, tag="weighted"):
+class Weighted(FittedTransformer, tag="weighted"):
     """TF-IDF, with one array of `rarities` for each text column. With None, presence."""
 
     rarities: tuple[np.ndarray, ...] | None
 
-    def apply(self, x: Worded) -> Worded:
+    def transform(self, x: TextTable) -> TextTable:
         if self.rarities is None:
-            return Worded(x.table, tuple(replace(text, matrix=text.presence()) for text in x.texts))
+            return TextTable(x.table, tuple(replace(text, matrix=text.presence()) for text in x.texts))
         pairs = zip(x.texts, self.rarities, strict=True)
-        return Worded(x.table, tuple(replace(text, matrix=_tf_idf(text.matrix, r)) for text, r in pairs))
+        return TextTable(x.table, tuple(replace(text, matrix=_tf_idf(text.matrix, r)) for text, r in pairs))
 
     def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
         return given
@@ -45,7 +46,7 @@ class Weigh:
 
     presence: bool = False
 
-    def learn(self, x: Worded, outcome: Outcome) -> Weighted:
+    def fit(self, x: TextTable, outcome: Outcome) -> Weighted:
         if self.presence:
             return Weighted(None)
         return Weighted(tuple(1 + np.log((1 + len(x)) / (1 + document_counts(t.matrix))) for t in x.texts))

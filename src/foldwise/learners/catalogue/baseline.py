@@ -2,25 +2,29 @@
 
 from typing import Any
 
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Outcome
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner
 from foldwise.models.predictor import Constant
-from foldwise.tables.table import Outcome
 
 
 class Baseline(Learner):
-    """The training rows' class shares, or their mean."""
+    """The training rows' class proportions, or their mean."""
 
     name = "baseline"
     title = "Baseline"
     complexity = 0
+    is_baseline = True
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
+    def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
+        return ("none",)
+
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
         return ()
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> Constant:
-        return Constant.of(outcome)
+        return Constant(outcome.task.baseline(outcome))
 
 
 LEARNERS = [Baseline()]

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Classification, Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
-from foldwise.models.bayes.fitting import fit_bayes
-from foldwise.models.bayes.model import BayesModel, Smoothing
-from foldwise.tables.schema import find_columns
-from foldwise.tables.table import Outcome
+from foldwise.models.bayes.model import BayesModel, Smoothing, fit_bayes
+from foldwise.schema.schema import find_columns
 lazy from foldwise.metrics.scoring import Metric
 
 _CATEGORY_ALPHAS = (8.0, 1.0, 0.1)
@@ -29,8 +28,9 @@ class Bayes(Learner):
 
     name = "bayes"
     title = "Naive Bayes"
+    readable = True
     complexity = 4
-    regression = False
+    task = Classification
     overconfident = True
     along = ("alpha", "var_smoothing")
     parameters = (*along, "priors", "likelihood", "text_likelihood")
@@ -51,10 +51,10 @@ class Bayes(Learner):
         """Accuracy can rise as smoothing flattens a model into the majority rule, and log-loss cannot."""
         return "log_loss"
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
         if isinstance(stated := candidate.get("likelihood"), Mapping):  # a fit may see only some columns
             find_columns(list(stated), (column.name for column in problem.columns), "likelihood")
-        return chains.counted(problem, candidate)
+        return pipelines.counted(problem, candidate)
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> BayesModel:
         return fit_bayes(x, outcome, **_among(candidate, self.parameters))

@@ -5,14 +5,14 @@ from importlib import import_module
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Outcome
+from foldwise.core.threads import importing
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner
-from foldwise.models.forest.bins import Bin, Binned
-from foldwise.models.forest.boosting import Boosted, Boosting
-from foldwise.tables.table import Outcome
-from foldwise.threads import importing
+from foldwise.models.trees.forest.bins import Bin, Binned
+from foldwise.models.trees.forest.boosting import Boosted, Boosting
 
 _DEFAULTS = {
     "learning_rate": 0.1,
@@ -56,18 +56,18 @@ class XGBoost(Learner):
     def candidates(self, problem: Problem) -> list[Candidate]:
         rounds = 100 if problem.rows <= 10_000 else 300
         rate = 0.1
-        if problem.n_classes > 5:  # each class has a tree in every round
-            rounds, rate = rounds * 5 // max(problem.n_classes, 10) + 10, 0.2
+        if problem.task.n_classes > 5:  # each class has a tree in every round
+            rounds, rate = rounds * 5 // max(problem.task.n_classes, 10) + 10, 0.2
         shapes = [
             {"max_depth": 2, "learning_rate": 1.5 * rate, "colsample_bytree": 0.5},
             # Every node scans every bin of every column, however few its rows.
-            {"max_depth": 6, "learning_rate": rate, "colsample_bytree": 0.7, **chains.shortlist(problem)},
+            {"max_depth": 6, "learning_rate": rate, "colsample_bytree": 0.7, **pipelines.shortlist(problem)},
         ]
-        stages = sorted({max(1, round(share * rounds)) for share in _STAGES})
+        stages = sorted({max(1, round(fraction * rounds)) for fraction in _STAGES})
         return [{**shape, "n_estimators": stage} for shape in shapes for stage in stages]
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return (*chains.native(problem, candidate), Bin())
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return (*pipelines.native(problem, candidate), Bin())
 
     def fit(self, x: Binned, outcome: Outcome, candidate: Candidate, context: Context) -> Boosted:
         return _boost(x, outcome, candidate, candidate.get("n_estimators", _ROUNDS), context).predictor()

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Classification, Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
-from foldwise.models.c50.committee import Committee
-from foldwise.models.c50.fitting import Settings, fit_c50, lay_groundwork
-from foldwise.tables.table import Outcome
+from foldwise.models.trees.c50.fitting import Settings, fit_c50, tree_builder
+from foldwise.models.trees.c50.predictor import Committee
 
 
 class C50(Learner):
@@ -21,8 +21,8 @@ class C50(Learner):
     name = "c50"
     title = "C5.0 tree"
     complexity = 8
-    verbatim = True
-    regression = False
+    verbatim = readable = True
+    task = Classification
     parameters: tuple[str, ...] = ("confidence_factor", "min_cases", "winnow", "global_pruning")
     along: tuple[str, ...] = ("confidence_factor",)
     defaults: ClassVar[Settings] = Settings()
@@ -34,8 +34,8 @@ class C50(Learner):
     def candidates(self, problem: Problem) -> list[Candidate]:
         return grid({"confidence_factor": [0.05, 0.25, 0.75]})
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return chains.readable(problem, candidate)
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return pipelines.readable(problem, candidate)
 
     def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
         """A row may draw on several leaves or rules, so a calibration could not be printed on each."""
@@ -48,7 +48,7 @@ class C50(Learner):
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> Committee:
         settings = self.settings(candidate)
-        return fit_c50(lay_groundwork(x, outcome, settings, context.seed), settings)
+        return fit_c50(tree_builder(x, outcome, settings, context.seed), settings)
 
     def path(
         self, x: Any, outcome: Outcome, new: Any, candidates: Sequence[Candidate], context: Context
@@ -56,10 +56,10 @@ class C50(Learner):
         each = [self.settings(candidate) for candidate in candidates]
         if each[0].winnow:  # which columns stay depends on the pruning, so no tree is shared
             return super().path(x, outcome, new, candidates, context)
-        groundwork = lay_groundwork(x, outcome, each[0])
-        nodes = groundwork.grow(each[0])
-        members = [groundwork.member(nodes, settings) for settings in each]
-        return np.stack([Committee((member,), groundwork.stakes).scores(new) for member in members])
+        builder = tree_builder(x, outcome, each[0])
+        nodes = builder.grow(each[0])
+        members = [builder.member(nodes, settings) for settings in each]
+        return np.stack([Committee((member,), builder.costs).scores(new) for member in members])
 
 
 class C50Rules(C50):
@@ -81,7 +81,7 @@ class C50Boost(C50):
     name = "c50_boost"
     title = "Boosted C5.0"
     complexity = 13
-    verbatim = False
+    verbatim = readable = False
     parameters = (*C50.parameters, "trials", "rules", "early_stopping")
     along = ("trials",)
     defaults = Settings(trials=10)
@@ -90,8 +90,8 @@ class C50Boost(C50):
     def candidates(self, problem: Problem) -> list[Candidate]:
         return grid({"trials": [5, 10]})
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return chains.native(problem, candidate)
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return pipelines.native(problem, candidate)
 
     def path(
         self, x: Any, outcome: Outcome, new: Any, candidates: Sequence[Candidate], context: Context

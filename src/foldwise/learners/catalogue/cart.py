@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
-from foldwise.models.cart.fitting import CARTSettings, grow_cart, sample_for
-from foldwise.models.cart.pruning import bar_for
-from foldwise.models.cart.stakes import Stakes
+from foldwise.models.trees.cart.costs import CostsAndPriors
+from foldwise.models.trees.cart.fitting import CARTSettings, grow_cart, sample_for
+from foldwise.models.trees.cart.pruning import bar_for
 from foldwise.models.trees.nesting import Nested
 from foldwise.models.trees.predictor import TreePredictor
-from foldwise.tables.table import Outcome, Table
 
 _CP = (0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0002, 0.0001)
 _FEW_LEVELS = 20
@@ -21,8 +22,8 @@ _ROWS_A_LEVEL = 30
 
 
 def _grow(x: Table, outcome: Outcome, settings: CARTSettings, gaps: np.ndarray | None = None) -> Nested:
-    stakes = Stakes.of(outcome)
-    return grow_cart(sample_for(x, outcome, settings, stakes), settings, stakes, gaps).nested
+    costs = CostsAndPriors.of(outcome)
+    return grow_cart(sample_for(x, outcome, settings, costs), settings, costs, gaps).nested
 
 
 class CART(Learner):
@@ -31,7 +32,7 @@ class CART(Learner):
     name = "cart"
     title = "Decision tree (CART)"
     complexity = 5
-    verbatim = True
+    verbatim = readable = True
     parameters = CARTSettings.tunable("cp", "criterion", "max_levels")
     along = ("cp",)
 
@@ -44,8 +45,8 @@ class CART(Learner):
             return grid({"max_levels": [most, None], "cp": cps})
         return grid({"cp": cps})
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return chains.readable(problem, candidate)
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return pipelines.readable(problem, candidate)
 
     def fit(self, x: Table, outcome: Outcome, candidate: Candidate, context: Context) -> TreePredictor:
         settings = CARTSettings.in_study(candidate)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
-from foldwise.models.ctree.fitting import CTreeSettings, grow_ctree
+from foldwise.models.trees.ctree.fitting import CTreeSettings, grow_ctree
 from foldwise.models.trees.predictor import TreePredictor
-from foldwise.tables.table import Outcome, Table
 
 
 class CTree(Learner):
@@ -19,15 +20,15 @@ class CTree(Learner):
     name = "ctree"
     title = "Conditional inference tree"
     complexity = 6
-    verbatim = True
+    verbatim = readable = True
     parameters = CTreeSettings.tunable("alpha", "adjust", "min_leaf_share", "split_tries")
     along = ("alpha",)
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         return grid({"alpha": [0.01, 0.05, 0.2]})
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return chains.readable(problem, candidate)
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return pipelines.readable(problem, candidate)
 
     def fit(self, x: Table, outcome: Outcome, candidate: Candidate, context: Context) -> TreePredictor:
         return TreePredictor(grow_ctree(x, outcome, CTreeSettings.in_study(candidate)).trees)

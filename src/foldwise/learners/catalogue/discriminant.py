@@ -6,38 +6,40 @@ from typing import ClassVar
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Classification, Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner
-from foldwise.models.linear.affine import MOST_GRAM_COLUMNS, Affine
-from foldwise.models.linear.aliases import scatter
+from foldwise.models.linear.affine import MAX_GRAM_COLUMNS, Affine
+from foldwise.models.linear.coefficients import scatter
 from foldwise.models.linear.discriminant import Quadratic, lda_path
-from foldwise.tables.table import Outcome
 
-_MOST_CELLS = 30_000_000
+_MAX_CELLS = 30_000_000
 
 
 def _gram(x: np.ndarray) -> np.ndarray | None:
-    return scatter(x) if x.shape[1] <= MOST_GRAM_COLUMNS else None
+    return scatter(x) if x.shape[1] <= MAX_GRAM_COLUMNS else None
 
 
 class _Discriminant(Learner):
-    regression = False
+    task = Classification
     shrinkages: ClassVar[tuple[float, ...]]
 
     def row_limit(self, problem: Problem) -> int:
-        return max(20_000, _MOST_CELLS // (problem.width + 1))
+        return max(20_000, _MAX_CELLS // (problem.width + 1))
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         return [
-            {**way, self.along[0]: share} for way in chains.reductions(problem) for share in self.shrinkages
+            {**way, self.along[0]: alpha}
+            for way in pipelines.reductions(problem)
+            for alpha in self.shrinkages
         ]
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return chains.dense(problem, candidate)
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return pipelines.dense(problem, candidate)
 
-    def shares(self, *candidates: Candidate) -> list[float]:
+    def alphas(self, *candidates: Candidate) -> list[float]:
         """Return each candidate's shrinkage."""
         return [candidate.get(self.along[0], 0.0) for candidate in candidates]
 
@@ -55,7 +57,7 @@ class LDA(_Discriminant):
         return ("none", "platt")  # which folds into the coefficients
 
     def fit(self, x: np.ndarray, outcome: Outcome, candidate: Candidate, context: Context) -> Affine:
-        return replace(lda_path(x, outcome, self.shares(candidate))[0], gram=_gram(x))
+        return replace(lda_path(x, outcome, self.alphas(candidate))[0], gram=_gram(x))
 
     def path(
         self,
@@ -65,7 +67,7 @@ class LDA(_Discriminant):
         candidates: Sequence[Candidate],
         context: Context,
     ) -> np.ndarray:
-        return np.stack([model.scores(new) for model in lda_path(x, outcome, self.shares(*candidates))])
+        return np.stack([model.scores(new) for model in lda_path(x, outcome, self.alphas(*candidates))])
 
 
 class QDA(_Discriminant):
@@ -78,7 +80,7 @@ class QDA(_Discriminant):
     shrinkages = (0.9, 0.6, 0.3, 0.1, 0.01, 0.0001)
 
     def fit(self, x: np.ndarray, outcome: Outcome, candidate: Candidate, context: Context) -> Quadratic:
-        return replace(Quadratic.fit(x, outcome, *self.shares(candidate)), gram=_gram(x))
+        return replace(Quadratic.fit(x, outcome, *self.alphas(candidate)), gram=_gram(x))
 
     def path(
         self,
@@ -88,8 +90,8 @@ class QDA(_Discriminant):
         candidates: Sequence[Candidate],
         context: Context,
     ) -> np.ndarray:
-        shares = self.shares(*candidates)
-        return Quadratic.fit(x, outcome, shares[0]).path(new, shares)
+        alphas = self.alphas(*candidates)
+        return Quadratic.fit(x, outcome, alphas[0]).path(new, alphas)
 
 
 LEARNERS = [LDA(), QDA()]

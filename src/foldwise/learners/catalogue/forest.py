@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
-from foldwise.models.forest.bins import Bin, Binned
-from foldwise.models.forest.forest import Forest, fit_forest, score_node_sizes
-from foldwise.models.forest.growth import Settings
-from foldwise.tables.table import Outcome
+from foldwise.models.trees.forest.bins import Bin, Binned
+from foldwise.models.trees.forest.forest import Forest, fit_forest, score_node_sizes
+from foldwise.models.trees.forest.growth import Settings
 
-_MOST_LEAVES = 20_000  # about, in one tree: this bounds a model's size on a long table
+_MAX_LEAVES = 20_000  # about, in one tree: this bounds a model's size on a long table
 
 
 class RandomForest(Learner):
@@ -27,21 +27,21 @@ class RandomForest(Learner):
     parameters = tuple(field.name for field in fields(Settings))
     along = ("min_samples_split",)
     defaults: ClassVar[dict[str, Any]] = {"n_estimators": 200}
-    wide_share = 0.4
+    wide_fraction = 0.4
     n_widths = 2
 
     def candidates(self, problem: Problem) -> list[Candidate]:
-        least = max(2, problem.rows // _MOST_LEAVES)
+        least = max(2, problem.rows // _MAX_LEAVES)
         sizes = [size for size in (64 * least, 16 * least, 5 * least) if 5 * size <= problem.rows]
         columns = problem.width if any(c.kind == "text" for c in problem.columns) else len(problem.columns)
         root = Settings().n_features(columns)
-        wide = min(max(round(self.wide_share * columns), root + 1), 4 * root)
+        wide = min(max(round(self.wide_fraction * columns), root + 1), 4 * root)
         features = ["sqrt", wide][-self.n_widths :] if root < wide <= columns else ["sqrt"]
         trees = 128 if problem.rows <= 2_500 else 96
         return grid({"n_estimators": [trees], "max_features": features, "min_samples_split": [*sizes, least]})
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return (*chains.native(problem, candidate), Bin())
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return (*pipelines.native(problem, candidate), Bin())
 
     def settings(self, candidate: Candidate) -> Settings:
         """Return a candidate's settings, with the defaults filled in."""
@@ -64,7 +64,7 @@ class ExtraTrees(RandomForest):
     title = "Extra trees"
     complexity = 15
     defaults: ClassVar[dict[str, Any]] = {"n_estimators": 200, "splitter": "random", "bootstrap": False}
-    wide_share = 0.5
+    wide_fraction = 0.5
     n_widths = 1
 
 

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner
 from foldwise.models.neighbors.predictor import Neighbors
 from foldwise.models.neighbors.scaling import Scale
 from foldwise.models.neighbors.spaces import TABLE_METRICS
-from foldwise.tables.table import Outcome
 
 _KS = (301, 201, 135, 91, 61, 41, 29, 21, 15, 11, 7, 5, 3, 1)
 _DEFAULT_K = 5
-_MOST_TEXTS = 10_000  # past this, comparing every two rows' terms would swamp the study
+_MAX_TEXTS = 10_000  # past this, comparing every two rows' terms would swamp the study
 _CELLS = 3_000_000  # each prediction reads every cell of the training rows
 
 
@@ -40,19 +40,19 @@ class NearestNeighbors(Learner):
     def candidates(self, problem: Problem) -> list[Candidate]:
         # An inner fit has some 0.6 of the rows, and a vote of over half of those is hardly local.
         ks = [k for k in _KS if k <= max(3, 0.35 * problem.rows)]
-        spaces = chains.reductions(problem)
-        if problem.has_text and problem.rows <= _MOST_TEXTS:
+        spaces = pipelines.reductions(problem)
+        if problem.has_text and problem.rows <= _MAX_TEXTS:
             only_text = all(column.kind == "text" for column in problem.columns)
             spaces = [*([] if only_text else spaces), {"metric": "cosine"}]
         return [{**space, "n_neighbors": k} for space in spaces for k in ks]
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
         metric, scale = candidate.get("metric"), candidate.get("scale", "standard")
         if metric in TABLE_METRICS:
-            return chains.native(problem, candidate)
+            return pipelines.native(problem, candidate)
         if scale != "standard":
-            return (*chains.native(problem, candidate), Scale(scale))
-        return (chains.linear if metric == "cosine" else chains.dense)(problem, candidate)
+            return (*pipelines.native(problem, candidate), Scale(scale))
+        return (pipelines.linear if metric == "cosine" else pipelines.dense)(problem, candidate)
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> Neighbors:
         settings = {name: candidate[name] for name in ("weights", "metric", "p") if name in candidate}

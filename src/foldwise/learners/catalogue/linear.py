@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
 from foldwise.models.linear.affine import Affine
 from foldwise.models.linear.regression import fit_linear, linear_path
-from foldwise.tables.table import Outcome
 
-_MOST_FREE_PARAMETERS = 300
-_MOST_CELLS = 60_000_000
+_MAX_FREE_PARAMETERS = 300
+_MAX_CELLS = 60_000_000
 
 
 class Linear(Learner):
@@ -22,25 +22,26 @@ class Linear(Learner):
 
     name = "linear"
     title = "Linear model"
+    readable = True
     complexity = 2
     parameters = along = ("C",)
 
     def row_limit(self, problem: Problem) -> int:
-        return max(20_000, _MOST_CELLS // (problem.width + 4 * problem.n_classes + 1))
+        return max(20_000, _MAX_CELLS // (problem.width + 4 * problem.task.n_classes + 1))
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         if any(column.kind == "text" for column in problem.columns) and not problem.options.components:
-            return grid({"C": [0.1, 0.3, 1.0, 3.0] + [10.0, 100.0] * (problem.n_classes <= 10)})
+            return grid({"C": [0.1, 0.3, 1.0, 3.0] + [10.0, 100.0] * (problem.task.n_classes <= 10)})
         width = problem.options.components or problem.width
-        free = width * max(problem.n_classes - 1, 1) <= _MOST_FREE_PARAMETERS and width < problem.rows / 2
+        free = width * max(problem.task.n_classes - 1, 1) <= _MAX_FREE_PARAMETERS and width < problem.rows / 2
         return grid({"C": [1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0, None if free else 100.0]})
 
     def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
         """Platt scaling folds into the coefficients. A fit with no penalty stays the textbook's."""
         return ("none",) if candidate.get("C", 1.0) is None else ("none", "platt")
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return chains.linear(problem, candidate)
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return pipelines.linear(problem, candidate)
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> Affine:
         return fit_linear(x, outcome, candidate.get("C", 1.0), context.no_inference)

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Classification, Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner
 from foldwise.models.rules.ripper import fit_ripper
 from foldwise.models.rules.ruleset import RuleSet
-from foldwise.tables.table import Outcome
 
-_MOST_ROWS = 30_000  # the rules grow in number with the rows, so the time grows faster than they do
+_MAX_ROWS = 30_000  # the rules grow in number with the rows, so the time grows faster than they do
 
 
 class Ripper(Learner):
@@ -19,15 +19,15 @@ class Ripper(Learner):
     name = "ripper"
     title = "RIPPER rules"
     complexity = 7
-    verbatim = True
-    regression = False
+    verbatim = readable = True
+    task = Classification
     parameters = ("optimizations", "folds", "min_cases")
 
     def row_limit(self, problem: Problem) -> int:
-        return _MOST_ROWS
+        return _MAX_ROWS
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return chains.readable(problem, candidate)
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return pipelines.readable(problem, candidate)
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> RuleSet:
         stated = {name: candidate[name] for name in self.parameters if name in candidate}

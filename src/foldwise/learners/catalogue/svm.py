@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldwise.features import chains
-from foldwise.features.chains import Candidate, Problem
-from foldwise.features.steps import Recipe
+from foldwise.core.task import Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
-from foldwise.models.linear.svm import Machine, kernel_matrix, resolve_gamma, svm_path
-from foldwise.tables.table import Outcome
+from foldwise.models.linear.svm import SVMPredictor, kernel_matrix, resolve_gamma, svm_path
 lazy from foldwise.metrics.scoring import Metric
 
-_MOST_ROWS = 3_000
-_MOST_ROWS_WHEN_ASKED = 8_000  # the kernel matrix then takes 0.5 GB
+_MAX_ROWS = 3_000
+_MAX_ROWS_WHEN_ASKED = 8_000  # the kernel matrix then takes 0.5 GB
 
 
 class SVM(Learner):
@@ -28,15 +28,15 @@ class SVM(Learner):
     holds_rows = True
 
     def too_costly(self, problem: Problem) -> str | None:
-        if problem.rows <= _MOST_ROWS:
+        if problem.rows <= _MAX_ROWS:
             return None
         return (
-            f"its cost grows with the square of the rows, and past {_MOST_ROWS:,} it would swamp the study. "
+            f"its cost grows with the square of the rows, and past {_MAX_ROWS:,} it would swamp the study. "
             "Name it in learners to run it all the same"
         )
 
     def row_limit(self, problem: Problem) -> int:
-        return _MOST_ROWS_WHEN_ASKED
+        return _MAX_ROWS_WHEN_ASKED
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         return grid({"kernel": ["linear"], "C": [0.01, 0.1]}) + grid(
@@ -44,19 +44,19 @@ class SVM(Learner):
         )
 
     def criterion(self, metric: Metric) -> str:
-        return metric.name if metric.reads in ("ranks", "amounts") else "auc"
+        return metric.name if metric.reads in ("ranks", "values") else "auc"
 
-    def recipes(self, problem: Problem, candidate: Candidate) -> tuple[Recipe, ...]:
-        return chains.dense(problem, candidate)
+    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
+        return pipelines.dense(problem, candidate)
 
     def _solve(
         self, x: np.ndarray, outcome: Outcome, candidates: Sequence[Candidate]
-    ) -> list[tuple[Machine, np.ndarray]]:
+    ) -> list[tuple[SVMPredictor, np.ndarray]]:
         shared = candidates[0]
         gamma = resolve_gamma(x, shared.get("kernel", "rbf"), shared.get("gamma", "scale"))
         return svm_path(x, outcome, gamma, [c.get("C", 1.0) for c in candidates], shared.get("epsilon", 0.1))
 
-    def fit(self, x: np.ndarray, outcome: Outcome, candidate: Candidate, context: Context) -> Machine:
+    def fit(self, x: np.ndarray, outcome: Outcome, candidate: Candidate, context: Context) -> SVMPredictor:
         return self._solve(x, outcome, [candidate])[0][0]
 
     def path(

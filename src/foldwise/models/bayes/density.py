@@ -5,20 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from foldwise.core.table import Column
+from foldwise.core.task import Outcome
 from foldwise.features.moments import blocks, moments, standardise
-from foldwise.features.text.counts import Worded
+from foldwise.features.text.counts import TextTable
 from foldwise.models.bayes.likelihood import (
     Conditional,
     Likelihood,
     Strength,
-    require_amounts,
+    require_floats,
     require_places,
 )
 from foldwise.stored import Stored, require
-from foldwise.tables.table import Column, Outcome
 
 _NODES_A_BANDWIDTH = 16
-_LEAST_BANDWIDTH = 1e-9  # of the column's deviation
+_MIN_BANDWIDTH = 1e-9  # of the column's deviation
 _NEGLIGIBLE = -60.0  # a log that adds nothing to a sum; `exp` is slow where it underflows
 
 
@@ -34,7 +35,7 @@ def _bandwidth(z: np.ndarray, weights: np.ndarray) -> float:
     """Silverman's rule of thumb. Values that are all alike take their column's deviation, which is 1."""
     deviation = np.sqrt(np.cov(z, aweights=weights, ddof=0))
     low, high = np.quantile(z, [0.25, 0.75], weights=weights, method="inverted_cdf")
-    spread = next(s for s in (min(deviation, (high - low) / 1.34), deviation, 1.0) if s > _LEAST_BANDWIDTH)
+    spread = next(s for s in (min(deviation, (high - low) / 1.34), deviation, 1.0) if s > _MIN_BANDWIDTH)
     return float(0.9 * spread * (weights.sum() ** 2 / (weights**2).sum()) ** -0.2)
 
 
@@ -51,26 +52,26 @@ class Density(Stored, tag="bayes-density"):
     mass: np.ndarray
 
     @classmethod
-    def learn(cls, z: np.ndarray, weights: np.ndarray) -> Density:
+    def fit(cls, z: np.ndarray, weights: np.ndarray) -> Density:
         bandwidth = _bandwidth(z, weights)
-        nodes, places, shares = _between_nodes(z, bandwidth)
-        mass = np.bincount(places.ravel(), (shares * weights).ravel()) / weights.sum()
+        nodes, places, proba = _between_nodes(z, bandwidth)
+        mass = np.bincount(places.ravel(), (proba * weights).ravel()) / weights.sum()
         return cls(bandwidth, nodes[mass > 0], mass[mass > 0])
 
     def logs(self, z: np.ndarray) -> np.ndarray:
         """Return the log density of each value, finite however far out it lies."""
-        nodes, places, shares = _between_nodes(z, self.bandwidth)
+        nodes, places, proba = _between_nodes(z, self.bandwidth)
         at_nodes, log_mass = np.empty(len(nodes)), np.log(self.mass)
         for run in blocks(len(nodes), len(self.nodes)):
             terms = log_mass - 0.5 * (nodes[run, None] - self.nodes) ** 2
             top = terms.max(axis=1)
             relative = np.maximum(terms - top[:, None], _NEGLIGIBLE)
             at_nodes[run] = top + np.log(np.exp(relative).sum(axis=1))
-        return (at_nodes[places] * shares).sum(axis=0) - np.log(self.bandwidth * np.sqrt(2 * np.pi))
+        return (at_nodes[places] * proba).sum(axis=0) - np.log(self.bandwidth * np.sqrt(2 * np.pi))
 
     def check(self) -> None:
-        require_amounts(self.nodes, (None,), -np.inf)
-        require_amounts(self.mass, self.nodes.shape)
+        require_floats(self.nodes, (None,), -np.inf)
+        require_floats(self.mass, self.nodes.shape)
         require(self.bandwidth > 0 and self.mass.size and self.mass.all(), "a density is empty")
 
 
@@ -84,7 +85,7 @@ class Kernel(Likelihood, tag="bayes-kernel"):
     densities: tuple[tuple[Density, ...], ...]
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray) -> Kernel:
+    def fit(cls, x: TextTable, outcome: Outcome, places: np.ndarray) -> Kernel:
         """A class with no known cell takes the density of the whole column."""
         _, centre, scale = moments(x.table.values[:, places])
         densities = []
@@ -93,14 +94,14 @@ class Kernel(Likelihood, tag="bayes-kernel"):
             known = ~np.isnan(z)
             members = (known & (outcome.y == k) for k in range(outcome.n_classes))
             sources = (rows if rows.any() else known for rows in members)
-            densities.append(tuple(Density.learn(z[rows], outcome.row_weights[rows]) for rows in sources))
+            densities.append(tuple(Density.fit(z[rows], outcome.row_weights[rows]) for rows in sources))
         return cls(places, centre, scale, tuple(densities))
 
     @property
     def n_classes(self) -> int:
         return len(self.densities[0])
 
-    def log_likelihoods(self, x: Worded, strengths: Sequence[Strength]) -> np.ndarray:
+    def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
         out = np.zeros((len(x), 1, self.n_classes))
         for j in np.flatnonzero(self.scale):
             z = standardise(x.table.values[:, self.places[j]], self.centre[j], self.scale[j])
@@ -118,8 +119,8 @@ class Kernel(Likelihood, tag="bayes-kernel"):
 
     def check(self) -> None:
         require_places(self.places)
-        require_amounts(self.centre, self.places.shape, -np.inf)
-        require_amounts(self.scale, self.places.shape)
+        require_floats(self.centre, self.places.shape, -np.inf)
+        require_floats(self.scale, self.places.shape)
         require(
             0 < len(self.densities) == len(self.places)
             and all(len(column) == self.n_classes for column in self.densities)

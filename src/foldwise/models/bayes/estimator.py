@@ -11,16 +11,17 @@ from scipy.special import log_softmax
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foldwise.errors import InputError
-from foldwise.features.text.counts import Count, Terms, Worded
+from foldwise.core.errors import InputError
+from foldwise.core.options import listed
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Outcome
+from foldwise.features.text.counts import Count, Terms, TextTable
 from foldwise.features.text.settings import TextSettings
 from foldwise.models.base import TableClassifier
-from foldwise.models.bayes.fitting import fit_bayes, stated_likelihood
-from foldwise.models.bayes.reading import BayesTables
+from foldwise.models.bayes.display import BayesTables
+from foldwise.models.bayes.model import fit_bayes, stated_likelihood
 from foldwise.models.predictor import Inputs
-from foldwise.options import listed
-from foldwise.tables.schema import Schema, find_columns, type_frame
-from foldwise.tables.table import Column, Outcome, Table
+from foldwise.schema.schema import Schema, find_columns, type_frame
 
 _MATRIX = Column("X", "text")
 
@@ -33,10 +34,10 @@ class NaiveBayes(TableClassifier):
     Parameters
     ----------
     alpha : float, optional
-        The count added to each level and term. By default categories get 0, and a share of 0 is taken as
+        The count added to each level and term. By default categories get 0, and a proportion of 0 is taken as
         0.001, as in e1071; terms get 1, as in scikit-learn.
     var_smoothing : float
-        The least variance within a class, as a share of that column's own variance.
+        The least variance within a class, as a proportion of that column's own variance.
     priors : "empirical", "uniform", sequence in the order of `classes_`, or dict by class
     likelihood : str or dict by column, optional
         "gaussian" (the default), "kernel", "categorical", "bernoulli" (above 0 or not) or "multinomial".
@@ -110,7 +111,7 @@ class NaiveBayes(TableClassifier):
         if self.sparse_:
             x = self._matrix(X, reset=False)
         else:
-            x = self.counted_.apply(self._new_data(X.toarray() if issparse(X) else X))
+            x = self.counted_.transform(self._new_data(X.toarray() if issparse(X) else X))
         return log_softmax(self.model_.scores(x), axis=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -127,7 +128,7 @@ class NaiveBayes(TableClassifier):
             columns = self.counted_.columns(self.schema_.columns)
         return self.model_.readable(Inputs(Schema(columns), tuple(map(str, self.classes_))))
 
-    def _matrix(self, X: Any, reset: bool) -> Worded:
+    def _matrix(self, X: Any, reset: bool) -> TextTable:
         """Take a matrix of counts as the terms of one text column."""
         checked = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64, copy=True)
         matrix = csr_array(checked)
@@ -138,7 +139,7 @@ class NaiveBayes(TableClassifier):
                 "A sparse X must hold counts, but has a negative value. Pass it as a dense array."
             )
         rows = matrix.shape[0]
-        return Worded(Table((), np.empty((rows, 0))), (Terms(_MATRIX, matrix, np.ones(rows, dtype=bool)),))
+        return TextTable(Table((), np.empty((rows, 0))), (Terms(_MATRIX, matrix, np.ones(rows, dtype=bool)),))
 
     def _name(self, column: Any, parameter: str) -> str:
         """Find a column by its name or, failing that, its number."""
@@ -178,6 +179,6 @@ class NaiveBayes(TableClassifier):
             raise InputError("text names a column of X, but X holds only numbers.")
         return table
 
-    def _learn_terms(self, table: Table, outcome: Outcome) -> Worded:
-        self.counted_ = Count.of(TextSettings.of(self.language, self.terms)).learn(table, outcome)
-        return self.counted_.apply(table)
+    def _learn_terms(self, table: Table, outcome: Outcome) -> TextTable:
+        self.counted_ = Count.of(TextSettings.of(self.language, self.terms)).fit(table, outcome)
+        return self.counted_.transform(table)

@@ -1,4 +1,4 @@
-"""A table of shares for each category and class."""
+"""A table of proportions for each category and class."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,18 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from foldwise.core.table import Column
+from foldwise.core.task import Outcome
 from foldwise.features.association import class_totals
 from foldwise.features.moments import blocks
-from foldwise.features.text.counts import Worded
+from foldwise.features.text.counts import TextTable
 from foldwise.models.bayes.likelihood import (
     Conditional,
     Likelihood,
     Strength,
-    require_amounts,
+    require_floats,
     require_places,
 )
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Column, Outcome
 
 _IN_PLACE_OF_ZERO = 0.001  # e1071's `threshold`
 
@@ -46,7 +47,7 @@ class Frequencies(Likelihood, tag="bayes-frequencies"):
     binary: bool
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray, binary: bool = False) -> Frequencies:
+    def fit(cls, x: TextTable, outcome: Outcome, places: np.ndarray, binary: bool = False) -> Frequencies:
         """Count each level's rows in each class."""
         sizes = np.array([2 if binary else len(x.table.columns[j].levels) or 1 for j in places], np.int64)
         counts = np.zeros((sizes.sum(), outcome.n_classes))
@@ -64,9 +65,9 @@ class Frequencies(Likelihood, tag="bayes-frequencies"):
     def _seen(self) -> np.ndarray:
         return (self.counts.sum(axis=1, keepdims=True) > 0) | self.binary
 
-    def _by_column(self, amounts: np.ndarray) -> np.ndarray:
+    def _by_column(self, values: np.ndarray) -> np.ndarray:
         """Give each level the sum over its column's levels."""
-        return np.add.reduceat(amounts, np.cumsum(self.sizes) - self.sizes).repeat(self.sizes, axis=0)
+        return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes).repeat(self.sizes, axis=0)
 
     def _shares(self, alpha: Strength) -> np.ndarray:
         """Smooth the counts. A class with no known cell in a column has every level alike."""
@@ -74,9 +75,9 @@ class Frequencies(Likelihood, tag="bayes-frequencies"):
         cells += self._seen * (self._by_column(cells) == 0)
         return np.divide(cells, self._by_column(cells), out=np.zeros_like(cells), where=cells > 0)
 
-    def log_likelihoods(self, x: Worded, strengths: Sequence[Strength]) -> np.ndarray:
-        shares = np.hstack([self._shares(alpha) for alpha in strengths])
-        logs = np.log(np.where(shares > 0, shares, _IN_PLACE_OF_ZERO)) * self._seen
+    def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
+        proba = np.hstack([self._shares(alpha) for alpha in strengths])
+        logs = np.log(np.where(proba > 0, proba, _IN_PLACE_OF_ZERO)) * self._seen
         out = np.empty((len(x), logs.shape[1]))
         for rows in blocks(len(x), len(self.places)):
             out[rows] = _indicators(x.table.values[rows][:, self.places], self.sizes, self.binary) @ logs
@@ -85,12 +86,12 @@ class Frequencies(Likelihood, tag="bayes-frequencies"):
     def conditionals(self, columns: tuple[Column, ...], strength: Strength) -> Iterator[Conditional]:
         name = "bernoulli" if self.binary else "categorical"
         tables = np.split(self._shares(strength), np.cumsum(self.sizes)[:-1])
-        for j, shares in zip(self.places, tables, strict=True):
+        for j, proba in zip(self.places, tables, strict=True):
             levels = ("<= 0", "> 0") if self.binary else columns[j].levels
-            seen = np.flatnonzero(shares.any(axis=1))
-            yield Conditional(columns[j].name, name, [levels[level] for level in seen], shares[seen])
+            seen = np.flatnonzero(proba.any(axis=1))
+            yield Conditional(columns[j].name, name, [levels[level] for level in seen], proba[seen])
 
     def check(self) -> None:
         require_places(self.places)
         require_array(self.sizes, np.int64, self.places.shape, (1, 2**31))
-        require_amounts(self.counts, (int(self.sizes.sum()), None))
+        require_floats(self.counts, (int(self.sizes.sum()), None))

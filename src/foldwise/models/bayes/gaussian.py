@@ -6,25 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csc_array
 
+from foldwise.core.table import Column
+from foldwise.core.task import Outcome
 from foldwise.features.moments import blocks, moments, standardise
-from foldwise.features.text.counts import Worded
+from foldwise.features.text.counts import TextTable
 from foldwise.models.bayes.likelihood import (
     Conditional,
     Likelihood,
     Strength,
-    require_amounts,
+    require_floats,
     require_places,
 )
-from foldwise.tables.table import Column, Outcome
 
-_LEAST_VARIANCE = 1e-200  # of a column's own: whatever the floor, scores stay finite
+_MIN_VARIANCE = 1e-200  # of a column's own: whatever the floor, scores stay finite
 
 
 @dataclass(frozen=True, eq=False)
 class Gaussian(Likelihood, tag="bayes-gaussian"):
     """`mean` and `variance` (n_columns, n_classes) are in units of each column's own `centre` and `scale`.
 
-    So the floor on the variance is a share of the column's, and no unit matters. A constant column has a
+    So the floor on the variance is a proportion of the column's, and no unit matters. A constant column has a
     scale of 0, and is passed over.
     """
 
@@ -37,7 +38,7 @@ class Gaussian(Likelihood, tag="bayes-gaussian"):
     variance: np.ndarray
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray) -> Gaussian:
+    def fit(cls, x: TextTable, outcome: Outcome, places: np.ndarray) -> Gaussian:
         """Divide squares by n - 1, as R does. A class with too few cells borrows from the whole column."""
         rows = len(outcome)
         members = csc_array((outcome.row_weights, outcome.y, np.arange(rows + 1)), (outcome.n_classes, rows))
@@ -51,9 +52,9 @@ class Gaussian(Likelihood, tag="bayes-gaussian"):
         return self.mean.shape[1]
 
     def _floored(self, floor: Strength) -> np.ndarray:
-        return np.maximum(self.variance, max(floor or 0.0, _LEAST_VARIANCE))
+        return np.maximum(self.variance, max(floor or 0.0, _MIN_VARIANCE))
 
-    def log_likelihoods(self, x: Worded, strengths: Sequence[Strength]) -> np.ndarray:
+    def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
         used = self.scale > 0
         places, centre, scale, mean = self.places[used], self.centre[used], self.scale[used], self.mean[used]
         variances = np.stack([self._floored(floor)[used].T for floor in strengths], axis=-1)
@@ -75,10 +76,10 @@ class Gaussian(Likelihood, tag="bayes-gaussian"):
 
     def check(self) -> None:
         require_places(self.places)
-        require_amounts(self.centre, self.places.shape, -np.inf)
-        require_amounts(self.scale, self.places.shape)
-        require_amounts(self.mean, (len(self.places), None), -np.inf)
-        require_amounts(self.variance, self.mean.shape)
+        require_floats(self.centre, self.places.shape, -np.inf)
+        require_floats(self.scale, self.places.shape)
+        require_floats(self.mean, (len(self.places), None), -np.inf)
+        require_floats(self.variance, self.mean.shape)
 
 
 def _ratio(above: np.ndarray, below: np.ndarray, otherwise: float | np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from foldwise.features.text.counts import Worded
+from foldwise.core.table import Column
+from foldwise.features.text.counts import TextTable
 from foldwise.stored import Stored, require, require_array
-from foldwise.tables.table import Column
 
 Strength = float | None
 
@@ -36,7 +36,7 @@ class Likelihood(Stored):
     def n_classes(self) -> int:
         raise NotImplementedError
 
-    def log_likelihoods(self, x: Worded, strengths: Sequence[Strength]) -> np.ndarray:
+    def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
         """Return (n_rows, n_strengths, n_classes), up to a constant a row. Missing cells add nothing."""
         raise NotImplementedError
 
@@ -50,7 +50,7 @@ def require_places(places: np.ndarray) -> None:
     require_array(places, np.int64, (None,), (0, 2**31))
 
 
-def require_amounts(array: np.ndarray, shape: tuple[int | None, ...], least: float = 0.0) -> None:
+def require_floats(array: np.ndarray, shape: tuple[int | None, ...], least: float = 0.0) -> None:
     """Check a stored array of finite numbers, none below `least`."""
     require_array(array, np.float64, shape)
     require(np.isfinite(array).all() and (array >= least).all(), "a naive Bayes table holds a bad number")

@@ -6,25 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.table import Column
+from foldwise.core.task import Outcome
 from foldwise.features.association import class_totals
-from foldwise.features.text.counts import Worded, split_columns
+from foldwise.features.text.counts import TextTable, split_columns
 from foldwise.models.bayes.likelihood import (
     Conditional,
     Likelihood,
     Strength,
-    require_amounts,
+    require_floats,
     require_places,
 )
 from foldwise.stored import require
-from foldwise.tables.table import Column, Outcome
 
-_LEAST_ALPHA = 1e-10
+_MIN_ALPHA = 1e-10
 
 
 def _pseudo_count(alpha: Strength) -> float:
     """Terms are smoothed by default: most are absent from some class, and one would veto it."""
-    return 1.0 if alpha is None else max(alpha, _LEAST_ALPHA)
+    return 1.0 if alpha is None else max(alpha, _MIN_ALPHA)
 
 
 def _multinomial_logs(counts: np.ndarray, alpha: Strength) -> np.ndarray:
@@ -36,10 +37,10 @@ def _multinomial(matrix: csr_array, counts: np.ndarray, strengths: Sequence[Stre
     return np.stack([matrix @ _multinomial_logs(counts, alpha) for alpha in strengths], axis=1)
 
 
-def _term_table(column: Column, likelihood: str, shares: np.ndarray) -> Conditional:
-    """Put first the terms whose shares differ most between the classes."""
-    order = np.argsort(-np.sqrt(shares).var(axis=1), kind="stable")
-    return Conditional(column.name, likelihood, [column.levels[t] for t in order], shares[order], terms=True)
+def _term_table(column: Column, likelihood: str, proba: np.ndarray) -> Conditional:
+    """Put first the terms whose proportions differ most between the classes."""
+    order = np.argsort(-np.sqrt(proba).var(axis=1), kind="stable")
+    return Conditional(column.name, likelihood, [column.levels[t] for t in order], proba[order], terms=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,23 +51,23 @@ class Multinomial(Likelihood, tag="bayes-multinomial"):
     counts: np.ndarray
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, text: int) -> Multinomial:
+    def fit(cls, x: TextTable, outcome: Outcome, text: int) -> Multinomial:
         return cls(text, class_totals(x.texts[text].matrix, outcome))
 
     @property
     def n_classes(self) -> int:
         return self.counts.shape[1]
 
-    def log_likelihoods(self, x: Worded, strengths: Sequence[Strength]) -> np.ndarray:
+    def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
         return _multinomial(x.texts[self.text].matrix.astype(np.float64), self.counts, strengths)
 
     def conditionals(self, columns: tuple[Column, ...], strength: Strength) -> Iterator[Conditional]:
-        shares = np.exp(_multinomial_logs(self.counts, strength))
-        yield _term_table(split_columns(columns)[1][self.text], "multinomial", shares)
+        proba = np.exp(_multinomial_logs(self.counts, strength))
+        yield _term_table(split_columns(columns)[1][self.text], "multinomial", proba)
 
     def check(self) -> None:
         require(isinstance(self.text, int) and self.text >= 0, "a text column has no number")
-        require_amounts(self.counts, (None, None))
+        require_floats(self.counts, (None, None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ class Bernoulli(Likelihood, tag="bayes-bernoulli"):
     documents: np.ndarray
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, text: int) -> Bernoulli:
+    def fit(cls, x: TextTable, outcome: Outcome, text: int) -> Bernoulli:
         terms = x.texts[text]
         documents = np.bincount(outcome.y, outcome.row_weights * terms.known, outcome.n_classes)
         return cls(text, np.minimum(class_totals(terms.presence(), outcome), documents), documents)
@@ -90,7 +91,7 @@ class Bernoulli(Likelihood, tag="bayes-bernoulli"):
     def n_classes(self) -> int:
         return len(self.documents)
 
-    def log_likelihoods(self, x: Worded, strengths: Sequence[Strength]) -> np.ndarray:
+    def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
         terms = x.texts[self.text]
         presence = terms.presence().astype(np.float64)
         out = np.empty((len(x), len(strengths), self.n_classes))
@@ -104,17 +105,17 @@ class Bernoulli(Likelihood, tag="bayes-bernoulli"):
 
     def conditionals(self, columns: tuple[Column, ...], strength: Strength) -> Iterator[Conditional]:
         alpha = _pseudo_count(strength)
-        shares = (self.counts + alpha) / (self.documents + 2 * alpha)
-        yield _term_table(split_columns(columns)[1][self.text], "bernoulli", shares)
+        proba = (self.counts + alpha) / (self.documents + 2 * alpha)
+        yield _term_table(split_columns(columns)[1][self.text], "bernoulli", proba)
 
     def check(self) -> None:
         require(isinstance(self.text, int) and self.text >= 0, "a text column has no number")
-        require_amounts(self.documents, (None,))
-        require_amounts(self.counts, (None, len(self.documents)))
+        require_floats(self.documents, (None,))
+        require_floats(self.counts, (None, len(self.documents)))
         require((self.counts <= self.documents).all(), "a term is in more texts than there are")
 
 
-def _tallies(x: Worded, places: np.ndarray) -> csr_array:
+def _tallies(x: TextTable, places: np.ndarray) -> csr_array:
     values = np.nan_to_num(x.table.values[:, places])
     if (negative := places[(values < 0).any(axis=0)]).size:
         raise InputError(
@@ -132,20 +133,20 @@ class Tallies(Likelihood, tag="bayes-tallies"):
     counts: np.ndarray
 
     @classmethod
-    def learn(cls, x: Worded, outcome: Outcome, places: np.ndarray) -> Tallies:
+    def fit(cls, x: TextTable, outcome: Outcome, places: np.ndarray) -> Tallies:
         return cls(places, class_totals(_tallies(x, places), outcome))
 
     @property
     def n_classes(self) -> int:
         return self.counts.shape[1]
 
-    def log_likelihoods(self, x: Worded, strengths: Sequence[Strength]) -> np.ndarray:
+    def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
         return _multinomial(_tallies(x, self.places), self.counts, strengths)
 
     def conditionals(self, columns: tuple[Column, ...], strength: Strength) -> Iterator[Conditional]:
-        for j, shares in zip(self.places, np.exp(_multinomial_logs(self.counts, strength)), strict=True):
-            yield Conditional(columns[j].name, "multinomial", ("share",), shares[None])
+        for j, proba in zip(self.places, np.exp(_multinomial_logs(self.counts, strength)), strict=True):
+            yield Conditional(columns[j].name, "multinomial", ("share",), proba[None])
 
     def check(self) -> None:
         require_places(self.places)
-        require_amounts(self.counts, (len(self.places), None))
+        require_floats(self.counts, (len(self.places), None))

@@ -5,18 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.metrics.decision import Platt
-from foldwise.models.linear.aliases import alias_note
-from foldwise.models.linear.coefficients import Precision, Summary, coefficient_table
+from foldwise.core.prediction import Platt
+from foldwise.models.linear.coefficients import Precision, Summary, alias_note, coefficient_table
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.stored import require_array
 
-MOST_GRAM_COLUMNS = 500
+MAX_GRAM_COLUMNS = 500
 
 
 @dataclass(frozen=True, eq=False)
 class Affine(Predictor, tag="affine"):
-    """`x @ weights + intercept`, with one column for each class, or one for an amount.
+    """`x @ weights + intercept`, with one column for each class, or one for regression.
 
     `gram` is the training columns' scatter, where they are few enough to keep it. A fit has either a
     `precision`, or a `caveat` that says why it has no p-values.

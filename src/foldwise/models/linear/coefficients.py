@@ -1,17 +1,67 @@
 """A linear model's coefficients in the user's units, with their standard errors where those are valid."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from foldwise.core.formatting import quoted
 from foldwise.features.dense import Encoded
-from foldwise.models.linear.aliases import encoding, independent_columns, reference_levels
 from foldwise.models.predictor import Inputs
 from foldwise.stored import Stored, require_array
 
-_MOST_PRINTED = 500
+_TOLERANCE = 1e-9  # the proportion of a column's variance that must be its own
+_MAX_PRINTED = 500
+
+
+def scatter(x: np.ndarray) -> np.ndarray:
+    """Return the columns' sums of squares and products about their means."""
+    centred = x - x.mean(axis=0)
+    return centred.T @ centred
+
+
+def independent_columns(gram: np.ndarray, among: Iterable[int]) -> np.ndarray:
+    """Go through `among`, keeping each column that varies in a way that those already kept do not."""
+    factor = np.zeros_like(gram)
+    kept: list[int] = []
+    for j in among:
+        rest = gram[j] - factor[: len(kept), j] @ factor[: len(kept)]
+        if rest[j] > _TOLERANCE * gram[j, j]:
+            factor[len(kept)] = rest / np.sqrt(rest[j])
+            kept.append(j)
+    return np.array(kept, dtype=np.intp)
+
+
+def encoding(inputs: Inputs) -> Encoded:
+    """Return how a predictor's inputs were made from the user's columns, or as if they were those."""
+    if inputs.steps and isinstance(inputs.steps[-1], Encoded):
+        return inputs.steps[-1]
+    n = len(inputs.columns)
+    return Encoded(np.arange(n), np.full(n, Encoded.NUMBER), np.zeros(n), np.ones(n), ())
+
+
+def reference_levels(encoded: Encoded) -> np.ndarray:
+    """Give each indicator the place of its category's first level, and -1 to any other column.
+
+    A category with levels too rare for an indicator has those as its reference, and also gets -1.
+    """
+    reference = np.full(len(encoded.source), -1)
+    for source in np.unique(encoded.source[encoded.level >= 0]):
+        places = np.flatnonzero((encoded.source == source) & (encoded.level >= 0))
+        if np.isclose(encoded.centre[places].sum(), 1):
+            reference[places] = places[0]
+    return reference
+
+
+def alias_note(gram: np.ndarray | None, inputs: Inputs) -> tuple[str, ...]:
+    """Name the inputs that others determine, apart from each category's reference level."""
+    if gram is None:
+        return ()
+    terms = np.flatnonzero(reference_levels(encoding(inputs)) != np.arange(len(gram)))
+    aliased = [inputs.columns[j].name for j in np.setdiff1d(terms, independent_columns(gram, terms))]
+    return (f"Aliased, because earlier columns determine them: {quoted(aliased, 30)}.",) if aliased else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +92,7 @@ class Summary:
 
     def __repr__(self) -> str:
         exact = {name: "{:.7g}".format for name in ("coefficient", "if_missing") if name in self.frame}
-        shown = self.frame.head(_MOST_PRINTED)
+        shown = self.frame.head(_MAX_PRINTED)
         rows = shown.to_string(index=False, float_format="{:.4g}".format, formatters=exact)
         rest = [f"table() has all {len(self.frame):,} rows."] * (len(shown) < len(self.frame))
         return "\n".join([rows, "", *rest, *self.notes])
@@ -61,7 +111,7 @@ def _coding_notes(inputs: Inputs) -> tuple[str, ...]:
     """Say what number each term takes, where its name does not."""
     notes = [
         "Where a cell is missing or its level unseen, a term takes the value under if_missing: the mean of "
-        "the training rows, or the level's share of them."
+        "the training rows, or the level's proportion of them."
     ]
     shown = {column.name for column in inputs.columns}
     for column in inputs.schema.columns:

@@ -1,4 +1,4 @@
-"""Linear and quadratic discriminant analysis. One eigendecomposition serves every amount of shrinkage."""
+"""Linear and quadratic discriminant analysis. One eigendecomposition serves every shrinkage."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,20 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.bounds import check_number
+from foldwise.core.task import Outcome
+from foldwise.core.validation import check_number
 from foldwise.models.linear.affine import Affine
-from foldwise.models.linear.aliases import alias_note, encoding
-from foldwise.models.linear.coefficients import Summary
+from foldwise.models.linear.coefficients import Summary, alias_note, encoding
 from foldwise.models.linear.newton import principal_axes
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Outcome
 
-_LEAST_SHRINKAGE = 1e-8  # so that a column that is constant within a class still has a variance
+_MIN_SHRINKAGE = 1e-8  # so that a column that is constant within a class still has a variance
 
 
 def _shrinkage(value: Any) -> float:
-    return max(check_number("The shrinkage", value, 0, 1), _LEAST_SHRINKAGE)
+    return max(check_number("The shrinkage", value, 0, 1), _MIN_SHRINKAGE)
 
 
 def _class_means(x: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
@@ -37,9 +36,9 @@ def lda_path(x: np.ndarray, outcome: Outcome, shrinkages: Sequence[float]) -> li
     across = means.T - axes @ along  # where the classes differ and do not vary
     across *= np.abs(across) > 1e-10
     models = []
-    for share in map(_shrinkage, shrinkages):
-        weights = axes @ (along / ((1 - share) * values + share * typical)[:, None]) + across / (
-            share * typical
+    for alpha in map(_shrinkage, shrinkages):
+        weights = axes @ (along / ((1 - alpha) * values + alpha * typical)[:, None]) + across / (
+            alpha * typical
         )
         models.append(Affine(weights, np.log(counts / len(x)) - np.einsum("kj,jk->k", means, weights) / 2))
     return models
@@ -72,16 +71,16 @@ class Quadratic(Predictor, tag="quadratic"):
 
     def path(self, x: np.ndarray, shrinkages: Sequence[float]) -> np.ndarray:
         """Return scores (n_shrinkages, n_rows, n_classes)."""
-        shares = np.array([_shrinkage(share) for share in shrinkages])
-        scores = np.empty((len(shares), len(x), len(self.means)))
+        alphas = np.array([_shrinkage(alpha) for alpha in shrinkages])
+        scores = np.empty((len(alphas), len(x), len(self.means)))
         for k, (mean, axes, variances) in enumerate(zip(self.means, self.axes, self.variances, strict=True)):
             offset = x - mean
             along = (offset @ axes) ** 2
-            shrunk = np.outer(variances, 1 - shares) + shares
+            shrunk = np.outer(variances, 1 - alphas) + alphas
             cost = along @ (1 / shrunk) + np.log(shrunk).sum(axis=0)
             if flat := len(mean) - len(variances):
                 across = np.maximum(np.einsum("ij,ij->i", offset, offset) - along.sum(axis=1), 0)
-                cost += across[:, None] / shares + flat * np.log(shares)
+                cost += across[:, None] / alphas + flat * np.log(alphas)
             scores[:, :, k] = self.log_priors[k] - cost.T / 2
         return scores
 

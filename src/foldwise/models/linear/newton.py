@@ -13,11 +13,12 @@ from scipy import sparse
 from scipy.linalg.lapack import dposv
 from scipy.special import expit
 
+from foldwise.core.newton import newton
+from foldwise.core.task import Outcome
 from foldwise.models.linear.products import RoughSparse
-from foldwise.tables.table import Outcome
 
-_MOST_STEPS = 30
-_MOST_INNER_STEPS = 200
+_MAX_STEPS = 30
+_MAX_INNER_STEPS = 200
 _DIRECT_PARAMETERS = 150  # beyond this, conjugate gradients cost less than a factorisation
 _SETTLED = 1e-9  # of the null loss: a step that promises less than this is the last
 _SETTLED_ROUGHLY = 1e-7
@@ -25,7 +26,7 @@ _SETTLED_ROUGHLY = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """`x` begins with a column of ones. `targets` has one column for two classes, or for an amount."""
+    """`x` begins with a column of ones. `targets` has one column for two classes, or for regression."""
 
     x: Any
     targets: np.ndarray
@@ -36,8 +37,7 @@ class Objective:
         """Set up a problem on a dense or sparse matrix."""
         ones = np.ones((x.shape[0], 1))
         x = sparse.hstack([ones, x], format="csr") if sparse.issparse(x) else np.hstack([ones, x])
-        targets = outcome.targets()
-        return cls(x, targets[:, 1:] if outcome.n_classes == 2 else targets, outcome.n_classes > 0)
+        return cls(x, outcome.task.contrasts(outcome.y), outcome.n_classes > 0)
 
     @property
     def multinomial(self) -> bool:
@@ -74,9 +74,9 @@ class Objective:
             softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
             return float(softplus.sum() - np.vdot(scores, self.targets)), expit(scores)
         scores = scores - scores.max(axis=1, keepdims=True)
-        shares = np.exp(scores)
-        total = shares.sum(axis=1, keepdims=True)
-        return float(np.log(total).sum() - np.vdot(scores, self.targets)), shares / total
+        proba = np.exp(scores)
+        total = proba.sum(axis=1, keepdims=True)
+        return float(np.log(total).sum() - np.vdot(scores, self.targets)), proba / total
 
     def _variance(self, means: np.ndarray) -> np.ndarray:
         return means * (1 - means) if self.classify else np.ones_like(means)
@@ -111,7 +111,7 @@ class Objective:
         step = np.zeros_like(residual)
         direction = residual / diagonal
         size = first = np.vdot(residual, direction)
-        for _ in range(_MOST_INNER_STEPS):
+        for _ in range(_MAX_INNER_STEPS):
             if size <= 0.01 * first:
                 break
             change = x @ direction
@@ -136,23 +136,18 @@ def minimise(objective: Objective, penalty: float, weights: np.ndarray, null_los
     solve = objective.direct_step if direct else objective.iterative_step
     ridge = np.full((len(weights), 1), penalty)
     ridge[0] = 0
-    loss, means = objective.loss(x @ weights)
-    loss += np.vdot(weights, ridge * weights) / 2
-    for _ in range(_MOST_STEPS):
-        gradient = x.T @ (means - objective.targets) + ridge * weights
-        step = solve(means, gradient, ridge)
-        if np.vdot(step, gradient) <= null_loss * (_SETTLED if direct else _SETTLED_ROUGHLY):
-            return weights - step
-        for halvings in range(20):
-            trial = weights - step / 2**halvings
-            tried, means = objective.loss(x @ trial)
-            tried += np.vdot(trial, ridge * trial) / 2
-            if tried <= loss:
-                break
-        else:
-            break
-        weights, loss = trial, tried
-    return weights
+
+    def evaluate(at: np.ndarray) -> tuple[float, Any]:
+        loss, means = objective.loss(x @ at)
+
+        def derive() -> tuple[np.ndarray, np.ndarray]:
+            gradient = x.T @ (means - objective.targets) + ridge * at
+            return gradient, solve(means, gradient, ridge)
+
+        return loss + np.vdot(at, ridge * at) / 2, derive
+
+    tolerance = null_loss * (_SETTLED if direct else _SETTLED_ROUGHLY)
+    return np.subtract(*newton(evaluate, weights, tolerance, _MAX_STEPS))
 
 
 def principal_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

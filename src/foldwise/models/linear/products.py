@@ -4,23 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.jit import kernel
-from foldwise.lanes import load, spread, store
+from foldwise._numba.jit import csr_arrays, kernel
+from foldwise._numba.simd import load, spread, store
 
 _LANES = 16
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _multiply(
     starts: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray, out: np.ndarray
 ) -> None:
     width = dense.shape[1]
     for row in range(len(out)):
-        places, amounts = columns[starts[row] : starts[row + 1]], values[starts[row] :]
+        places, entries = columns[starts[row] : starts[row + 1]], values[starts[row] :]
         for first in range(0, width, _LANES):
             total = spread(np.float32(0), _LANES)
             for i in range(len(places)):
-                total += load(dense, places[i] * width + first, _LANES) * amounts[i]
+                total += load(dense, places[i] * width + first, _LANES) * entries[i]
             store(out, row * width + first, total)
 
 
@@ -28,13 +28,7 @@ class RoughSparse:
     """A sparse matrix whose products are good to about six digits, and several times as quick as SciPy's."""
 
     def __init__(self, matrix: Any) -> None:
-        rows = matrix.tocsr()
-        self._arrays = (
-            rows.indptr.astype(np.int64),
-            rows.indices.astype(np.int32),
-            rows.data.astype(np.float32),
-        )
-        self._shape = rows.shape
+        self._arrays, self._shape = csr_arrays(matrix, np.int32, np.float32), matrix.shape
 
     def __matmul__(self, dense: np.ndarray) -> np.ndarray:
         width = dense.shape[1]

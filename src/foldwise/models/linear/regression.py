@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from foldwise.errors import InputError
-from foldwise.models.linear.affine import MOST_GRAM_COLUMNS, Affine
-from foldwise.models.linear.aliases import independent_columns, scatter
-from foldwise.models.linear.coefficients import Precision
+from foldwise.core.errors import InputError
+from foldwise.core.task import Outcome
+from foldwise.models.linear.affine import MAX_GRAM_COLUMNS, Affine
+from foldwise.models.linear.coefficients import Precision, independent_columns, scatter
 from foldwise.models.linear.newton import Objective, ridge_path
-from foldwise.tables.table import Outcome
 
-MOST_UNPENALISED = 2_000  # parameters, dense
-_SEPARATED = 1e-7  # information left in some direction, as a share of what even odds would give
+MAX_UNPENALISED = 2_000  # parameters, dense
+_SEPARATED = 1e-7  # information left in some direction, as a proportion of what even odds would give
 
 
 def _penalty(strength: Any) -> float:
@@ -27,7 +26,7 @@ def _penalty(strength: Any) -> float:
 
 def _unpenalised(x: Any, outcome: Outcome) -> np.ndarray:
     """Fit on the columns that are not aliased, from a cold start, since there may be no optimum to reach."""
-    if sparse.issparse(x) or x.shape[1] * outcome.n_outputs > MOST_UNPENALISED:
+    if sparse.issparse(x) or x.shape[1] * outcome.n_outputs > MAX_UNPENALISED:
         return ridge_path(x, outcome, [1e-6])[0]
     kept = independent_columns(scatter(x), range(x.shape[1]))
     [some] = ridge_path(x[:, kept], outcome, [0.0])
@@ -70,14 +69,14 @@ def _precision(model: Affine, x: np.ndarray, outcome: Outcome, gram: np.ndarray)
 def fit_linear(x: Any, outcome: Outcome, strength: float | None, obstacle: str | None = None) -> Affine:
     """Fit one model, with what its coefficient table needs. `obstacle` is a reason to give no p-values."""
     [model] = linear_path(x, outcome, [strength])
-    gram = None if sparse.issparse(x) or x.shape[1] > MOST_GRAM_COLUMNS else scatter(x)
+    gram = None if sparse.issparse(x) or x.shape[1] > MAX_GRAM_COLUMNS else scatter(x)
     found: Precision | str
     if _penalty(strength):
         found = (
             f"the fit has a ridge penalty (C = {strength:g}), which shrinks the coefficients on purpose. "
             'For an unpenalised fit, use grids={"linear": {"C": [None]}} (null in JSON)'
         )
-    elif gram is None or x.shape[1] * outcome.n_outputs > MOST_UNPENALISED:
+    elif gram is None or x.shape[1] * outcome.n_outputs > MAX_UNPENALISED:
         found = "there are too many coefficients to estimate freely"
     else:
         found = obstacle or _precision(model, x, outcome, gram)

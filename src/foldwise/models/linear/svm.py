@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.task import Outcome
+from foldwise.core.threads import importing
 from foldwise.models.predictor import Predictor
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Outcome
-from foldwise.threads import importing
 
 _BLOCK_CELLS = 2**22
 _SHARPNESS = 2.0  # log-odds per unit of margin, before calibration
@@ -29,8 +29,8 @@ def kernel_matrix(a: np.ndarray, b: np.ndarray, gamma: float | None) -> np.ndarr
 
 
 @dataclass(frozen=True, eq=False)
-class Machine(Predictor, tag="svm"):
-    """Margins `kernel(x, vectors) @ weights + intercept`: one for each pair of classes, or the amount."""
+class SVMPredictor(Predictor, tag="svm"):
+    """Margins `kernel(x, vectors) @ weights + intercept`: one for each pair of classes, or the value."""
 
     holds_rows: ClassVar[bool] = True
 
@@ -87,10 +87,10 @@ def _pair_weights(solved: Any) -> np.ndarray:
 
 def svm_path(
     x: np.ndarray, outcome: Outcome, gamma: float | None, strengths: Sequence[float], epsilon: float
-) -> list[tuple[Machine, np.ndarray]]:
+) -> list[tuple[SVMPredictor, np.ndarray]]:
     """Return a machine for each C, with the rows of `x` that are its support vectors.
 
-    Amounts are standardised first, so `epsilon` is in standard deviations.
+    A numeric target is standardised first, so `epsilon` is in standard deviations.
     """
     with importing:
         from sklearn import config_context
@@ -110,6 +110,6 @@ def svm_path(
                 solved = SVR(C=strength, epsilon=epsilon, **common).fit(kernel, (outcome.y - centre) / spread)
                 weights, intercept = spread * solved.dual_coef_.T, spread * solved.intercept_ + centre
         machines.append(
-            (Machine(x[solved.support_], gamma, weights, intercept, outcome.n_classes), solved.support_)
+            (SVMPredictor(x[solved.support_], gamma, weights, intercept, outcome.n_classes), solved.support_)
         )
     return machines

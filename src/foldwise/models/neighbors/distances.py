@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.jit import kernel
-from foldwise.lanes import prefetch
+from foldwise._numba.jit import csr_arrays, kernel
+from foldwise._numba.simd import prefetch
 
 _CHUNK = 512  # this many points' running sums stay in the L1 cache
 _AHEAD = 6  # a listed point is fetched this many turns before it is measured
@@ -80,8 +80,8 @@ def _measure_powers(queries: np.ndarray, columns: np.ndarray, p: float, out: np.
             if out[query, point] > 0:
                 total = 0.0
                 for j in range(len(columns)):
-                    share = abs(columns[j, point] - queries[query, j]) / out[query, point]
-                    total += share**whole if whole else share**p
+                    fraction = abs(columns[j, point] - queries[query, j]) / out[query, point]
+                    total += fraction**whole if whole else fraction**p
                 out[query, point] *= total ** (1 / p)
 
 
@@ -125,7 +125,7 @@ def gower_distances(queries: np.ndarray, columns: np.ndarray, ranges: np.ndarray
     return out
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _measure_chords(queries: Any, columns: Any, out: np.ndarray) -> None:
     (starts, terms, weights), (bounds, holders, values) = queries, columns
     for query in range(len(out)):
@@ -138,16 +138,11 @@ def _measure_chords(queries: Any, columns: Any, out: np.ndarray) -> None:
             cosines[point] = np.sqrt(abs(2 - 2 * cosines[point]))
 
 
-def sparse_arrays(rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return a CSR matrix's arrays, in the types of the kernel."""
-    return rows.indptr.astype(np.int64), rows.indices.astype(np.int64), _plain(rows.data)
-
-
 def chord_distances(queries: Any, columns: tuple[np.ndarray, ...], n_points: int) -> np.ndarray:
     """Return the Euclidean distances between sparse rows of length 1.
 
-    `queries` is CSR, and `columns` is the `sparse_arrays` of the points' transpose.
+    `queries` is CSR, and `columns` is the `csr_arrays` of the points' transpose.
     """
     out = np.zeros((queries.shape[0], n_points))
-    _measure_chords(sparse_arrays(queries), columns, out)
+    _measure_chords(csr_arrays(queries), columns, out)
     return out

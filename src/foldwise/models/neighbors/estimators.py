@@ -9,13 +9,13 @@ from scipy import sparse
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.threads import thread_count
 from foldwise.models.base import TableClassifier, TableEstimator, TableRegressor, is_plain
 from foldwise.models.neighbors.points import SparseRows
 from foldwise.models.neighbors.predictor import Neighbors
 from foldwise.models.neighbors.scaling import Scale
 from foldwise.models.neighbors.spaces import TABLE_METRICS, is_tame
-from foldwise.threads import thread_count
 
 
 def _is_coordinates(X: Any) -> bool:
@@ -66,8 +66,8 @@ class _KNN(TableEstimator):
         else:
             x, outcome = self._training_data(X, y)
             if self.metric not in TABLE_METRICS:
-                self._scaled = Scale(self.scale).learn(x, outcome)
-                x = self._scaled.apply(x)
+                self._scaled = Scale(self.scale).fit(x, outcome)
+                x = self._scaled.transform(x)
         self.neighbors_ = Neighbors.fit(x, outcome, self.n_neighbors, self.weights, self.metric, self.p)
         return self
 
@@ -82,7 +82,7 @@ class _KNN(TableEstimator):
             x = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
             return np.where(np.isnan(x), self._fill, x)
         table = self._new_data(X)
-        return table if self._scaled is None else self._scaled.apply(table)
+        return table if self._scaled is None else self._scaled.transform(table)
 
     def _means(self, X: Any) -> np.ndarray:
         queries = self._queries(X)
@@ -105,7 +105,7 @@ class _KNN(TableEstimator):
     def leave_one_out(self, n_neighbors: Sequence[int]) -> np.ndarray:
         """Predict each training row from the others, for every k in `n_neighbors`, from one search.
 
-        Returns class shares (n_ks, n_rows, n_classes), or amounts (n_ks, n_rows).
+        Returns class proportions (n_ks, n_rows, n_classes), or values (n_ks, n_rows).
         """
         check_is_fitted(self, "neighbors_")
         means = self.neighbors_.own_means(n_neighbors, jobs=thread_count(self.n_jobs))[1]
@@ -139,7 +139,7 @@ class KNNClassifier(_KNN, TableClassifier):
     """
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each class's share of the vote, in the order of `classes_`."""
+        """Return each class's proportion of the vote, in the order of `classes_`."""
         return self._means(X)
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.core.threads import Memo, map_threads
 from foldwise.models.neighbors.points import Points
 from foldwise.models.neighbors.searches import Search
 from foldwise.models.neighbors.spaces import Space
 from foldwise.models.neighbors.votes import TIED
-from foldwise.threads import Memo, map_threads
 
 _BLOCK_QUERIES = 1024
 _BLOCK_CELLS = 1 << 16

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import csr_arrays, kernel
 from foldwise.stored import Stored, require, require_array
 
 
@@ -80,7 +80,8 @@ class Points(Stored, tag="knn-points"):
             return cls(x.take(rows[starts], axis=0), rows, np.append(starts, len(rows)))
         rows = np.random.default_rng(0).permutation(x.shape[0])
         x = x[rows]
-        stored = SparseRows(x.data, x.indices.astype(np.int64), x.indptr.astype(np.int64), x.shape[1])
+        starts, columns, values = csr_arrays(x)
+        stored = SparseRows(values, columns, starts, x.shape[1])
         return cls(stored, rows, np.arange(len(rows) + 1))
 
     @cached_property

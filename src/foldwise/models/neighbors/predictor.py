@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.bounds import check_whole
-from foldwise.errors import InputError, counted
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import counted
+from foldwise.core.task import Outcome, Task
+from foldwise.core.validation import check_whole
 from foldwise.models.neighbors.index import Index
 from foldwise.models.neighbors.points import Points
 from foldwise.models.neighbors.spaces import FARTHEST, Cosine, Gower, Space, learn_space
 from foldwise.models.neighbors.votes import vote
-from foldwise.models.predictor import Predictor, log_shares
+from foldwise.models.predictor import Predictor, log_proba
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Outcome
 
 
 def checked_k(k: Any) -> int:
@@ -60,7 +61,7 @@ class Neighbors(Predictor, tag="knn"):
     @property
     def outcome(self) -> Outcome:
         """The training rows' outcome."""
-        return Outcome(self.y, self.n_classes)
+        return Outcome(self.y, Task.of(self.n_classes))
 
     @cached_property
     def _index(self) -> Index:
@@ -95,13 +96,13 @@ class Neighbors(Predictor, tag="knn"):
         return means, masses
 
     def means(self, x: Any, ks: Sequence[int], jobs: int = 1) -> np.ndarray:
-        """Return the voters' class shares, or their mean amount, as (n_ks, n_rows, n_outputs)."""
+        """Return the voters' class proportions, or their mean value, as (n_ks, n_rows, n_outputs)."""
         return self._poll(self.space.place(x), ks, jobs)[0][0]
 
     def path(self, x: Any, ks: Sequence[int]) -> np.ndarray:
         """Return `scores` for each k."""
         [means], [masses] = self._poll(self.space.place(x), ks, 1)
-        return log_shares(means, masses[..., None]) if self.n_classes else means
+        return log_proba(means, masses[..., None]) if self.n_classes else means
 
     def scores(self, x: Any) -> np.ndarray:
         return self.path(x, [self.k])[0]

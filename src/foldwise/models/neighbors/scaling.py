@@ -5,19 +5,20 @@ from itertools import compress
 
 import numpy as np
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.table import Column, Table
+from foldwise.core.task import Outcome
 from foldwise.features.dense import Encode, Encoded
 from foldwise.features.moments import moments, standardise
-from foldwise.features.steps import Step
+from foldwise.features.transformers import FittedTransformer
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Column, Outcome, Table
 
 SCALES = ("standard", "minmax", "robust", None)
 _MAD_TO_SD = 1.4826  # so that on normal data the robust and the standard scale agree
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled(Step, tag="knn-scaled"):
+class Scaled(FittedTransformer, tag="knn-scaled"):
     """The `numbers` columns as `(x - centre) / scale`, with `fill` for a blank, and then `indicators`."""
 
     numbers: np.ndarray
@@ -26,14 +27,14 @@ class Scaled(Step, tag="knn-scaled"):
     scale: np.ndarray
     indicators: Encoded
 
-    def apply(self, x: Table) -> np.ndarray:
+    def transform(self, x: Table) -> np.ndarray:
         values = x.select(self.numbers.tolist()).values
         if (blank := np.isnan(values)).any():
             values = np.where(blank, self.fill, values)
         if self.centre.any() or (self.scale != 1).any():
             values = standardise(values, self.centre, self.scale)
         if len(self.indicators.source):
-            values = np.hstack([values, self.indicators.apply(x)])
+            values = np.hstack([values, self.indicators.transform(x)])
         return np.ascontiguousarray(values)
 
     def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
@@ -48,7 +49,7 @@ class Scaled(Step, tag="knn-scaled"):
 
 def _indicators(x: Table, outcome: Outcome, places: np.ndarray) -> Encoded:
     """Learn the 0/1 columns for the levels and the blanks of some columns."""
-    encoded = Encode().learn(x.select(places.tolist()), outcome)
+    encoded = Encode().fit(x.select(places.tolist()), outcome)
     kept = encoded.level != Encoded.NUMBER
     return replace(
         encoded,
@@ -82,7 +83,7 @@ class Scale:
 
     method: str | None
 
-    def learn(self, x: Table, outcome: Outcome) -> Scaled:
+    def fit(self, x: Table, outcome: Outcome) -> Scaled:
         if self.method not in SCALES:
             raise InputError(f"scale must be 'standard', 'minmax', 'robust' or None; got {self.method!r}.")
         known, mean, deviation = moments(x.values)

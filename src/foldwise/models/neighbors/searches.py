@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from foldwise.core.threads import importing
 from foldwise.models.neighbors.distances import ball_codes, listed_distances, minkowski_distances
 from foldwise.models.neighbors.shortlist import CODE_RADIUS, nearest_codes, nearest_in_rows, pack_tiles
-from foldwise.threads import importing
 
 _CENTRE_SAMPLE, _RADIUS_SAMPLE = 31, 1024
 _SCAN_CELLS = 1 << 20

@@ -11,10 +11,9 @@ If that bet fails, the cut-off ends too low to prove anything, and the caller as
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe import numbers
 
-from foldwise.jit import kernel
-from foldwise.lanes import cast, every, lane, least, load, spread, store, view
+from foldwise._numba.jit import kernel, trailing_zeros
+from foldwise._numba.simd import cast, every, lane, least, load, spread, store, view
 
 # A tile of 4 queries by 16 points fills eight 256-bit registers, and leaves room for the operands.
 _QUERIES = 4
@@ -27,23 +26,22 @@ _NEVER = 2**31 - 1
 CODE_RADIUS = 30_000
 _BEYOND = 1_500_000_000
 
-trailing_zeros: Any = numbers.trailing_zeros
 u8: Any = np.uint64
 
 
-@kernel(_nrt=False, forceinline=True)
+@kernel(allocates=False, forceinline=True)
 def _products(points: Any, pair: Any) -> Any:
     """Read each int32 as two int16, and sum their products. On x86 LLVM makes this one instruction."""
     products = cast(view(points, np.int16), np.int32) * cast(view(spread(pair, _POINTS), np.int16), np.int32)
     return every(products, 0, 2) + every(products, 1, 2)
 
 
-@kernel(_nrt=False, forceinline=True)
+@kernel(allocates=False, forceinline=True)
 def _bits(truths: Any) -> Any:
     return u8(lane(view(truths, np.uint16), 0))
 
 
-@kernel(_nrt=False, forceinline=True)
+@kernel(allocates=False, forceinline=True)
 def _cost_tile(tile: np.ndarray, queries: np.ndarray, cutoffs: np.ndarray, costs: np.ndarray) -> Any:
     """Cost a tile's points for four queries, whose pairs of columns take turns, in registers.
 
@@ -67,14 +65,14 @@ def _cost_tile(tile: np.ndarray, queries: np.ndarray, cutoffs: np.ndarray, costs
     return mask
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _worth_keeping(width: int, seen: int, n_points: int) -> int:
     """Return a count that the `width` nearest points will seldom exceed among the first `seen`."""
     expected = width * min(seen / n_points, 1.0)
     return min(width, int(expected + 2.5 * np.sqrt(expected * (1 - expected / width))) + 2)
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _prune(keys: np.ndarray, query: int, held: int, width: int) -> int:
     """Move a query's `width` smallest keys to the front, by quickselect, and return the worst cost kept."""
     row, last = np.uintp(query), np.uintp(width - 1)
@@ -97,7 +95,7 @@ def _prune(keys: np.ndarray, query: int, held: int, width: int) -> int:
     return keys[row, last] >> 32
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _sift_tiles(
     tiles: np.ndarray,
     queries: np.ndarray,
@@ -131,9 +129,9 @@ def _sift_tiles(
             cutoffs[number] = _prune(keys, number, held[number], width)
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _sift_rows(bits: np.ndarray, keys: np.ndarray, cutoffs: np.ndarray) -> None:
-    room = keys.shape[1]
+    buffers = keys.shape[1]
     for query in range(len(bits)):
         held, cutoff = np.intp(0), np.int64(_NEVER)
         for point in range(bits.shape[1]):
@@ -141,9 +139,9 @@ def _sift_rows(bits: np.ndarray, keys: np.ndarray, cutoffs: np.ndarray) -> None:
             if cost < cutoff:
                 keys[query, held] = cost << 32 | point
                 held += 1
-                if held == room:
-                    held, cutoff = room // 2, _prune(keys, query, room, room // 2)
-        cutoffs[query] = _prune(keys, query, held, room // 2)
+                if held == buffers:
+                    held, cutoff = buffers // 2, _prune(keys, query, buffers, buffers // 2)
+        cutoffs[query] = _prune(keys, query, held, buffers // 2)
 
 
 def _squared_norms(codes: np.ndarray) -> np.ndarray:

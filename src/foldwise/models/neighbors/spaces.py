@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.errors import InputError, quoted
-from foldwise.models.neighbors.distances import chord_distances, gower_distances, sparse_arrays
+from foldwise._numba.jit import csr_arrays
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import quoted
+from foldwise.core.table import Table
+from foldwise.models.neighbors.distances import chord_distances, gower_distances
 from foldwise.models.neighbors.searches import Scan, Search, minkowski_search
 from foldwise.stored import Stored, require, require_array
-from foldwise.tables.table import Table
 
 _POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": np.inf}
 TABLE_METRICS = ("hamming", "gower")  # these take a `Table`; the others take a matrix
@@ -67,7 +69,7 @@ class Mahalanobis(Space, tag="knn-mahalanobis"):
     whitening: np.ndarray
 
     @classmethod
-    def learn(cls, x: np.ndarray) -> Mahalanobis:
+    def fit(cls, x: np.ndarray) -> Mahalanobis:
         """Whiten by the sample covariance. Its rank is judged on correlations, so units do not matter."""
         centre = x.mean(axis=0)
         spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
@@ -104,7 +106,7 @@ class Cosine(Space, tag="knn-cosine"):
     def search(self, points: Any) -> Search:
         if isinstance(points, np.ndarray):
             return super().search(points)
-        columns, n_points = sparse_arrays(points.T.tocsr()), points.shape[0]
+        columns, n_points = csr_arrays(points.T), points.shape[0]
         return Scan(partial(chord_distances, columns=columns, n_points=n_points), n_points)
 
     def distances(self, found: np.ndarray) -> np.ndarray:
@@ -114,12 +116,12 @@ class Cosine(Space, tag="knn-cosine"):
 
 @dataclass(frozen=True, eq=False)
 class Gower(Space, tag="knn-gower"):
-    """Gower's distance. With every range 0 it is Hamming's: the share of columns that differ."""
+    """Gower's distance. With every range 0 it is Hamming's: the proportion of columns that differ."""
 
     ranges: np.ndarray
 
     @classmethod
-    def learn(cls, x: Table) -> Gower:
+    def fit(cls, x: Table) -> Gower:
         """Take each number's range from the training rows."""
         ranges = np.nan_to_num(np.fmax.reduce(x.values) - np.fmin.reduce(x.values))
         return cls(np.where((x.level_counts > 0) | (ranges < np.finfo(float).tiny), 0.0, ranges))
@@ -144,9 +146,9 @@ def learn_space(x: Any, metric: str, p: float) -> Space:
     if not is_tame(values) and (np.abs(values) > FARTHEST).any():
         raise InputError(f"Cannot measure distances between values beyond {FARTHEST:g}. Scale the columns.")
     if metric in TABLE_METRICS:
-        return Gower.learn(x) if metric == "gower" else Gower(np.zeros(len(x.columns)))
+        return Gower.fit(x) if metric == "gower" else Gower(np.zeros(len(x.columns)))
     if metric == "mahalanobis":
-        return Mahalanobis.learn(x)
+        return Mahalanobis.fit(x)
     if metric == "cosine":
         return Cosine()
     if metric != "minkowski":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
 
 # Distances this close, relatively, are tied. Scaling rounds equal gaps apart by far less.
 TIED = 1 + 1e-9

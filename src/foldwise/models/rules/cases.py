@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from foldwise.tables.table import Outcome, Table
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
+from foldwise.models.trees.growing.sorting import sort_columns
 
 _FEW_LEVELS = 10  # a category with no more is never taken for an identifier
 _IDENTIFYING = 0.75  # levels a row, from which it is
-_HEAVY = 0.02  # a row with more than this share of the weight would unbalance any part that got it whole
+_HEAVY = 0.02  # a row with more than this proportion of the weight would unbalance any part that got it whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +35,8 @@ class Cases:
 
     def weighted(self, weights: np.ndarray) -> Cases:
         """Return the rows under other weights, without those that have none."""
-        if weights.all():
-            return Cases(self.x, self.y, weights, self.n_classes)
-        rows = np.flatnonzero(weights)
-        return Cases(self.x.take(rows), self.y[rows], weights[rows], self.n_classes)
+        x, outcome = Outcome(self.y, weights=weights).nonzero(self.x)
+        return Cases(x, outcome.y, outcome.row_weights, self.n_classes)
 
     def class_weights(self) -> np.ndarray:
         """Return the weight of each class."""
@@ -73,14 +73,13 @@ class Cases:
         _, rows, places = np.unique(keys, return_index=True, return_inverse=True)
         return Cases(self.x.take(rows), self.y[rows], np.bincount(places, self.weights), self.n_classes)
 
+    def columns(self) -> np.ndarray:
+        """Return the values (n_columns, n_rows), infinite where missing."""
+        return np.fmin(self.x.values.T, np.inf, order="C")
+
     def sorted_columns(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the values (n_columns, n_rows), infinite where missing, and each column's rows in order."""
-        columns = np.fmin(self.x.values.T, np.inf, order="C")
-        order = np.empty(columns.shape, np.uint32)
-        step = max(1, 2**20 // len(self))
-        for j in range(0, len(columns), step):
-            order[j : j + step] = columns[j : j + step].argsort(axis=1)
-        return columns, order
+        """Return `columns`, and each one's rows in order."""
+        return self.columns(), sort_columns(self.x.values).astype(np.uint32)
 
 
 def deal(y: np.ndarray, weights: np.ndarray, n_parts: int, rng: np.random.Generator) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from foldwise.metrics.decision import softmax
+from foldwise.core.prediction import softmax
 from foldwise.models.base import TableClassifier, draw_seed
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.models.rules.oner import MIN_BUCKET, fit_oner

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
 from foldwise.models.rules.cases import Cases
+from foldwise.models.trees.growing.sorting import sort_columns
 
 LARGEST = sys.float_info.max
-_MOST_CONDITIONS = 64
+_MAX_CONDITIONS = 64
 _TIE = 1e-9
-_loops = kernel(_nrt=False)  # nothing here allocates, so references need no counting
+_loops = kernel(allocates=False)
 
 
 class Sorted(NamedTuple):
@@ -24,26 +25,14 @@ class Sorted(NamedTuple):
 
     columns: np.ndarray  # float64 (n_columns, n_rows)
     widths: np.ndarray  # int32 (n_columns): `Table.level_counts`
-    entries: np.ndarray  # uint64 (n_columns, n_rows): the value's rank times 2**32, plus the row, in order
+    entries: np.ndarray  # uint64 (n_columns, n_rows): see `sort_columns`
     lists: np.ndarray  # like `entries`: those of the rows that the growing rule covers
 
     @classmethod
     def of(cls, cases: Cases) -> Sorted:
         """Sort the cases' columns."""
-        columns, order = cases.sorted_columns()
-        entries = np.empty(order.shape, np.uint64)
-        _rank(columns, order, entries)
-        return cls(columns, cases.x.level_counts, entries, np.empty_like(entries))
-
-
-@_loops
-def _rank(columns: np.ndarray, order: np.ndarray, entries: np.ndarray) -> None:
-    for j in range(len(order)):
-        rank, current = 0, -np.inf
-        for i in range(order.shape[1]):
-            rank += columns[j, order[j, i]] != current
-            current = columns[j, order[j, i]]
-            entries[j, i] = (rank << 32) + order[j, i]
+        entries = sort_columns(cases.x.values).view(np.uint64)
+        return cls(cases.columns(), cases.x.level_counts, entries, np.empty_like(entries))
 
 
 @_loops
@@ -163,7 +152,7 @@ def grow_rule(data: Sorted, signed: np.ndarray, least: float, start: np.ndarray 
     start : ndarray of shape (n_conditions, 3), optional
         Spans to begin with.
     """
-    spans, length = np.empty((_MOST_CONDITIONS, 3)), 0 if start is None else len(start)
+    spans, length = np.empty((_MAX_CONDITIONS, 3)), 0 if start is None else len(start)
     spans[:length] = start
     return spans[: _extend(data, signed.copy(), least - _TIE, spans, length)]
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from foldwise.models.rules.cases import Cases
-from foldwise.models.rules.ruleset import Condition, Conjunctions, RuleSet
+from foldwise.models.rules.conditions import Condition, Conjunctions
+from foldwise.models.rules.ruleset import RuleSet
 
 
 def round_between(low: float, high: float) -> float:
@@ -31,8 +32,8 @@ def decision_list(rules: Sequence[Sequence[Condition]], cases: Cases) -> RuleSet
         conditions = Conjunctions.of([rules[rule] for rule in useful], conditions.widths)
         counts = counts[[*useful, -1]]
     coverage, prior = counts.sum(axis=1), counts.sum(axis=0) / counts.sum()
-    shares = np.divide(
+    proba = np.divide(
         counts, coverage[:, None], out=np.tile(prior, (len(counts), 1)), where=coverage[:, None] > 0
     )
-    label = shares.argmax(axis=1).astype(np.int32)
-    return RuleSet(conditions, coverage, shares, label, shares.max(axis=1), prior)
+    label = proba.argmax(axis=1).astype(np.int32)
+    return RuleSet(conditions, coverage, proba, label, proba.max(axis=1), prior)

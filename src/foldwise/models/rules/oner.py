@@ -6,15 +6,16 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from foldwise.bounds import check_whole
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
+from foldwise.core.validation import check_whole
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.models.rules.cases import Cases, deal
+from foldwise.models.rules.conditions import ABOVE, AMONG, AT_MOST, MISSING, Condition
 from foldwise.models.rules.lists import decision_list, round_between
-from foldwise.models.rules.reading import ReadableRules
-from foldwise.models.rules.ruleset import ABOVE, AMONG, AT_MOST, MISSING, Condition, RuleSet
+from foldwise.models.rules.ruleset import ReadableRules, RuleSet
 from foldwise.stored import require, require_array
-from foldwise.tables.table import Outcome, Table
 
 MIN_BUCKET = 6  # Holte's
 _FOLDS = 5

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.bounds import check_whole
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
+from foldwise.core.validation import check_whole
 from foldwise.models.rules.cases import Cases, deal
+from foldwise.models.rules.conditions import ABOVE, AMONG, AT_MOST, MISSING, Condition, merged
 from foldwise.models.rules.growing import LARGEST, Sorted, grow_rule, prune_rule
 from foldwise.models.rules.lists import decision_list, round_between
-from foldwise.models.rules.ruleset import ABOVE, AMONG, AT_MOST, MISSING, Condition, RuleSet, merged
-from foldwise.tables.table import Outcome, Table
+from foldwise.models.rules.ruleset import RuleSet
 
 _PATIENCE = 64  # bits past the shortest description, at which no more rules are added
 _REDUNDANCY = 0.5  # columns overlap, so a rule is charged half of its bits
@@ -35,7 +37,7 @@ def _subset_bits(size: float, chosen: float, rate: float | None = None) -> float
 
 @dataclass(frozen=True, eq=False)
 class _Setup:
-    """What the searches for every class share. `choices` is the number of possible conditions."""
+    """What the searches for every class proportion. `choices` is the number of possible conditions."""
 
     data: Sorted
     choices: float

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
 from foldwise.models.trees.structure import SPREAD, Detail, Surrogates, Trees
 from foldwise.stored import require
 
@@ -40,7 +40,7 @@ def _answer(value: float, threshold: float, table: int, width: int, tables: np.n
     return -1 if np.isnan(value) else int(value > threshold)
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _descend(
     tests: _Tests,
     child: np.ndarray,

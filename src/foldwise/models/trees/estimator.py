@@ -7,15 +7,8 @@ import numpy as np
 from foldwise.models.base import TableClassifier, TableEstimator, TableRegressor
 from foldwise.models.predictor import Inputs
 from foldwise.models.trees.descent import detail_of, end_nodes, row_outputs
-from foldwise.models.trees.reading import Tree
+from foldwise.models.trees.display import Tree
 from foldwise.models.trees.structure import Trees
-from foldwise.tables.table import Outcome, Table
-
-
-def weighted_rows(table: Table, outcome: Outcome) -> tuple[Table, Outcome, np.ndarray]:
-    """Drop the rows that have no weight, and say which are left."""
-    rows = np.flatnonzero(outcome.row_weights)
-    return (table, outcome, rows) if len(rows) == len(table) else (table.take(rows), outcome.take(rows), rows)
 
 
 class TreeEstimator(TableEstimator):
@@ -45,7 +38,7 @@ class TreeClassifier(TreeEstimator, TableClassifier):
     """A tree that predicts classes."""
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the class shares of each row's leaf, in the order of `classes_`."""
+        """Return the class proportions of each row's leaf, in the order of `classes_`."""
         return self._outputs(X)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -55,7 +48,7 @@ class TreeClassifier(TreeEstimator, TableClassifier):
 
 
 class TreeRegressor(TreeEstimator, TableRegressor):
-    """A tree that predicts amounts."""
+    """A tree that predicts numbers."""
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the mean of each row's leaf."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 
 
 def _counts(counts: Any, dimensions: int) -> np.ndarray:
@@ -27,24 +27,24 @@ def _shares(counts: Any) -> np.ndarray:
 
 
 def entropy(counts: Any) -> float:
-    """Return the entropy in bits of a node with these class counts, or shares."""
-    shares = _shares(counts)
-    return float(shares @ np.log2(1 / shares))
+    """Return the entropy in bits of a node with these class counts, or proportions."""
+    proba = _shares(counts)
+    return float(proba @ np.log2(1 / proba))
 
 
 def gini(counts: Any) -> float:
     """Return the chance that two rows drawn from a node, with replacement, differ in class."""
-    shares = _shares(counts)
-    return float(shares @ (1 - shares))
+    proba = _shares(counts)
+    return float(proba @ (1 - proba))
 
 
 def misclassification_error(counts: Any) -> float:
-    """Return the share of a node's rows that are outside its largest class."""
+    """Return the proportion of a node's rows that are outside its largest class."""
     return float(1 - _shares(counts).max())
 
 
 def information_gain(branches: Any, impurity: Callable[[Any], float] = entropy) -> float:
-    """Return how much a split lowers the impurity, with each branch weighted by its share of the rows.
+    """Return how much a split lowers the impurity, with each branch weighted by its proportion of the rows.
 
     Parameters
     ----------

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
 from foldwise.models.trees.descent import detail_of, end_nodes
 from foldwise.models.trees.predictor import node_scores
 from foldwise.models.trees.structure import LEAF, NO_TABLE, Detail, Surrogates, Trees

@@ -4,25 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.models.predictor import Inputs, Predictor, log_shares
+from foldwise.core.table import Table
+from foldwise.models.predictor import Inputs, Predictor, log_proba
 from foldwise.models.trees.descent import detail_of, row_outputs
+from foldwise.models.trees.display import Tree
 from foldwise.models.trees.structure import Trees
 from foldwise.stored import require
-from foldwise.tables.table import Table
-lazy from foldwise.models.trees.reading import Tree
 
 
 def node_scores(trees: Trees) -> np.ndarray:
-    """Return each node's amount, or its log scores. A larger node may claim more certainty."""
+    """Return each node's value, or its log scores. A larger node may claim more certainty."""
     outputs = trees.outputs[trees.output]
     if outputs.shape[1] == 1:
         return outputs
-    return log_shares(outputs, np.maximum(detail_of(trees).weight, 1.0)[:, None])
+    return log_proba(outputs, np.maximum(detail_of(trees).weight, 1.0)[:, None])
 
 
 @dataclass(frozen=True, eq=False)
 class TreePredictor(Predictor, tag="tree"):
-    """A tree with `Detail`. One output is an amount, and more are class shares."""
+    """A tree with `Detail`. It has one output for regression, and otherwise one a class."""
 
     trees: Trees
 
@@ -40,4 +40,4 @@ class TreePredictor(Predictor, tag="tree"):
         require(isinstance(self.trees, Trees), "there is no tree")
         weight, outputs = detail_of(self.trees).weight, self.trees.outputs
         require(np.isfinite(weight).all() and weight.min() >= 0, "a node has no usable weight")
-        require(outputs.shape[1] == 1 or outputs.min() >= 0, "a class share is negative")
+        require(outputs.shape[1] == 1 or outputs.min() >= 0, "a class proportion is negative")

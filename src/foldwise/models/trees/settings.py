@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from foldwise.bounds import check_whole
+from foldwise.core.validation import check_whole
 
-_MOST_EXACT_LEVELS = 24
+_MAX_EXACT_LEVELS = 24
 _STUDY_EXACT_LEVELS = 10  # a study fits dozens of trees
 
 
@@ -24,7 +24,7 @@ class TreeSettings:
     def __post_init__(self) -> None:
         check_whole("min_samples_split", self.min_samples_split, 1)
         check_whole("max_surrogates", self.max_surrogates, 0)
-        check_whole("exact_levels", self.exact_levels, 0, _MOST_EXACT_LEVELS)
+        check_whole("exact_levels", self.exact_levels, 0, _MAX_EXACT_LEVELS)
         if self.min_samples_leaf is not None:
             check_whole("min_samples_leaf", self.min_samples_leaf, 1)
         if self.max_depth is not None:

@@ -42,7 +42,7 @@ class Detail(Stored, tag="tree-detail"):
     branches: np.ndarray  # int32: the number of children, 0 for a leaf
     weight: np.ndarray  # float64: training weight that reached the node
     error: np.ndarray  # float64: weight misclassified, or the sum of squared errors
-    label: np.ndarray  # int32: the class predicted, which costs can move from the likeliest; 0 for amounts
+    label: np.ndarray  # int32: the class predicted, which costs can move from the likeliest; 0 for regression
     p_value: np.ndarray | None = None  # float64
     surrogates: Surrogates | None = None
 
@@ -65,7 +65,7 @@ class Trees(Stored, tag="trees"):
     missing: np.ndarray  # int16 (n_nodes): the branch for a missing value, SPREAD or STOP
     output: np.ndarray  # int32 (n_nodes): a row of `outputs`, which nodes may share
     tables: np.ndarray  # int32
-    outputs: np.ndarray  # float64 (n_rows, n_outputs): class shares, or amounts
+    outputs: np.ndarray  # float64 (n_rows, n_outputs): class proportions, or values
     detail: Detail | None = None
 
     def check(self) -> None:
@@ -99,12 +99,12 @@ class Trees(Stored, tag="trees"):
         require_array(detail.branches, np.int32, (n,), (0, n))
         require(detail.branches.sum() < n, "there are more branches than nodes")
         require_array(detail.label, np.int32, (n,), (0, self.outputs.shape[1]))
-        for amounts in (
+        for values in (
             detail.weight,
             detail.error,
             detail.weight if detail.p_value is None else detail.p_value,
         ):
-            require_array(amounts, np.float64, (n,))
+            require_array(values, np.float64, (n,))
         if (extra := detail.surrogates) is not None:
             m = len(extra.feature)
             require_array(extra.start, np.int32, (n + 1,), (0, m + 1))

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import pandas as pd
 
-from foldwise.errors import counted
+from foldwise.core.formatting import counted
 from foldwise.report.blocks import Block, Findings, Folded, Grid, Remarks, Section
-from foldwise.report.subject import Subject
-from foldwise.resampling.results import Dataset
+from foldwise.report.context import ReportContext
+from foldwise.tuning.results import Dataset
 
-_MOST_FINDINGS = 200
-_MOST_NOTES = 100
-_MOST_COLUMNS = 200
+_MAX_FINDINGS = 200
+_MAX_NOTES = 100
+_MAX_COLUMNS = 200
 _USES = {"excluded": "left out", "group": "keeps its rows in one fold", "time": "puts the folds in order"}
 
 
@@ -42,7 +42,7 @@ def _columns(data: Dataset) -> Iterator[Block]:
     )
     if data.labels:
         frame.insert(1, "Label", [data.labels.get(name, "") for name in frame["Column"]])
-    yield Grid.of_frame("", reading, frame, _MOST_COLUMNS)
+    yield Grid.of_frame("", reading, frame, _MAX_COLUMNS)
 
 
 def _at_most(remarks: Remarks, most: int) -> Remarks:
@@ -50,7 +50,7 @@ def _at_most(remarks: Remarks, most: int) -> Remarks:
     return replace(remarks, items=[*remarks.items[:most], *rest])
 
 
-def section(study: Subject) -> Section:
+def section(study: ReportContext) -> Section:
     """Report the audit."""
     data = study.results.data
     findings = sorted(data.audit.findings, key=lambda finding: finding.action == "noted")
@@ -59,15 +59,15 @@ def section(study: Subject) -> Section:
         if findings
         else "It found nothing to act on."
     )
-    if len(findings) > _MOST_FINDINGS:
-        found += f" These are the first {_MOST_FINDINGS} of {len(findings):,}; results.json has them all."
+    if len(findings) > _MAX_FINDINGS:
+        found += f" These are the first {_MAX_FINDINGS} of {len(findings):,}; results.json has them all."
     lead = (
         f"The audit looks for leaks: ways for a model to score well here and fail on new rows. {found} It "
         "cannot know whether each column will be available when you predict, so check that yourself."
     )
-    blocks: list[Block] = [Findings(findings[:_MOST_FINDINGS])] if findings else []
+    blocks: list[Block] = [Findings(findings[:_MAX_FINDINGS])] if findings else []
     if data.notes:
-        blocks.append(_at_most(Remarks("How the table was read", data.notes), _MOST_NOTES))
+        blocks.append(_at_most(Remarks("How the table was read", data.notes), _MAX_NOTES))
     if checks := list(_checks(data)):
         blocks.append(Folded("Checks that passed or did not apply", checks))
     blocks.append(Folded("How each column was used", list(_columns(data))))

@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from foldwise import plots
-from foldwise.errors import counted
-from foldwise.metrics.wording import NOT_AVAILABLE, number, p_value, span
-from foldwise.plots.comparing import FEWEST_FOLDS
+from foldwise.core.formatting import NOT_AVAILABLE, capitalised, counted, number, p_value, span
+from foldwise.plots.comparing import MIN_FOLDS
 from foldwise.plots.held_out import PROCEDURE
-from foldwise.plots.style import capitalised
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Remarks, Section, guarded
-from foldwise.report.subject import Subject
-from foldwise.resampling.results import Results
-from foldwise.resampling.standing import Standing
+from foldwise.report.context import ReportContext
+from foldwise.tuning.leaderboard import LeaderboardRow
+from foldwise.tuning.results import Results
 
 _BESIDE = ("auc", "accuracy", "log_loss", "rmse", "mae", "r2", "cost")
 _DIFFERENCES = (
@@ -22,12 +20,12 @@ _DIFFERENCES = (
 )
 
 
-def _scores(results: Results, rows: Sequence[Standing], names: Sequence[str]) -> dict[str, list[str]]:
+def _scores(results: Results, rows: Sequence[LeaderboardRow], names: Sequence[str]) -> dict[str, list[str]]:
     """Return a column for each metric. The no-information rate stands beside the accuracy."""
     columns = {}
     for name in names:
         like = rows[0].metrics[name]
-        columns[capitalised(results.rules.find(name).title)] = [
+        columns[capitalised(results.policy.find(name).title)] = [
             number(row.metrics[name], like) for row in rows
         ]
         if name == "accuracy":
@@ -35,14 +33,14 @@ def _scores(results: Results, rows: Sequence[Standing], names: Sequence[str]) ->
     return columns
 
 
-def _standings(results: Results, rows: Sequence[Standing]) -> dict[str, list[str]]:
+def _score_columns(results: Results, rows: Sequence[LeaderboardRow]) -> dict[str, list[str]]:
     metric, like = results.metric, rows[0].score
     beside = [name for name in _BESIDE if name in rows[0].metrics and name != metric.name]
     title, *rest = _scores(results, rows, [metric.name, *beside]).items()
     return dict([title, ("95% interval", [span(row.low, row.high, like) for row in rows]), *rest])
 
 
-def _names(study: Subject, rows: Sequence[Standing]) -> dict[str, list[str]]:
+def _names(study: ReportContext, rows: Sequence[LeaderboardRow]) -> dict[str, list[str]]:
     return {"Learner": [row.learner for row in rows], "Method": [study.title(row.learner) for row in rows]}
 
 
@@ -52,7 +50,7 @@ def _table(title: str, reading: str, columns: dict[str, list[str]], marked: int)
     return replace(grid, styles=["text", "aside", *grid.styles[2:]])
 
 
-def leaderboard(study: Subject) -> Grid:
+def leaderboard(study: ReportContext) -> Grid:
     """Return the leaderboard as a table, with the saved model marked and the whole procedure last."""
     results, rows = study.results, study.results.leaderboard
     names = _names(study, rows)
@@ -67,11 +65,11 @@ def leaderboard(study: Subject) -> Grid:
         "told from the best."
     )
     return _table(
-        "Leaderboard", reading, names | _standings(results, [*rows, results.selected]) | against, marked
+        "Leaderboard", reading, names | _score_columns(results, [*rows, results.selected]) | against, marked
     )
 
 
-def _final_check(study: Subject) -> Iterator[Block]:
+def _final_check(study: ReportContext) -> Iterator[Block]:
     if (check := study.results.final_check) is None:
         return
     names = _names(study, check.leaderboard)
@@ -79,14 +77,14 @@ def _final_check(study: Subject) -> Iterator[Block]:
         f"Each final model, scored once on {counted(check.rows, 'row')} that took part in nothing else. The "
         "order is the leaderboard's: to choose a learner by these scores would spoil them."
     )
-    columns = names | _standings(study.results, check.leaderboard)
+    columns = names | _score_columns(study.results, check.leaderboard)
     table = _table("", reading, columns, names["Learner"].index(check.selected.learner))
     yield Folded("The final check, for every learner", [table])
 
 
 def _every_metric(results: Results) -> Iterator[Block]:
     rows = results.leaderboard
-    of_labels = [name for name in rows[0].metrics if results.rules.find(name).reads == "labels"]
+    of_labels = [name for name in rows[0].metrics if results.policy.find(name).reads == "labels"]
     families = {
         "Means over the held-out folds.": [name for name in rows[0].metrics if name not in of_labels],
         "These judge the predicted labels, so they depend on the threshold or the costs.": of_labels,
@@ -96,7 +94,7 @@ def _every_metric(results: Results) -> Iterator[Block]:
             columns = {"Learner": [row.learner for row in rows]} | _scores(results, rows, names)
             yield Grid.of("", reading, columns, slice(1, None))
     reasons = [
-        f"{row.learner}, {results.rules.find(name).title}: {why}."
+        f"{row.learner}, {results.policy.find(name).title}: {why}."
         for row in rows
         for name, why in row.undefined.items()
     ]
@@ -104,11 +102,11 @@ def _every_metric(results: Results) -> Iterator[Block]:
         yield Remarks(f"Why some are {NOT_AVAILABLE}", reasons)
 
 
-def _differences(study: Subject) -> Iterator[Block]:
+def _differences(study: ReportContext) -> Iterator[Block]:
     metric = study.results.metric
     yield Chart(f"Differences in {metric.title}", _DIFFERENCES, plots.differences(study))
-    for name in ("sensitivity", "specificity"):
-        if study.results.data.target.positive is not None and name != metric.name:
+    for name in study.results.task.rates:
+        if name != metric.name:
             reading = (
                 "Read it as above. It is at each learner's own threshold, so a gain here can be a loss "
                 "elsewhere."
@@ -116,7 +114,7 @@ def _differences(study: Subject) -> Iterator[Block]:
             yield Chart(f"Differences in {name}", reading, plots.differences(study, name))
 
 
-def _by_fold(study: Subject) -> Iterator[Block]:
+def _by_fold(study: ReportContext) -> Iterator[Block]:
     boxes = "A dot is one held-out fold, and the box holds the middle half of them."
     ridges = "The same scores, smoothed. Folds share training rows, so their spread is not an interval."
     yield Pairs(
@@ -131,7 +129,7 @@ def _by_fold(study: Subject) -> Iterator[Block]:
     yield Chart("The best learners, fold against fold", reading, plots.fold_scatter(study))
 
 
-def _blocks(study: Subject) -> Iterator[Block]:
+def _blocks(study: ReportContext) -> Iterator[Block]:
     results = study.results
     reading = (
         "A point is a score on held-out rows, its line the 95% interval, and the dashed line the baseline. "
@@ -147,12 +145,12 @@ def _blocks(study: Subject) -> Iterator[Block]:
     yield from _final_check(study)
     if results.differences:
         yield Folded("Which differences are real", list(_differences(study)))
-    if results.differences and len(results.design.nests) >= FEWEST_FOLDS:
+    if results.differences and len(results.design.nests) >= MIN_FOLDS:
         yield Folded("Scores fold by fold", list(_by_fold(study)))
     yield Folded("Every metric for every learner", list(_every_metric(results)))
 
 
-def section(study: Subject) -> Section:
+def section(study: ReportContext) -> Section:
     """Compare the learners."""
     lead = (
         "Every learner was tuned without seeing the rows that it was scored on, and all were scored on the "

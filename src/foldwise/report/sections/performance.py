@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from foldwise import plots
-from foldwise.metrics.wording import NOT_AVAILABLE, number, span
-from foldwise.plots.outcomes import MOST_CLASSES
-from foldwise.plots.style import PALETTE, capitalised
+from foldwise.core.formatting import NOT_AVAILABLE, capitalised, number, span
+from foldwise.core.task import Binary, Multiclass, Regression
+from foldwise.plots.outcomes import MAX_CLASSES
+from foldwise.plots.style import PALETTE
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Section, guarded
-from foldwise.report.subject import Subject
-from foldwise.resampling import export
-from foldwise.resampling.results import Results
+from foldwise.report.context import ReportContext
+from foldwise.tuning.results import Results, out_of_fold_confusion, thresholds_frame
 
 _BY_CLASS = {
     "sensitivity": "Sensitivity",
@@ -31,12 +31,12 @@ _CONFUSION = "A row is an actual class, split by what was predicted for it. The 
 
 
 def _metrics(results: Results) -> Grid:
-    row, baseline = results.selected, results.standing("baseline")
+    row, baseline = results.selected, results.baseline
     lines = []
     for name, score in row.metrics.items():
         why = row.undefined.get(name)
         interval = why or span(*row.intervals[name], score)
-        title = capitalised(results.rules.find(name).title)
+        title = capitalised(results.policy.find(name).title)
         lines.append((title, number(score, score), interval, number(baseline.metrics[name], score)))
         if name == "accuracy":
             lines.append(("No-information rate", number(row.no_information_rate), "", ""))
@@ -45,16 +45,18 @@ def _metrics(results: Results) -> Grid:
     return Grid("", reading, header, lines, ["text", "number", "number", "number"])
 
 
-def _ranking(study: Subject, each: str) -> list[Block]:
+def _ranking(study: ReportContext, each: str) -> list[Block]:
     roc = f"{each}Each threshold is a point on the curve. The nearer it runs to the top left, the better."
-    precision = f"{each}As more of the class is found (rightwards), this share of the rows flagged is right."
+    precision = (
+        f"{each}As more of the class is found (rightwards), this proportion of the rows flagged is right."
+    )
     return [
         Chart("ROC", roc, plots.roc(study)),
         Chart("Precision and recall", precision, plots.precision_recall(study)),
     ]
 
 
-def _calibration(study: Subject) -> Chart:
+def _calibration(study: ReportContext) -> Chart:
     reading = (
         "Rows are binned by their probability. If the 95% intervals reach the diagonal, it can be taken at "
         "its word."
@@ -62,14 +64,14 @@ def _calibration(study: Subject) -> Chart:
     return Chart("Calibration", reading, plots.calibration(study))
 
 
-def _counts(study: Subject) -> Chart:
+def _counts(study: ReportContext) -> Chart:
     reading = (
         "All the rows that were analysed. Always guessing the largest class gives the no-information rate."
     )
     return Chart("Rows in each class", reading, plots.class_counts(study))
 
 
-def _two_classes(study: Subject) -> Iterator[Block]:
+def _two_classes(study: ReportContext) -> Iterator[Block]:
     confusion = Chart("Confusion matrix", _CONFUSION, plots.confusion(study))
     yield Pairs([*_ranking(study, ""), confusion, _calibration(study)])
     moving = (
@@ -82,7 +84,7 @@ def _two_classes(study: Subject) -> Iterator[Block]:
         Chart("Moving the threshold", moving, plots.thresholds(study)),
         Chart("Decision curve", benefit, plots.decision_curve(study)),
     ]
-    table = export.thresholds_frame(study.results).filter(_BY_THRESHOLD).rename(columns=_BY_THRESHOLD)
+    table = thresholds_frame(study.results).filter(_BY_THRESHOLD).rename(columns=_BY_THRESHOLD)
     reading = (
         "A threshold picked from this table will look a little better here than on new rows. To have one "
         "chosen and scored fairly, give the option cost, or set threshold to youden."
@@ -93,17 +95,17 @@ def _two_classes(study: Subject) -> Iterator[Block]:
     yield Folded("Class counts", [_counts(study)])
 
 
-def _many_classes(study: Subject) -> Iterator[Block]:
+def _many_classes(study: ReportContext) -> Iterator[Block]:
     n_classes = len(study.results.data.target.classes)
     reading = f"{_CONFUSION} A dark upright stripe is a class that draws in the others."
-    if n_classes > MOST_CLASSES:
-        reading += f" These are the {MOST_CLASSES} largest of {n_classes:,} classes."
+    if n_classes > MAX_CLASSES:
+        reading += f" These are the {MAX_CLASSES} largest of {n_classes:,} classes."
     yield Chart("Confusion matrix", reading, plots.confusion(study))
     each = "A line is one class against the rest" + f", for the {len(PALETTE)} largest" * (
         n_classes > len(PALETTE)
     )
     yield Pairs([*_ranking(study, f"{each}. "), _calibration(study)])
-    found = export.out_of_fold_confusion(study.results)
+    found = out_of_fold_confusion(study.results)
     table = (
         found.by_class.filter(_BY_CLASS).rename(columns=_BY_CLASS).set_axis(study.results.data.target.classes)
     )
@@ -117,7 +119,7 @@ def _many_classes(study: Subject) -> Iterator[Block]:
     )
 
 
-def _amounts(study: Subject) -> Iterator[Block]:
+def _regression(study: ReportContext) -> Iterator[Block]:
     against = "A dot is one row. The closer the dots lie to the dashed line, the better the predictions."
     errors = "Errors should scatter evenly about zero. A bend means bias, and a funnel means uneven accuracy."
     yield Pairs(
@@ -128,16 +130,15 @@ def _amounts(study: Subject) -> Iterator[Block]:
     )
 
 
-def section(study: Subject) -> Section:
+def section(study: ReportContext) -> Section:
     """Show how good the predictions are."""
-    results, target = study.results, study.results.data.target
-    draw = _amounts if not target.classes else _many_classes if target.positive is None else _two_classes
+    results = study.results
+    draw = {Binary: _two_classes, Multiclass: _many_classes, Regression: _regression}[type(results.task)]
     lead = "Each row here was predicted by a model that was chosen, tuned and fitted without it."
     if len(results.design.nests) > 1:
         which = "the folds of the first repeat" if results.design.repeats > 1 else "the folds"
         lead += f" The figures pool {which}, so they can differ a little from the means over folds."
-    if target.positive is not None:
-        lead += f" The positive class is '{target.classes[target.positive]}'."
+    lead += results.task.positive_note
     blocks = [
         *guarded("the predictions", draw(study)),
         Folded("Every metric, with its interval", [_metrics(results)]),

@@ -1,20 +1,19 @@
 """The models that a person can read: coefficients, trees, rules and tables."""
 
 from collections.abc import Iterator
+from functools import singledispatch
 
 from foldwise import plots
-from foldwise.errors import counted
-from foldwise.metrics.wording import number, p_value
-from foldwise.models.bayes.reading import BayesTables
+from foldwise.core.formatting import counted, number, p_value
+from foldwise.models.bayes.display import BayesTables
 from foldwise.models.linear.coefficients import Summary
-from foldwise.models.rules.reading import ReadableRules
-from foldwise.models.trees.reading import Tree
-from foldwise.plots.coefficient_bars import largest_coefficients
-from foldwise.report.blocks import MOST_ROWS, Block, Chart, Folded, Grid, Printout, Section, guarded
-from foldwise.report.subject import Subject
+from foldwise.models.rules.ruleset import ReadableRules
+from foldwise.models.trees.display import Tree
+from foldwise.plots.effects import coefficient_bars, largest_coefficients
+from foldwise.report.blocks import MAX_ROWS, Block, Chart, Folded, Grid, Printout, Section, guarded
+from foldwise.report.context import ReportContext
 
-_READABLE = ("linear", "cart", "ctree", "c50", "c50_rules", "ripper", "oner", "bayes")
-_MOST_RULES = 30
+_MAX_RULES = 30
 _BAYES_CLASSES = 6
 _HEADINGS = {
     "std_error": "standard error",
@@ -28,25 +27,38 @@ _HEADINGS = {
 }
 
 
-def _rules(rules: ReadableRules, title: str, reading: str) -> Grid:
-    reading += " Coverage counts training rows."
-    if rules.inputs.classes:
-        reading += f" Lift compares the confidence with guessing. {' '.join(rules.notes)}"
-    table = rules.table()
+def _rules_table(rules: ReadableRules, title: str, reading: str) -> Grid:
+    reading, table = f"{reading} Coverage counts training rows.", rules.table()
     if "vote" in table and (table.vote != table.prediction).any():
         reading += " The prediction is the model's label for a row that meets that rule alone."
     else:
         table = table.drop(columns="vote", errors="ignore")
-    return Grid.of_frame(
-        title, reading, table.loc[:, : "lift" if rules.inputs.classes else None], _MOST_RULES
+    if "lift" in table:
+        reading += f" Lift compares the confidence with guessing. {' '.join(rules.notes)}"
+        table = table.loc[:, :"lift"]
+    return Grid.of_frame(title, reading, table, _MAX_RULES)
+
+
+@singledispatch
+def _blocks(readable: object) -> Iterator[Block]:
+    """Lay out a model's readable form. Each kind registers its own way."""
+    return iter(())
+
+
+@_blocks.register
+def _rules(rules: ReadableRules) -> Iterator[Block]:
+    voting = "Each rule that a row meets votes with its confidence."
+    yield _rules_table(
+        rules, "The rules", voting if rules.rules.voting else "The first rule that a row meets decides."
     )
 
 
+@_blocks.register
 def _tree(tree: Tree) -> Iterator[Block]:
-    figure = ", with the model's probability of it" * bool(tree.inputs.classes)
     reading = (
-        f"Start at the left, and follow the conditions that a row meets. Each end gives the prediction"
-        f"{figure}. The whole tree has {counted(tree.n_leaves, 'leaf', 'leaves')}. "
+        f"Start at the left, and follow the conditions that a row meets. Each end gives the prediction, "
+        "with the model's probability if it is a class. "
+        f"The whole tree has {counted(tree.n_leaves, 'leaf', 'leaves')}. "
         + " ".join(tree.inputs.decision_notes)
     )
     yield Chart("The tree", reading, plots.tree(tree))
@@ -56,12 +68,13 @@ def _tree(tree: Tree) -> Iterator[Block]:
             "prediction."
         )
         yield Chart("Where the rows go", reading, plots.sankey(tree))
-    if 1 < tree.n_leaves <= _MOST_RULES:
-        yield _rules(tree.rules(), "Its leaves as rules", "No row meets two of them.")
+    if 1 < tree.n_leaves <= _MAX_RULES:
+        yield _rules_table(tree.rules(), "Its leaves as rules", "No row meets two of them.")
         yield Folded("Rows with a missing cell", [Printout("", "", str(tree))])
 
 
-def _summary(study: Subject, name: str, summary: Summary) -> Iterator[Block]:
+@_blocks.register
+def _summary(summary: Summary) -> Iterator[Block]:
     table, reading = summary.table(), " ".join(summary.notes).replace("if_missing", "'if missing'")
     if "standardised" in table and table.standardised.notna().any():
         bars = (
@@ -71,18 +84,19 @@ def _summary(study: Subject, name: str, summary: Summary) -> Iterator[Block]:
         yield Chart(
             "The largest coefficients",
             bars + " Lines are 95% intervals." * ("low" in table),
-            plots.coefficients(study, name),
+            coefficient_bars(summary),
         )
-        if len(table) > MOST_ROWS:
-            reading = f"The {MOST_ROWS} largest of {len(table):,}. {reading}"
-            table = largest_coefficients(table, MOST_ROWS)
+        if len(table) > MAX_ROWS:
+            reading = f"The {MAX_ROWS} largest of {len(table):,}. {reading}"
+            table = largest_coefficients(table, MAX_ROWS)
     if "p_value" in table:
-        table = table.assign(p_value=table.p_value.head(MOST_ROWS).map(p_value))
+        table = table.assign(p_value=table.p_value.head(MAX_ROWS).map(p_value))
     table = table.drop(columns=["standardised", "statistic"], errors="ignore").rename(columns=_HEADINGS)
     yield Grid.of_frame("In the columns' own units", reading, table)
 
 
-def _bayes(tables: BayesTables) -> Grid:
+@_blocks.register
+def _bayes(tables: BayesTables) -> Iterator[Block]:
     reading = (
         "What each column looks like within each class. The more the classes differ on a line, the more it "
         "tells."
@@ -94,47 +108,31 @@ def _bayes(tables: BayesTables) -> Grid:
         names = table.shape[1] - len(tables.classes)
         largest = (-tables.priors).argsort(kind="stable")[:_BAYES_CLASSES]
         table = table.iloc[:, [*range(names), *(names + largest)]]
-    return Grid.of_frame("Priors and conditional tables", reading, table)
+    yield Grid.of_frame("Priors and conditional tables", reading, table)
 
 
-def _model(study: Subject, name: str) -> Iterator[Block]:
-    readable, results = study.models[name].readable, study.results
-    blocks: list[Block]
-    if isinstance(readable, Tree):
-        blocks = list(_tree(readable))
-    elif isinstance(readable, ReadableRules):
-        voting = "Each rule that a row meets votes with its confidence."
-        blocks = [
-            _rules(
-                readable,
-                "The rules",
-                voting if readable.rules.voting else "The first rule that a row meets decides.",
-            )
-        ]
-    elif isinstance(readable, Summary):
-        blocks = list(_summary(study, name, readable))
-    elif isinstance(readable, BayesTables):
-        blocks = [_bayes(readable)]
-    else:
-        return
-    score, saved = results.standing(name).score, name == results.selected.learner
+def _model(study: ReportContext, name: str) -> Iterator[Block]:
+    results = study.results
+    score, saved = results.row(name).score, name == results.selected.learner
     title = (
         f"{study.title(name)} · {results.metric.title} {number(score, score)}" + " · the saved model" * saved
     )
-    yield Folded(title, blocks, open=saved and results.signal)
+    if blocks := list(_blocks(study.models[name].readable)):
+        yield Folded(title, blocks, open=saved and results.signal)
 
 
-def section(study: Subject) -> Section:
+def section(study: ReportContext) -> Section:
     """Lay out each readable model, the best first."""
     results = study.results
+    readable = [name for name, tuned in results.tunings.items() if tuned.spec.learner.readable]
     names = [
-        row.learner for row in results.leaderboard if row.learner in (*_READABLE, results.selected.learner)
+        row.learner for row in results.leaderboard if row.learner in (*readable, results.selected.learner)
     ]
     lead = (
-        "Each was fitted on all the rows. Counts and shares inside a model are of those rows, so they "
+        "Each was fitted on all the rows. Counts and proportions inside a model are of those rows, so they "
         "flatter it: go by the held-out score beside its name."
     )
-    if not all(study.affords(name) for name in names if name in _READABLE):
+    if not all(map(study.affords, readable)):
         lead += " On a table this long only the saved model is shown; in Python, study.models has the others."
     blocks = [
         block

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from foldwise.report.blocks import Grid, Printout, Prose, Section
+from foldwise.report.context import ReportContext
 from foldwise.report.methods import methods_paragraph
-from foldwise.report.subject import Subject
-from foldwise.resampling.results import Dataset, Results
+from foldwise.tuning.results import Dataset, Results
 from foldwise.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "plotly")
@@ -60,11 +60,11 @@ def _call(results: Results) -> str:
     return f"foldwise.compare({', '.join(arguments)})"
 
 
-def section(study: Subject, command: str | None) -> Section:
+def section(study: ReportContext, command: str | None) -> Section:
     """Record what ran. `command` is the command line, if there was one."""
     results = study.results
     versions = [f"{name} {version(name)}" for name in _LIBRARIES]
-    if "xgboost" in results.trials:  # its distribution's name depends on the platform
+    if "xgboost" in results.tunings:  # its distribution's name depends on the platform
         versions.append(f"xgboost {import_module('xgboost').__version__}")
     facts = {
         "Seed": str(results.problem.options.seed),

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise import explain, plots
+from foldwise.core.table import Column
+from foldwise.core.task import Binary
 from foldwise.explain import Importance
 from foldwise.explain.probe import spread
 from foldwise.plots.words import CLOUD_WORDS
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Section, guarded
-from foldwise.report.subject import Subject
-from foldwise.tables.table import Column
+from foldwise.report.context import ReportContext
 
 _BARS = 15
 _CURVES, _CURVE_POINTS, _CURVE_ROWS = 4, 14, 60
@@ -31,19 +32,14 @@ def _importance(found: Importance) -> Chart:
     return Chart("Importance of each column", f"{reading} {found.basis}", plots.importance(found, most=_BARS))
 
 
-def _curve(study: Subject, column: Column) -> Chart:
+def _curve(study: ReportContext, column: Column) -> Chart:
     seed = study.results.problem.options.seed
     found = explain.partial_dependence(study, column.name, points=_CURVE_POINTS, rows=_CURVE_ROWS, seed=seed)
-    if len(found.target.classes) > 2:
-        reading = "The average prediction as this column alone is changed, for the classes that move most."
-    else:
-        reading = (
-            "The prediction as this column alone is changed: on average in blue, and row by row in grey."
-        )
+    reading = "The average prediction as this column alone is changed. Any grey lines are single rows."
     return Chart(f"Effect of {column.name}", reading, plots.dependence(found))
 
 
-def _map(study: Subject, columns: list[Column]) -> Iterator[Block]:
+def _map(study: ReportContext, columns: list[Column]) -> Iterator[Block]:
     table = study.results.data.table
     cells = dict(zip(table.names, table.values[spread(len(table), _SAMPLE)].T, strict=True))
     pair = [c.name for c in columns if c.kind == "numeric" and len(np.unique(cells[c.name])) >= _SOME_VALUES][
@@ -52,7 +48,7 @@ def _map(study: Subject, columns: list[Column]) -> Iterator[Block]:
     if len(pair) < 2:
         return
     rest = f", averaged over the other columns of {_MAP_ROWS} rows" * (len(table.columns) > 2)
-    if study.results.data.target.positive is None:
+    if not isinstance(study.results.task, Binary):
         found = explain.partial_dependence(study, pair, points=_MAP_POINTS, rows=_MAP_ROWS)
         reading, figure = f"Darker is a higher prediction{rest}.", plots.dependence(found)
     else:
@@ -64,7 +60,7 @@ def _map(study: Subject, columns: list[Column]) -> Iterator[Block]:
     yield Folded("Two columns together", [Chart(f"{pair[0]} and {pair[1]}", reading, figure)])
 
 
-def _leading(study: Subject, found: Importance) -> list[Column]:
+def _leading(study: ReportContext, found: Importance) -> list[Column]:
     """Return the helpful columns, the most important first. A correlated set's best member stands for it."""
     table, sets = study.results.data.table, found.frame.members
     alone = [members[0] for members in sets if len(members) == 1]
@@ -72,7 +68,7 @@ def _leading(study: Subject, found: Importance) -> list[Column]:
     return [table.columns[table.names.index(name)] for name in dict.fromkeys(names)]
 
 
-def _saved_model(study: Subject) -> Iterator[Block]:
+def _saved_model(study: ReportContext) -> Iterator[Block]:
     found = explain.study_importance(study)
     yield _importance(found)
     varied = [column for column in _leading(study, found) if column.kind != "text"]
@@ -86,7 +82,7 @@ def _saved_model(study: Subject) -> Iterator[Block]:
     )
 
 
-def _built_in(study: Subject) -> Iterator[Block]:
+def _built_in(study: ReportContext) -> Iterator[Block]:
     problem, table = study.results.problem, study.results.data.table
     if problem.has_text or problem.options.components:  # the trees split on components, which mean little
         return
@@ -102,7 +98,7 @@ def _built_in(study: Subject) -> Iterator[Block]:
         yield Folded("The tree ensembles' own importances, and their biases", [Pairs(charts)])
 
 
-def _words(study: Subject) -> Iterator[Block]:
+def _words(study: ReportContext) -> Iterator[Block]:
     if not study.results.problem.has_text:
         return
     every = explain.telling_terms(study, most=CLOUD_WORDS)
@@ -129,14 +125,14 @@ def _words(study: Subject) -> Iterator[Block]:
         yield Folded(f"The words of {column}", [Pairs(charts), table], open=len(sizes) <= 2)
 
 
-def section(study: Subject) -> Section:
+def section(study: ReportContext) -> Section:
     """Explain the saved model."""
     results, name = study.results, study.results.selected.learner
     lead = (
         f"This describes the saved model, {name}. It shows what the model uses, which need not be what "
         "causes the outcome."
     )
-    blocks = [] if name == "baseline" else guarded("the explanations", _saved_model(study))
+    blocks = [] if name == results.baseline.learner else guarded("the explanations", _saved_model(study))
     if not results.signal:
         lead = "There is no evidence of signal, so any pattern below is likely to be chance."
         blocks = [Folded("What the saved model uses, for the record", blocks)] if blocks else []

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from foldwise import plots
 from foldwise.plots.tuning_curves import setting_text, varied_settings
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Section, clipped, guarded
-from foldwise.report.subject import Subject
-from foldwise.resampling.selection import Trial
+from foldwise.report.context import ReportContext
+from foldwise.tuning.selection import TuningResult
 
 _READINGS = {
     "knn": "A small k fits its own rows (dotted) far better than new ones: that gap is overfitting.",
@@ -21,17 +21,17 @@ _READINGS = {
 _READING = "The less the score moves, the less the choice matters."
 
 
-def _chosen(trial: Trial) -> str:
-    candidate = trial.entrant.candidates[trial.final.candidate]
+def _chosen(tuned: TuningResult) -> str:
+    candidate = tuned.spec.candidates[tuned.final.candidate]
     return (
         clipped(", ".join(f"{name} {setting_text(value)}" for name, value in candidate.items()))
         or "its defaults"
     )
 
 
-def _charts(study: Subject, tuned: dict[str, Trial]) -> Iterator[Block]:
+def _charts(study: ReportContext, varied: dict[str, TuningResult]) -> Iterator[Block]:
     charts = []
-    for name in tuned:
+    for name in varied:
         figure = plots.tuning(study, name, training=study.affords(name))
         charts.append(Chart(study.title(name), _READINGS.get(name, _READING), figure))
     if study.affords("forest") and study.has_bags("forest"):
@@ -45,24 +45,24 @@ def _charts(study: Subject, tuned: dict[str, Trial]) -> Iterator[Block]:
         yield Folded("Tuning curves", [Pairs(charts)])
 
 
-def section(study: Subject) -> Section:
+def section(study: ReportContext) -> Section:
     """Show the settings and their curves."""
-    trials = {name: trial for name, trial in study.results.trials.items() if name != "baseline"}
+    tunings = study.results.rivals
     columns = {
-        "Learner": list(trials),
-        "Chosen settings": [_chosen(trial) for trial in trials.values()],
+        "Learner": list(tunings),
+        "Chosen settings": [_chosen(tuned) for tuned in tunings.values()],
         "Chosen by": [
-            study.results.rules.find(trial.criterion).title if len(trial.entrant.candidates) > 1 else ""
-            for trial in trials.values()
+            study.results.policy.find(tuned.criterion).title if len(tuned.spec.candidates) > 1 else ""
+            for tuned in tunings.values()
         ],
-        "Tried": [str(len(trial.entrant.candidates)) for trial in trials.values()],
+        "Tried": [str(len(tuned.spec.candidates)) for tuned in tunings.values()],
     }
-    tuned = {name: trial for name, trial in trials.items() if varied_settings(trial.entrant.candidates)}
+    varied = {name: tuned for name, tuned in tunings.items() if varied_settings(tuned.spec.candidates)}
     lead = (
         "These are the choices for the final models. The best point of a curve was picked for being the "
         "best, so it is a little optimistic; the leaderboard is not. A ring marks the choice, and an "
         "upright line is one standard error."
     )
     settings = Folded("Chosen settings", [Grid.of("", "", columns, slice(3, None))])
-    blocks = [settings, *guarded("the tuning curves", _charts(study, tuned))] if trials else []
+    blocks = [settings, *guarded("the tuning curves", _charts(study, varied))] if tunings else []
     return Section("Tuning", "How the learners were tuned", lead, blocks)

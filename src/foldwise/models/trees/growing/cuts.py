@@ -6,16 +6,16 @@ values is at a disadvantage. Of tied cuts, the lowest wins.
 
 import numpy as np
 
-from foldwise.jit import kernel
-from foldwise.lanes import count_true, every, greater, greatest, lane, load, spread, store, where
+from foldwise._numba.jit import kernel
+from foldwise._numba.simd import count_true, every, greater, greatest, lane, load, spread, store, where
 from foldwise.models.trees.growing.sample import Nodes, Sample
 
 _LANES = 4
 _PAIRS = 2 * _LANES
-_SLIVER = 1e-9  # a branch lighter than this share of its node is lost in the rounding of the sums
+_SLIVER = 1e-9  # a branch lighter than this proportion of its node is lost in the rounding of the sums
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _differ(entry: int, other: int) -> bool:
     return entry >> 32 != other >> 32
 
@@ -40,8 +40,8 @@ def _span(stretch: np.ndarray, sizes: np.ndarray, least: float) -> tuple[int, in
     return present, first, last
 
 
-@kernel(_nrt=False)
-def _cut_amounts(
+@kernel(allocates=False)
+def _cut_numeric(
     entries: np.ndarray,
     bounds: np.ndarray,
     asked: np.ndarray,
@@ -96,7 +96,7 @@ def _cut_amounts(
                 gains[node, j], cuts[node, j] = trail[cut] * weight, cut
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _term(count: float, entropy: bool, scale: float, logs: np.ndarray) -> float:
     """Return one class's part of a branch's purity."""
     if not entropy:
@@ -106,7 +106,7 @@ def _term(count: float, entropy: bool, scale: float, logs: np.ndarray) -> float:
     return count * np.log(count) if count > 0 else 0.0
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _cut_classes(
     entries: np.ndarray,
     bounds: np.ndarray,
@@ -149,10 +149,10 @@ def _cut_classes(
             bar = unsplit + tolerance[node]
             for i in range(last + 1):
                 row = stretch[i] & 0xFFFFFFFF
-                c, amount = np.uint32(classes[row]), moments[row, 0]
-                low += amount
-                below[c] += amount
-                above[c] -= amount
+                c, value = np.uint32(classes[row]), moments[row, 0]
+                low += value
+                below[c] += value
+                above[c] -= value
                 new_below = _term(below[c], entropy, scale[c], logs)
                 new_above = _term(above[c], entropy, scale[c], logs)
                 low_sum += new_below - below_term[c]
@@ -178,9 +178,9 @@ def best_cuts(sample: Sample, nodes: Nodes, asked: np.ndarray, gains: np.ndarray
     totals = nodes.totals * sample.emphasis if len(sample.emphasis) else nodes.totals
     place = sample.entries, nodes.bounds, asked, sample.widths, nodes.least, nodes.tolerance
     search = *place, sample.sizes, sample.moments, totals, gains, cuts
-    if sample.by_amount:
-        room = len(sample.table) + _LANES
-        _cut_amounts(*search, np.zeros(2 * room), np.empty(room))
+    if sample.by_variance:
+        buffers = len(sample.table) + _LANES
+        _cut_numeric(*search, np.zeros(2 * buffers), np.empty(buffers))
     else:
         measure = sample.impurity == "entropy", sample.impurity == "chi-square", sample.logs
         _cut_classes(*search, sample.classes, *measure, np.empty((5, totals.shape[1])))

@@ -20,7 +20,7 @@ Each parent is listed once, for its two children, and the roots have none.
 
 
 @dataclass(frozen=True, eq=False)
-class Habits:
+class GrowerSettings:
     """How a learner grows, apart from its choice of splits.
 
     Attributes
@@ -84,12 +84,12 @@ class Growth:
 class _Splitter:
     """Applies a level's splits: writes them down, finds their surrogates, and gives each row its `side`."""
 
-    def __init__(self, sample: Sample, habits: Habits) -> None:
-        self.writer, self.side = TestWriter(sample, habits.midway), np.empty(len(sample.y), np.int8)
-        self._sample, self._even = sample, habits.even
+    def __init__(self, sample: Sample, settings: GrowerSettings) -> None:
+        self.writer, self.side = TestWriter(sample, settings.midway), np.empty(len(sample.y), np.int8)
+        self._sample, self._even = sample, settings.even
         # A node may lack some of a category's levels, and these are treated as missing.
-        self._needy = (sample.widths > 2) | (True if habits.gaps is None else habits.gaps)
-        self._most = min(habits.max_surrogates, len(sample.widths) - 1) if self._needy.any() else 0
+        self._needy = (sample.widths > 2) | (True if settings.gaps is None else settings.gaps)
+        self._most = min(settings.max_surrogates, len(sample.widths) - 1) if self._needy.any() else 0
 
     def split(self, nodes: Nodes, picks: Picks, cuts: np.ndarray) -> tuple[Tests, Tests, np.ndarray]:
         """Return the level's `tests`, `spares` and `sent`."""
@@ -106,13 +106,13 @@ class _Splitter:
         return tests, spares, sent
 
 
-def grow(sample: Sample, habits: Habits, choose: Chooser) -> Growth:
+def grow(sample: Sample, settings: GrowerSettings, choose: Chooser) -> Growth:
     """Grow every tree of a sample until `choose` picks no more splits."""
-    splitter, closed = _Splitter(sample, habits), habits.limits._replace(split=np.inf)
+    splitter, closed = _Splitter(sample, settings), settings.limits._replace(split=np.inf)
     bounds, parents = sample.roots, np.empty(0, np.int64)
     levels: list[tuple[Nodes, Tests, Tests, np.ndarray]] = []
     while len(bounds):
-        nodes = summarise(sample, bounds, habits.limits if len(levels) < habits.max_depth else closed)
+        nodes = summarise(sample, bounds, settings.limits if len(levels) < settings.max_depth else closed)
         cuts = np.empty((len(bounds), len(sample.widths)), np.int32)
         picks = choose(nodes, parents, cuts)
         levels.append((nodes, *splitter.split(nodes, picks, cuts)))
@@ -120,7 +120,7 @@ def grow(sample: Sample, habits: Habits, choose: Chooser) -> Growth:
         bounds = partition(sample.entries, bounds, parents, splitter.side)
     all_nodes, tests, spares, sent = zip(*levels, strict=True)
     joined = Nodes(*_join(all_nodes)), Tests(*_join(tests)), Tests(*_join(spares)), np.concatenate(sent)
-    return Growth(*joined, sample.widths, splitter.writer.tables(), habits.even)
+    return Growth(*joined, sample.widths, splitter.writer.tables(), settings.even)
 
 
 def _join(levels: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:

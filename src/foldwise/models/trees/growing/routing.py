@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
 from foldwise.models.trees.growing.sample import Nodes, Sample
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _by_split(
     entries: np.ndarray,
     bounds: np.ndarray,
@@ -48,7 +48,7 @@ def route(
     return sent, _by_split(*splits, side, sent, sample.weights)
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _by_surrogates(
     entries: np.ndarray,
     bounds: np.ndarray,

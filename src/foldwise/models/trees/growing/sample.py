@@ -6,13 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
 from foldwise.models.trees.growing.sorting import select_rows, sort_columns
-from foldwise.tables.table import Outcome, Table
 
 Impurity = Literal["squares", "entropy", "chi-square"]  # the Gini index is "squares" of class indicators
 
-TIE = 1e-11  # gains closer than this, as a share of the node's impurity, are equal but for rounding
+TIE = 1e-11  # gains closer than this, as a proportion of the node's impurity, are equal but for rounding
 _LONGEST_LOG_TABLE = 1 << 22
 
 
@@ -30,7 +31,7 @@ class Sample:
     entries, roots : ndarray
         The sorted columns, and each tree's bounds in them.
     y, weights : float64 ndarray
-        Amounts or class numbers, and weights above zero.
+        Target values or class numbers, and weights above zero.
     sizes : float64 ndarray
         How many rows each row counts as, against the least size of a node. Empty if each counts as one.
     emphasis : float64 ndarray of shape (n_classes,)
@@ -88,7 +89,7 @@ class Sample:
         return int(np.count_nonzero(self.widths))
 
     @cached_property
-    def by_amount(self) -> bool:
+    def by_variance(self) -> bool:
         """Whether splits are judged by squared error. Two classes are, as 0 and 1, since it is faster."""
         return len(self.emphasis) <= 2 and self.impurity != "entropy"
 
@@ -99,7 +100,7 @@ class Sample:
 
     @cached_property
     def classes(self) -> np.ndarray:
-        """Each row's class, or 0 for amounts."""
+        """Each row's class, or 0 for regression."""
         return self.y.astype(np.int32) if len(self.emphasis) else np.zeros(len(self.y), np.int32)
 
     @cached_property
@@ -127,11 +128,11 @@ class Sample:
 
 
 class Limits(NamedTuple):
-    """The fewest rows in a node that may be split, and in a branch: as a count and as a share."""
+    """The fewest rows in a node that may be split, and in a branch: as a count and as a proportion."""
 
     split: float
     leaf: float
-    leaf_share: float = 0.0
+    leaf_fraction: float = 0.0
 
 
 class Nodes(NamedTuple):
@@ -148,7 +149,7 @@ class Nodes(NamedTuple):
     slack: np.ndarray  # weights closer than this are tied
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _summarise(
     entries: np.ndarray,
     bounds: np.ndarray,
@@ -156,11 +157,11 @@ def _summarise(
     weights: np.ndarray,
     sizes: np.ndarray,
     moments: np.ndarray,
-    by_amount: bool,
+    by_variance: bool,
     chi_square: bool,
     min_split: float,
     min_leaf: float,
-    leaf_share: float,
+    leaf_fraction: float,
     totals: np.ndarray,
     eligible: np.ndarray,
     figures: np.ndarray,
@@ -185,9 +186,9 @@ def _summarise(
         if totals.shape[1] == 1:
             totals[node, 0] = weight
         eligible[node] = size >= min_split and squares > 0
-        figures[0, node], figures[1, node] = size, max(min_leaf, np.ceil(size * leaf_share))
+        figures[0, node], figures[1, node] = size, max(min_leaf, np.ceil(size * leaf_fraction))
         figures[2, node], figures[3, node] = origin + shift, squares
-        figures[4, node] = TIE * (squares if by_amount else 1.0 if chi_square else weight)
+        figures[4, node] = TIE * (squares if by_variance else 1.0 if chi_square else weight)
         figures[5, node] = TIE * weight
 
 
@@ -200,5 +201,5 @@ def summarise(sample: Sample, bounds: np.ndarray, limits: Limits) -> Nodes:
         np.empty((6, n)),
     )
     rows = sample.entries, bounds, sample.y, sample.weights, sample.sizes, sample.moments
-    _summarise(*rows, sample.by_amount, sample.impurity == "chi-square", *limits, totals, eligible, figures)
+    _summarise(*rows, sample.by_variance, sample.impurity == "chi-square", *limits, totals, eligible, figures)
     return Nodes(bounds, totals, eligible, *figures)

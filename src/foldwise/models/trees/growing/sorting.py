@@ -7,12 +7,12 @@ entry is negative, and it comes last. A node owns the same stretch of every colu
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
 
 _BLOCK = 1 << 18  # cells sorted at a time
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _rank(columns: np.ndarray, order: np.ndarray, entries: np.ndarray) -> None:
     for j in range(len(columns)):
         rank, previous = -1, -np.inf
@@ -41,7 +41,7 @@ def hide_columns(entries: np.ndarray, hidden: np.ndarray) -> None:
     entries[hidden] |= -1 << 32
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _select(entries: np.ndarray, members: np.ndarray, spare: np.ndarray, out: np.ndarray) -> None:
     n = entries.shape[1]
     for j in range(len(entries)):
@@ -65,7 +65,7 @@ def select_rows(entries: np.ndarray, members: np.ndarray) -> np.ndarray:
     return out
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _partition(
     entries: np.ndarray,
     bounds: np.ndarray,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
 from foldwise.models.trees.growing.cuts import best_cuts
 from foldwise.models.trees.growing.sample import Nodes, Sample
 from foldwise.models.trees.growing.subsets import best_subsets

@@ -1,23 +1,23 @@
 """The best way to part each unordered category's levels in two.
 
-For amounts or two classes, the levels are put in order of their mean and only cuts of that order are tried
+For regression or two classes, the levels are put in order of their mean and only cuts of that order are tried
 (Breiman and others, 1984). For more classes every subset is tried, while there are few levels. Beyond that
-they are ordered along the first principal component of their class shares (Coppersmith, Hong and Hosking,
-1999), and the best cut is improved by moving single levels across.
+they are ordered along the first principal component of their class proportions (Coppersmith, Hong and
+Hosking, 1999), and the best cut is improved by moving single levels across.
 
 The kernels share a matrix `cells` with one row for each level in the node: its weight, its size in rows, and
-then its weight in each class, or the sum of its amounts. `branch` and `whole` are sums of such rows.
+then its weight in each class, or the sum of its values. `branch` and `whole` are sums of such rows.
 """
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
 from foldwise.models.trees.growing.sample import Nodes, Sample
 
 _WEIGHT, _SIZE, _OUTPUTS = 0, 1, 2  # columns of `cells`
-_SLIVER = 1e-9  # a branch lighter than this share of its node is lost in the rounding of the sums
+_SLIVER = 1e-9  # a branch lighter than this proportion of its node is lost in the rounding of the sums
 _POWER_STEPS = 8
-_MOST_PASSES = 8
+_MAX_PASSES = 8
 
 
 @kernel
@@ -172,7 +172,7 @@ def _tabulate(
     moments: np.ndarray,
     classes: np.ndarray,
     slots: np.ndarray,
-    by_amount: bool,
+    by_variance: bool,
     cells: np.ndarray,
     whole: np.ndarray,
 ) -> int:
@@ -188,7 +188,7 @@ def _tabulate(
         row = entry & 0xFFFFFFFF
         cells[level, _WEIGHT] += moments[row, 0]
         cells[level, _SIZE] += sizes[row] if len(sizes) else 1.0
-        if by_amount:
+        if by_variance:
             cells[level, _OUTPUTS] += moments[row, 1]
         else:
             cells[level, slots[classes[row]]] += moments[row, 0]
@@ -211,7 +211,7 @@ def _search(
     moments: np.ndarray,
     totals: np.ndarray,
     classes: np.ndarray,
-    by_amount: bool,
+    by_variance: bool,
     entropy: bool,
     chi_square: bool,
     exact_levels: int,
@@ -229,13 +229,13 @@ def _search(
         for k in range(totals.shape[1]):  # only the node's own classes get a column
             slots[k] = width
             width += totals[node, k] > 0
-        width = _OUTPUTS + 1 if by_amount else width
+        width = _OUTPUTS + 1 if by_variance else width
         branch, whole, scale, axis = sums[0, :width], sums[1, :width], sums[2, :width], sums[3, :width]
         for j in range(len(entries)):
             if not widths[j] or (asked[node] != j and asked[node] != len(entries)):
                 continue
             stretch = entries[j, start : bounds[node, 1]]
-            n = _tabulate(stretch, sizes, moments, classes, slots, by_amount, cells, whole)
+            n = _tabulate(stretch, sizes, moments, classes, slots, by_variance, cells, whole)
             if n < 2:
                 continue
             for k in range(width):
@@ -246,7 +246,7 @@ def _search(
             else:
                 _project(cells, whole, scale, axis, keys[:n])
                 _order_by(keys[:n], order)
-                passes = _MOST_PASSES * (totals.shape[1] > 2)
+                passes = _MAX_PASSES * (totals.shape[1] > 2)
                 gain = _try_in_order(
                     cells, sides[:n], branch, whole, scale, limit, entropy, tie, order, passes
                 )
@@ -268,8 +268,8 @@ def best_subsets(
     levels, outputs = min(int(sample.widths.max()), len(sample.table)), nodes.totals.shape[1]
     where = sample.entries, nodes.bounds, asked, sample.widths, nodes.least, nodes.tolerance
     rows = sample.sizes, sample.moments, nodes.totals, sample.classes
-    chi_square = sample.impurity == "chi-square" and not sample.by_amount
-    measure = sample.by_amount, sample.impurity == "entropy", chi_square, int(exact_levels)
+    chi_square = sample.impurity == "chi-square" and not sample.by_variance
+    measure = sample.by_variance, sample.impurity == "entropy", chi_square, int(exact_levels)
     sums = np.empty((levels, _OUTPUTS + outputs)), np.empty((4, _OUTPUTS + outputs)), np.empty(levels)
     places = np.empty(levels, np.int64), np.empty(levels, np.int8), np.empty(outputs, np.int64)
     _search(*where, *rows, *measure, *sums, *places, gains, sample.marks)

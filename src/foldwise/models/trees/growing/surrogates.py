@@ -6,7 +6,7 @@ same way, so a row that lacks the other column counts against it.
 
 import numpy as np
 
-from foldwise.jit import kernel
+from foldwise._numba.jit import kernel
 from foldwise.models.trees.growing.sample import Nodes, Sample
 
 _FEWEST = 2.0  # rows that a cut must send each way
@@ -25,9 +25,9 @@ def _mimic_cut(
     majority, present = max(low_side, high_side), len(stretch)
     while present and stretch[present - 1] < 0:
         present -= 1
-        amount = signed[stretch[present] & 0xFFFFFFFF]
-        low_side -= max(amount, 0.0)
-        high_side += min(amount, 0.0)
+        value = signed[stretch[present] & 0xFFFFFFFF]
+        low_side -= max(value, 0.0)
+        high_side += min(value, 0.0)
     if not present or stretch[0] >> 32 == stretch[present - 1] >> 32:
         return 0.0, 0
     first, last, low, high = -1, present - 1, 0.0, 0.0
@@ -65,11 +65,11 @@ def _mimic_subset(
         end, lead, weight, low_rows, high_rows = start, 0.0, 0.0, 0.0, 0.0
         while end < len(stretch) and stretch[end] >> 32 == stretch[start] >> 32:
             row = stretch[end] & 0xFFFFFFFF
-            amount, size = signed[row], sizes[row] if len(sizes) else 1.0
-            lead += amount
-            weight += abs(amount)
-            low_rows += size * (amount > 0)
-            high_rows += size * (amount < 0)
+            value, size = signed[row], sizes[row] if len(sizes) else 1.0
+            lead += value
+            weight += abs(value)
+            low_rows += size * (value > 0)
+            high_rows += size * (value < 0)
             end += 1
         branch = -1
         if weight and stretch[start] >= 0:

@@ -1,0 +1,1 @@
+"""What every package shares: the table, the task, predictions, options, errors and formatting."""

@@ -1,0 +1,104 @@
+"""The options of a study, declared once for Python and for the command line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from typing import Any
+
+from foldwise.core.errors import InputError
+from foldwise.core.validation import check_whole
+
+
+def _option(section: str, form: str, text: str, default: Any = None, parse: type = str) -> Any:
+    """Declare an option. `form` is its placeholder in the help."""
+    return field(default=default, metadata={"section": section, "form": form, "help": text, "parse": parse})
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user stated. Each stage reads and checks the options that concern it."""
+
+    task: str | None = _option("target", "TASK", "classification or regression (default: inferred)")
+    positive: Any = _option("target", "LABEL", "the positive class (default: 1, true, yes, or the rarer)")
+    cut: Any = _option("target", "AT", "make classes of a numeric target: median, tertiles, or values")
+    relabel: Any = _option("target", "OLD=NEW,...", "merge labels; OLD= with nothing after drops its rows")
+
+    drop: Any = _option("columns", "COL,...", "leave these columns out", ())
+    keep: Any = _option("columns", "COL,...", "use these columns whatever the audit finds", ())
+    categorical: Any = _option("columns", "COL,...", "treat these columns as categories", ())
+    ordinal: Any = _option("columns", "COL=A<B<C,...", "ordered categories, with their order", ())
+    text: Any = _option("columns", "COL,...", "treat these columns as free text", ())
+    verbatim: Any = _option(
+        "columns", "COL,...", "take these columns' cells as labels, exactly as they are typed", ()
+    )
+    missing: Any = _option(
+        "columns", "CODE,COL=CODE,...", "codes that mean missing, in all columns or one", ()
+    )
+    group: Any = _option("columns", "COL", "keep rows that share this column's value in one fold")
+    time: Any = _option("columns", "COL", "train on the past and test on the future of this column")
+
+    learners: Any = _option("study", "NAME,...", "the learners to compare (default: all)", ())
+    grids: Any = _option(
+        "study", "JSON", 'candidates to try instead, such as {"knn": {"n_neighbors": [1, 5]}}'
+    )
+    metric: str | None = _option("study", "NAME", "what to rank by (default: auc, or rmse for regression)")
+    folds: int | None = _option("study", "K", "number of folds, at least 3 (default: 5)", parse=int)
+    repeats: int | None = _option(
+        "study", "N", "times to redraw the folds (default: 3 to 1, by size)", parse=int
+    )
+    holdout: float | None = _option("study", "FRACTION", "set rows aside for a final check", parse=float)
+    test: Any = _option("study", "FILE", "a second table for a final check")
+    select: str = _option("study", "RULE", "best (default), simplest, blend, or a learner's name", "best")
+    cost: Any = _option("study", "MISS:ALARM", "cost of a miss against a false alarm, or a labelled matrix")
+    threshold: Any = _option("study", "P", "a probability, or youden (default: 0.5)")
+    screen: int | None = _option("study", "K", "keep the best K columns, chosen in each fold", parse=int)
+    components: int | None = _option("study", "K", "project on K principal components", parse=int)
+    language: str = _option("study", "NAME", "language of free text (default: english)", "english")
+    terms: Any = _option("study", "SETTING=VALUE,...", "how free text becomes terms, such as stem=no")
+    seed: int = _option("study", "N", "seed for everything random (default: 0)", 0, int)
+    jobs: int | None = _option("study", "N", "threads (default: every core)", parse=int)
+    cluster: Any = _option("study", "ADDRESS", "run the fits on this Dask scheduler")
+
+    sep: str | None = _option("file", "CHAR", "the separator (default: found from the header)")
+    encoding: str | None = _option("file", "NAME", "the text encoding (default: utf-8)")
+    sheet: Any = _option("file", "NAME", "the workbook's sheet, by name or number")
+    names: Any = _option("file", "COL,...", "column names for a file with no header", ())
+    header_rows: int | None = _option(
+        "file",
+        "N",
+        "the rows that the header takes, with any of units or questions (default: found)",
+        parse=int,
+    )
+
+    def __post_init__(self) -> None:
+        least = {
+            "folds": 3,
+            "repeats": 1,
+            "screen": 1,
+            "components": 1,
+            "seed": 0,
+            "jobs": -1,
+            "header_rows": 1,
+        }
+        for name, lowest in least.items():
+            if getattr(self, name) is not None:
+                check_whole(name, getattr(self, name), lowest)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Options:
+        """Build the options from keywords. None stands for the default, and a misspelt name is an error."""
+        known = [option.name for option in fields(cls)]
+        for name in given:
+            if name not in known:
+                hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, known, 1))
+                raise InputError(f"There is no option '{name}'.{hint}")
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+
+def listed(value: Any) -> list[Any]:
+    """Read an option that is a list, a single item, or comma-separated text."""
+    if value is None:
+        return []
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return list(value) if hasattr(value, "__iter__") else [value]

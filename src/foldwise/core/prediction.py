@@ -1,0 +1,189 @@
+"""From a learner's raw scores to probabilities and labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from foldwise.core.errors import InputError
+from foldwise.core.formatting import name_text, number_text
+from foldwise.core.task import Task
+from foldwise.stored import Stored, require, require_array
+
+TAIL_SLOPE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Probabilities (..., n_rows, n_classes) with the labels decided on, or values (..., n_rows, 1).
+
+    A leading axis, where there is one, runs over candidates.
+    """
+
+    values: np.ndarray
+    labels: np.ndarray | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Prediction]) -> Prediction:
+        """Put the rows of several predictions end to end."""
+        labels = [part.labels for part in parts if part.labels is not None]
+        return cls(
+            np.concatenate([part.values for part in parts]), np.concatenate(labels) if labels else None
+        )
+
+    @property
+    def point(self) -> np.ndarray:
+        """Each row's class number, or its value."""
+        return self.values[..., 0] if self.labels is None else self.labels
+
+    def take(self, rows: slice) -> Prediction:
+        """Return a run of rows."""
+        return Prediction(self.values[rows], None if self.labels is None else self.labels[rows])
+
+    def columns(self, task: Task) -> dict[str, np.ndarray]:
+        """Lay it out as `prediction` and one `p_<label>` a class."""
+        return {"prediction": task.decode(self.point)} | dict(
+            zip(task.output_names, self.values.T, strict=True)
+        )
+
+
+def _binary_proba(log_odds: np.ndarray) -> np.ndarray:
+    proba = np.empty((*log_odds.shape, 2))
+    with np.errstate(over="ignore", divide="ignore"):
+        odds = np.exp(log_odds)
+        proba[..., 0], proba[..., 1] = 1 / (1 + odds), 1 / (1 + 1 / odds)
+    return proba
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Turn log scores into probabilities along the last axis. A score of -inf gives 0."""
+    if scores.shape[-1] == 2:  # NumPy is slow to reduce so short an axis
+        return _binary_proba(scores[..., 1] - scores[..., 0])
+    proba = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    proba /= proba.sum(axis=-1, keepdims=True)
+    return proba
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration(Stored, tag="uncalibrated"):
+    """Maps raw scores to probabilities. This one takes the learner at its word."""
+
+    method: ClassVar[str] = "none"
+
+    def apply(self, scores: np.ndarray) -> np.ndarray:
+        """Return probabilities for log scores, and values as they are."""
+        return scores if scores.shape[-1] == 1 else softmax(scores)
+
+    def suits(self, n_outputs: int) -> bool:
+        """Say whether it can take scores of this many columns."""
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class Platt(Calibration, tag="platt"):
+    """One slope on the log scores, and an intercept a class. For two classes that is Platt's scaling."""
+
+    method = "platt"
+    slope: float
+    intercepts: np.ndarray
+
+    def apply(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(self.slope * scores + self.intercepts)
+
+    def suits(self, n_outputs: int) -> bool:
+        return n_outputs == len(self.intercepts) > 1
+
+    def check(self) -> None:
+        require_array(self.intercepts, np.float64, (None,))
+        require(0 < self.slope < np.inf and np.isfinite(self.intercepts).all(), "bad calibration")
+
+
+@dataclass(frozen=True, eq=False)
+class Isotonic(Calibration, tag="isotonic"):
+    """A rising line through knots, from `raw` to `calibrated` log-odds of the second class.
+
+    It never goes flat, between the knots or beyond them, so it makes no ties and changes no ranking.
+    """
+
+    method = "isotonic"
+    raw: np.ndarray
+    calibrated: np.ndarray
+
+    def apply(self, scores: np.ndarray) -> np.ndarray:
+        log_odds = scores[..., 1] - scores[..., 0]
+        tails = TAIL_SLOPE * np.arcsinh(log_odds)
+        return _binary_proba(np.interp(log_odds, self.raw, self.calibrated) + tails)
+
+    def suits(self, n_outputs: int) -> bool:
+        return n_outputs == 2
+
+    def check(self) -> None:
+        require_array(self.raw, np.float64, (None,))
+        require_array(self.calibrated, np.float64, self.raw.shape)
+        require(self.raw.size and np.isfinite([self.raw, self.calibrated]).all(), "bad calibration")
+
+
+@dataclass(frozen=True, eq=False)
+class Decision(Stored, tag="decision"):
+    """The rule that turns probabilities into a label.
+
+    Of two classes, the `positive` one is chosen when its probability is at least `threshold`. Of many,
+    the likeliest is, or given `costs[actual, predicted]` the one with the least expected cost.
+    """
+
+    positive: int | None = None
+    threshold: float = 0.5
+    costs: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, task: Task, costs: np.ndarray | None = None, threshold: float | None = None) -> Decision:
+        """Return a task's rule. Without a `threshold`, it is where both labels cost the same."""
+        if threshold is None and costs is not None and (positive := task.positive) is not None:
+            regret = costs - costs.diagonal()[:, None]
+            miss, alarm = regret[positive, 1 - positive], regret[1 - positive, positive]
+            if not (miss and alarm):
+                raise InputError(
+                    "cost: with two classes, each kind of mistake must cost more than the right answer."
+                )
+            threshold = float(alarm / (alarm + miss))
+        return cls(task.positive, 0.5 if threshold is None else threshold, costs)
+
+    @property
+    def cutoff(self) -> float | None:
+        """The threshold, where the rule has one."""
+        return None if self.positive is None else self.threshold
+
+    def sentence(self, classes: Sequence[str]) -> str:
+        """State how probabilities become a label."""
+        names = list(map(name_text, classes))
+        if self.positive is not None:
+            least = number_text(self.threshold)
+            return f"The model predicts {names[self.positive]} at a probability of {least} or more."
+        if self.costs is None:
+            return "The model predicts the likeliest class."
+        costs = [
+            f"{self.costs[actual, called]:g} for calling {names[actual]} {names[called]}"
+            for actual, called in np.argwhere(self.costs != 1 - np.eye(len(names)))
+        ]
+        return (
+            "The model predicts the class of least expected cost. A mistake costs "
+            f"{''.join(f'{cost}, ' for cost in costs)}{'or else ' * bool(costs)}1."
+        )
+
+    def decide(self, values: np.ndarray) -> Prediction:
+        """Label each row of probabilities. Regression needs no label."""
+        if values.shape[-1] == 1:
+            return Prediction(values)
+        if self.positive is not None:
+            called = values[..., self.positive] >= self.threshold
+            return Prediction(values, (called if self.positive else ~called).astype(np.intp))
+        if self.costs is None:
+            return Prediction(values, values.argmax(axis=-1))
+        return Prediction(values, np.einsum("...a,ap->...p", values, self.costs).argmin(axis=-1))
+
+    def check(self) -> None:
+        require(self.positive in (None, 0, 1) and 0 <= self.threshold <= 1, "bad decision rule")
+        if self.costs is not None:
+            require_array(self.costs, np.float64, (len(self.costs), len(self.costs)))
+            require(np.isfinite(self.costs).all(), "bad costs")

@@ -1,0 +1,101 @@
+"""Every figure for predictions that were made elsewhere, on one set of rows."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.prediction import Prediction
+from foldwise.core.task import Binary
+from foldwise.metrics.confusion_matrix import Confusion, confusion_of
+from foldwise.metrics.curves import roc, roc_test
+from foldwise.metrics.inference import Difference, Estimate, HeldOutFolds, adjusted
+from foldwise.metrics.reliability import Reliability, calibration
+from foldwise.metrics.scoring import METRICS, metrics_for
+from foldwise.metrics.thresholds import decision_curve, threshold_table
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    """One set of predictions, judged. What does not apply to its kind is None.
+
+    Attributes
+    ----------
+    estimates, undefined
+        By metric: the score with its 95% interval, and the reason for any that is NaN.
+    threshold
+        The score from which a row was called positive, for `confusion`.
+    """
+
+    name: str
+    prediction: Prediction = field(repr=False)
+    estimates: dict[str, Estimate]
+    undefined: dict[str, str]
+    confusion: Confusion | None = None
+    threshold: float | None = None
+    calibration: Reliability | None = None
+    thresholds: pd.DataFrame | None = None
+    decision_curve: pd.DataFrame | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures as plain values, leaving out what does not apply."""
+        parts = {
+            "metrics": {name: estimate.score for name, estimate in self.estimates.items()},
+            "intervals": {name: (estimate.low, estimate.high) for name, estimate in self.estimates.items()},
+            "undefined": self.undefined,
+            "threshold": self.threshold,
+            "confusion": self.confusion and self.confusion.to_dict(),
+            "calibration": self.calibration and asdict(self.calibration),
+            "thresholds": self.thresholds,
+            "decision_curve": self.decision_curve,
+        }
+        return {"name": self.name} | {key: part for key, part in parts.items() if part is not None}
+
+
+def judge(
+    name: str,
+    sample: HeldOutFolds,
+    prediction: Prediction,
+    reads: Collection[str],
+    costs: np.ndarray | None = None,
+) -> Scorecard:
+    """Apply the metrics that read what the prediction really has: ranks, probabilities, labels or numbers."""
+    truth, task = sample.truth, sample.truth.task
+    suited = [m for m in metrics_for(task, costs).values() if m.routine and m.reads in reads]
+    estimates = {metric.name: sample.measure(metric, [prediction]).estimate for metric in suited}
+    undefined = {metric.name: metric.undefined for metric in suited if np.isnan(estimates[metric.name].score)}
+    judgement = Scorecard(name, prediction, estimates, undefined)
+    if "labels" in reads:
+        judgement = replace(judgement, confusion=confusion_of(truth, prediction.point, task.classes))
+    if not isinstance(task, Binary) or "ranks" not in reads:
+        return judgement
+    hits, score = {"truth": truth.y == task.positive, "positive": True}, prediction.values[:, task.positive]
+    curve = roc(score=score, **hits)
+    if sample.groups is None and curve.standard_error > 0:  # else DeLong would claim certainty
+        estimates["auc"] = Estimate(curve.auc, *curve.auc_interval)
+    judgement = replace(judgement, thresholds=threshold_table(score=score, **hits))
+    if "probabilities" not in reads:
+        return judgement
+    reliability = replace(calibration(probability=score, **hits), positive=task.positive_label)
+    return replace(
+        judgement, calibration=reliability, decision_curve=decision_curve(probability=score, **hits)
+    )
+
+
+def compare_judged(
+    sample: HeldOutFolds, judgements: Sequence[Scorecard], metric: str
+) -> tuple[Difference, ...]:
+    """Test every pair of those that have the metric, and adjust the tests together."""
+    predictions = {one.name: one.prediction for one in judgements if metric in one.estimates}
+    if not isinstance(sample.truth.task, Binary) or sample.groups is not None:
+        # DeLong's test is for two classes and independent rows.
+        measures = {name: sample.measure(METRICS[metric], [one]) for name, one in predictions.items()}
+        return sample.differences(METRICS[metric], measures)
+    tests, k = [], sample.truth.task.positive
+    for (first, a), (second, b) in combinations(predictions.items(), 2):
+        test = roc_test(truth=sample.truth.y == k, score=a.values[:, k], other=b.values[:, k], positive=True)
+        tests.append(replace(test, first=first, second=second))
+    return adjusted(tests)

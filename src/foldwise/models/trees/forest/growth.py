@@ -1,0 +1,182 @@
+"""Prepare the rows of a forest, and grow its trees in batches."""
+
+from dataclasses import dataclass
+from math import ceil, log2, sqrt
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from foldwise.core.errors import InputError
+from foldwise.core.task import Outcome
+from foldwise.core.validation import check_whole
+from foldwise.models.trees.forest import kernels, splits
+from foldwise.models.trees.forest.bins import Binned
+from foldwise.models.trees.forest.levels import rank_levels
+from foldwise.models.trees.structure import Trees
+
+_BATCH_CELLS = 2**16  # rows times trees in one kernel call
+_MAX_MEAN_FREQUENCY = 4
+_WEIGHT_STEPS = 16  # other weights are rounded to this fraction of their mean, or finer
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of a forest, as `ForestClassifier` describes them."""
+
+    n_estimators: int = 500
+    max_features: Any = "sqrt"
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    max_depth: int | None = None
+    bootstrap: bool = True
+    max_samples: float | None = None
+    splitter: str = "best"
+
+    def __post_init__(self) -> None:
+        for name, least in {"n_estimators": 1, "min_samples_split": 2, "min_samples_leaf": 1}.items():
+            check_whole(name, getattr(self, name), least)
+        if self.max_depth is not None:
+            check_whole("max_depth", self.max_depth, 1)
+        if self.splitter not in ("best", "random"):
+            raise InputError(f"splitter must be 'best' or 'random'; got {self.splitter!r}.")
+        if self.max_samples is not None and not (self.bootstrap and _is_fraction(self.max_samples)):
+            raise InputError(
+                f"max_samples must lie in (0, 1], and needs bootstrap; got {self.max_samples!r}."
+            )
+
+    def n_features(self, n_columns: int) -> int:
+        """Return how many columns a split chooses among."""
+        wanted = self.max_features
+        if wanted in (None, "sqrt", "log2"):
+            return max(1, int({None: float, "sqrt": sqrt, "log2": log2}[wanted](max(n_columns, 1))))
+        if isinstance(wanted, Integral) and int(wanted) >= 1:
+            return int(wanted)
+        if _is_fraction(wanted):
+            return max(1, int(wanted * n_columns))
+        raise InputError(
+            f"max_features must be 'sqrt', 'log2', None, a count or a proportion; got {wanted!r}."
+        )
+
+
+def _is_fraction(value: Any) -> bool:
+    return isinstance(value, Real) and 0 < float(value) <= 1
+
+
+def _tickets(weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return whole-number weights, and how many of them make one row.
+
+    Small whole numbers are frequencies, as if the rows were repeated. Other weights are relative.
+    """
+    if weights.mean() <= _MAX_MEAN_FREQUENCY and not (weights % 1).any():
+        return weights.astype(np.int32), 1.0
+    steps = max(_WEIGHT_STEPS, 2**20 // len(weights))
+    tickets = np.maximum(np.rint(weights / weights.mean() * steps), 1).astype(np.int32)
+    return tickets, float(tickets.mean())
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some trees, with each one's bag, each node's weight in rows, and each column's fall in impurity."""
+
+    trees: Trees
+    bags: np.ndarray
+    weight: np.ndarray
+    gain: np.ndarray
+
+
+class Grower:
+    """Grows any batch of one forest, on any thread.
+
+    `x` and `outcome` hold the rows in an order of their own, so that the order given changes nothing.
+    Weights must be positive.
+    """
+
+    def __init__(self, x: Binned, outcome: Outcome, settings: Settings, seed: int) -> None:
+        columns, hashes = np.ascontiguousarray(x.codes.T), np.empty(len(x), dtype=np.uint64)
+        kernels.hash_rows(columns, outcome.y.astype(np.float64).view(np.uint64), hashes)
+        order = np.argsort(hashes)
+        self.x, self.outcome = Binned(columns.take(order, axis=1).T, x.widths), outcome.take(order)
+        self._settings = settings
+        self._seeds = np.random.SeedSequence(seed).generate_state(settings.n_estimators, np.uint64)
+        self._tickets, per_row = _tickets(self.outcome.row_weights)
+        self._draws = ceil((settings.max_samples or 1) * round(self._tickets.sum() / per_row))
+        weighted = settings.bootstrap and outcome.weights is not None
+        self._owners = np.repeat(np.arange(len(x), dtype=np.uint32), self._tickets if weighted else 0)
+        self._unit = 1.0 if settings.bootstrap else per_row
+        y, categories = self.outcome.y.astype(np.float64), np.flatnonzero(x.widths)
+        centre = (
+            0.0
+            if outcome.n_classes
+            else float(np.repeat(y / 2, self._tickets if per_row == 1 else 1).mean() * 2)
+        )
+        self._rows = kernels.Rows(
+            codes=np.ascontiguousarray(self.x.codes.T, dtype=np.uint8),
+            levels=np.ascontiguousarray(self.x.codes.T[categories]),
+            categories=categories,
+            table_start=np.where(x.widths, np.cumsum(x.widths, dtype=np.int64) - x.widths, -1),
+            y=y - centre,
+            centre=centre,
+            n_classes=max(outcome.n_classes, 2) if outcome.n_classes else 0,
+        )
+        size = max(1, min(_BATCH_CELLS // len(x), 64))
+        self.batches = [slice(first, first + size) for first in range(0, settings.n_estimators, size)]
+
+    def bags(self, batch: slice) -> np.ndarray:
+        """Return int32 (n_trees, n_rows): each row's weight in each tree."""
+        seeds = self._seeds[batch]
+        if not self._settings.bootstrap:
+            return np.tile(self._tickets, (len(seeds), 1))
+        bags = np.zeros((len(seeds), len(self.x)), dtype=np.int32)
+        kernels.draw_bags(seeds, self._owners, self._draws, bags)
+        return bags
+
+    def grow(self, batch: slice, every_node: bool = False) -> Batch:
+        """Grow one of `batches`. With `every_node`, inner nodes have outputs too."""
+        seeds, bags, settings, rows = self._seeds[batch], self.bags(batch), self._settings, self._rows
+        ranks = rank_levels(rows, self.x.widths, bags, int(seeds[0]))
+        if ranks.size:
+            rows = rows._replace(codes=rows.codes.copy())
+        controls = kernels.Controls(
+            settings.n_features(len(rows.codes)),
+            self.least_weight(settings.min_samples_split) if settings.min_samples_split > 2 else 2,
+            self.least_weight(settings.min_samples_leaf) if settings.min_samples_leaf > 1 else 1,
+            int(settings.max_depth or len(self.x)),
+            settings.splitter == "random",
+            every_node,
+        )
+        out = _buffers(len(seeds), 2 * int(np.count_nonzero(bags)), rows)
+        n, n_outputs = kernels.grow_trees(seeds, bags, ranks, rows, controls, *_scratch(rows), out)
+        names = ("feature", "threshold", "table", "child", "missing", "output")
+        trees = Trees(
+            widths=self.x.widths,
+            roots=out.roots,
+            tables=ranks.ravel(),
+            outputs=out.outputs[:n_outputs, : self.outcome.n_outputs].copy(),
+            **{name: getattr(out, name)[:n].copy() for name in names},
+        )
+        return Batch(trees, bags, out.weight[:n], out.gain / self._unit)
+
+    def least_weight(self, rows: int) -> int:
+        """Return the weight of a node that holds `rows` rows."""
+        return ceil(rows * self._unit)
+
+
+def _buffers(n_trees: int, n_nodes: int, rows: kernels.Rows) -> kernels.Nodes:
+    outputs = np.empty((n_nodes + rows.n_classes, rows.n_classes or 1))
+    outputs[: rows.n_classes] = np.eye(rows.n_classes, outputs.shape[1])
+    feature, table, child, output, weight = np.empty((5, n_nodes), dtype=np.int32)
+    roots, threshold, missing = np.empty(n_trees, np.int32), np.empty(n_nodes), np.empty(n_nodes, np.int16)
+    gain = np.zeros(len(rows.codes))
+    return kernels.Nodes(roots, feature, threshold, table, child, missing, output, outputs, weight, gain)
+
+
+def _scratch(rows: kernels.Rows) -> tuple[kernels.Scratch, splits.Buffers]:
+    (n_columns, n_rows), n_classes = rows.codes.shape, rows.n_classes
+    scratch = kernels.Scratch(
+        rows=np.empty((2, n_rows), dtype=np.uint32),
+        loads=np.empty((2, n_rows), dtype=np.int64),
+        stack=np.empty((n_rows + 1, 5), dtype=np.int64),
+        classes=np.empty(n_classes),
+    )
+    return scratch, splits.Buffers.of(n_rows, n_columns, n_classes)

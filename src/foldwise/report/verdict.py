@@ -1,0 +1,221 @@
+"""A study's conclusion in plain words."""
+
+from collections import Counter
+
+import numpy as np
+
+from foldwise.core.formatting import counted, joined, number, p_clause, quoted, span
+from foldwise.core.task import Classification
+from foldwise.metrics.scoring import Metric
+from foldwise.tuning.leaderboard import LeaderboardRow
+from foldwise.tuning.results import Results
+
+CALIBRATIONS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
+_NAMED_PICKS = 3
+
+
+def scored(row: LeaderboardRow, metric: Metric) -> str:
+    """Write a row's score, as in `AUC 0.910 (95% interval 0.861 to 0.955)`."""
+    if metric.name in row.undefined:
+        return f"no {metric.title}, because {row.undefined[metric.name]}"
+    score = row.metrics[metric.name]
+    return f"{metric.title} {number(score, score)} (95% interval {span(*row.intervals[metric.name], score)})"
+
+
+def _passed_over(results: Results) -> str | None:
+    """Name a learner that shows signal, if the options kept the procedure from picking the best."""
+    policy, ranking = results.policy, results.policy.signal_metric
+    top = results.tunings.get(results.leaderboard[0].learner)
+    if policy.select == "best" and results.metric is policy.find(None) and top and top.spec.selectable:
+        return None
+    for pair in results.paired(ranking.name):
+        ahead = pair.difference > 0
+        winner, loser = (pair.first, pair.second) if ahead else (pair.second, pair.first)
+        if pair.distinct and loser == results.baseline.learner:
+            return winner
+    return None
+
+
+def _ranking(results: Results) -> str:
+    best, metric = results.leaderboard[0], results.metric
+    if np.isnan(best.score):
+        return f"The learners cannot be ranked: they have {scored(best, metric)}."
+    text = f"The best learner is {best.learner}, with {scored(best, metric)}."
+    if not results.tied:
+        return f"{text} It is clearly ahead of the others." if results.differences else text
+    return (
+        f"{text} It cannot be told from {joined(results.tied)}. The simplest of these is {results.simplest}."
+    )
+
+
+def _no_signal(results: Results) -> str:
+    default = results.policy.find(None)
+    baseline = results.baseline.metrics[default.name]
+    return (
+        f"There is no evidence of signal for '{results.data.target.name}' in these columns. The whole "
+        f"procedure gets {scored(results.selected, default)}, which is not clearly better than the "
+        f"{number(baseline, baseline)} of a baseline that ignores them. Do not rely on the saved model "
+        f"({results.selected.learner}), or on the order of the leaderboard."
+    )
+
+
+def _picks(results: Results) -> str:
+    """Say what the procedure's score includes, and which learners its folds chose."""
+    if results.policy.select not in ("best", "simplest"):
+        return "which includes the tuning"
+    picks, folds = Counter(results.picks).most_common(), len(results.picks)
+    if len(picks) == 1:
+        return f"which tuned the learners and chose {picks[0][0]}" + " in every fold" * (folds > 1)
+    named = [f"{name} in {count}" for name, count in picks[:_NAMED_PICKS]]
+    if rest := sum(count for _, count in picks[_NAMED_PICKS:]):
+        named.append(f"{picks[-1][0] if len(picks) == _NAMED_PICKS + 1 else 'others'} in {rest}")
+    return f"which tuned the learners and chose {joined(named)} of its {folds} folds"
+
+
+def _saved(results: Results) -> str:
+    name = what = results.selected.learner
+    like = " like those studied" * results.failed_check
+    if results.blend:
+        parts = [f"{learner} ({weight:.0%})" for learner, weight in results.blend.final.weights.items()]
+        what = f"a blend of {joined(parts)}"
+    elif results.policy.select == "simplest":
+        what = f"{name}, the simplest within one standard error of the best"
+    return (
+        f"The {'selected' if results.outside else 'saved'} model is {what}. On new rows{like}, expect "
+        f"{scored(results.selected, results.metric)}. That is the score of the whole procedure, "
+        f"{_picks(results)}."
+    )
+
+
+def _withheld(results: Results) -> str:
+    """Say what it costs to pass over a top row that holds training rows."""
+    top, metric = results.leaderboard[0], results.metric
+    tuned, saved = results.tunings.get(top.learner), results.row(results.selected.learner)
+    if tuned is None or tuned.spec.selectable or np.isnan(top.score):
+        return ""
+    lead = abs(top.score - saved.score)
+    return (
+        f"{top.learner} leads {saved.learner} by {lead:.2g} in {metric.title}, but its model holds training "
+        f"rows. To have it all the same, use --select {top.learner}."
+    )
+
+
+def no_model_file(results: Results) -> str:
+    """Say why the selected model cannot be saved, if it cannot."""
+    if not results.outside:
+        return ""
+    return (
+        f"There is no model file, because {quoted(results.outside)} is an outside estimator, which could "
+        "only be stored as code. In Python, study.model predicts. To get a file, select a built-in learner."
+    )
+
+
+def _against_baseline(results: Results) -> str:
+    gain, baseline = results.gain, results.baseline
+    signal = f"The procedure shows signal, with {scored(results.selected, results.policy.signal_metric)}"
+    if np.isnan(gain.difference):
+        return f"{signal}."
+    against = f"the baseline's {number(baseline.score, baseline.score)} ({p_clause(gain.p_value)})"
+    if results.beats_baseline:
+        return f"It beats {against}."
+    return f"{signal}, but its {results.metric.title} does not clearly beat {against}."
+
+
+def _accuracy(results: Results) -> str:
+    row, policy = results.selected, results.policy
+    accuracy = scored(row, policy.find("accuracy"))
+    rate = f"the no-information rate of {number(row.no_information_rate)} ({p_clause(row.accuracy_p_value)})"
+    if row.accuracy_p_value < 0.05:
+        return f"The procedure's {accuracy} is above {rate}."
+    text = f"The procedure ranks rows better than chance, yet its {accuracy} does not beat {rate}."
+    if policy.youden or policy.decision.costs is not None or policy.decision.threshold != 0.5:
+        return f"{text} Its labels are not chosen for accuracy."
+    if results.failed_check:
+        return text
+    return f"{text} Use its probabilities, or give the cost of each kind of mistake."
+
+
+def decision_rule(results: Results) -> str:
+    """Say how the saved model's probabilities become labels, unless it just takes the likeliest."""
+    decision, stated = (
+        results.decision(results.selected.learner),
+        results.problem.options.threshold is not None,
+    )
+    if decision.cutoff is None:
+        return "The model predicts the class with the least expected cost." * (decision.costs is not None)
+    source = ", as the costs imply" * (decision.costs is not None and not stated)
+    return (
+        f"The model predicts '{results.task.positive_label}', the positive class, at a probability of "
+        f"{decision.cutoff:.3g} or more{', by the Youden index' if results.policy.youden else source}."
+    )
+
+
+def _decisions(results: Results) -> str:
+    name, policy = results.selected.learner, results.policy
+    decision, sentences = results.decision(name), []
+    if name in results.tunings and (
+        method := CALIBRATIONS.get(results.tunings[name].final.calibration.method)
+    ):
+        sentences.append(f"The probabilities of {name} are calibrated by {method}.")
+    sentences.append(decision_rule(results))
+    if decision.costs is not None and policy.metric_name != "cost":
+        baseline = number(results.baseline.metrics["cost"])
+        sentences.append(
+            f"Under the procedure a row has {scored(results.selected, policy.find('cost'))}; the "
+            f"baseline's is {baseline}."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def _final_check(results: Results) -> str:
+    if (check := results.final_check) is None:
+        return ""
+    expected, metric, name = results.selected, results.metric, results.selected.learner
+    rows = counted(check.rows, "row")
+    found = f"on {rows} that took part in nothing else, {name} has {scored(check.selected, metric)}."
+    if check.failures:
+        return " ".join([f"The model failed its final check: {found}", *check.failures])
+    better = check.selected.low > expected.high if metric.sign > 0 else check.selected.high < expected.low
+    return (
+        f"In the final check, {found}"
+        + " That is clearly better than expected: those rows may differ in kind." * bool(better)
+    )
+
+
+def _outliers(results: Results) -> str:
+    if results.without_outliers is None:
+        return ""
+    rows = [f"{row:,}" for row in results.data.outliers]
+    where, those = (f"rows {joined(rows)}", "those rows") if len(rows) > 1 else (f"row {rows[0]}", "that row")
+    return (
+        f"'{results.data.target.name}' is far outside its other values in {where}. Without {those}, the "
+        f"whole procedure gets {scored(results.without_outliers, results.metric)}."
+    )
+
+
+def verdict(results: Results) -> list[str]:
+    """Return the verdict, one short paragraph an item. The first is the headline."""
+    if len(results.tunings) == 1:
+        paragraphs = [f"Only the baseline ran, and it has {scored(results.selected, results.metric)}."]
+    elif results.signal:
+        paragraphs = [
+            _ranking(results),
+            f"{_saved(results)} {_against_baseline(results)}",
+            _withheld(results),
+        ]
+        paragraphs += (
+            [_accuracy(results), _decisions(results)] if isinstance(results.task, Classification) else []
+        )
+    elif other := _passed_over(results):
+        chance = f"There is no evidence that it does better than chance, although {other} does."
+        paragraphs = [_ranking(results), f"{_saved(results)} {chance}", _withheld(results)]
+    else:
+        paragraphs = [_no_signal(results)]
+    paragraphs.insert(0 if results.failed_check else len(paragraphs), _final_check(results))
+    paragraphs += [
+        no_model_file(results),
+        results.data.audit.scope,
+        _outliers(results),
+        *results.data.audit.summary,
+    ]
+    return [text for text in paragraphs if text]

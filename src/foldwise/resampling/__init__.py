@@ -1,1 +1,0 @@
-"""The plan of fits, running it, selection and inference: plain results out."""

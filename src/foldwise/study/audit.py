@@ -1,0 +1,105 @@
+"""`audit`: the leakage audit alone."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from foldwise.checks.findings import Finding
+from foldwise.core.formatting import counted
+from foldwise.core.options import Options
+from foldwise.study.prepare import examine
+from foldwise.study.quick_fit import add_claims
+from foldwise.tuning.results import Dataset
+
+
+def finding_lines(findings: Iterable[Finding]) -> list[str]:
+    """Write each finding on a line: what was done, its code, its message, and how to undo it."""
+    return [
+        f"{f.action.capitalize()} [{f.code}]: {f.message}" + (f" To undo: {f.undo}" if f.undo else "")
+        for f in findings
+    ]
+
+
+class AuditReport:
+    """A finished audit. Printing it gives the findings, and the checks that passed or did not apply."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What the audit found, and did."""
+        return list(self._dataset.audit.findings)
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Each column's kind if it is a feature, else `excluded`, `group` or `time`."""
+        return dict(self._dataset.audit.roles)
+
+    @property
+    def passed(self) -> list[str]:
+        """The checks that found nothing."""
+        return list(self._dataset.audit.passed)
+
+    @property
+    def inapplicable(self) -> dict[str, str]:
+        """The checks that could not run, each with the reason."""
+        return dict(self._dataset.audit.inapplicable)
+
+    @property
+    def not_found(self) -> dict[str, str]:
+        """The checks that found nothing but cannot see every case, each with what to do about that."""
+        return dict(self._dataset.audit.not_found)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the audit as JSON values, under the names that `results.json` uses."""
+        data, task = self._dataset, self._dataset.target.task
+        return {
+            "format": 1,
+            "task": task.name,
+            "target": task.target,
+            "positive": task.positive_label,
+            "rows": len(data.rows),
+            "test_rows": 0 if data.test is None else len(data.test.rows),
+            "columns": self.columns,
+            "findings": [asdict(finding) for finding in self.findings],
+            "passed": self.passed,
+            "inapplicable": self.inapplicable,
+            "not_found": self.not_found,
+            "claims": dict(data.audit.claims),
+            "scope": data.audit.scope or None,
+            "summary": list(data.audit.summary),
+            "notes": list(data.notes),
+        }
+
+    def __repr__(self) -> str:
+        data = self._dataset
+        roles = ", ".join(f"{count:,} {role}" for role, count in Counter(self.columns.values()).items())
+        heading = (
+            f"Audit of {counted(len(data.rows), 'row')} for '{data.target.name}' ({data.target.task.name})."
+        )
+        paragraphs = [
+            [heading, f"Columns: {roles}.", *data.notes],
+            finding_lines(self.findings) or ["The audit found nothing."],
+            [*filter(None, [data.audit.scope]), *data.audit.summary],
+            [f"{title}: {advice}." for title, advice in self.not_found.items()],
+            [f"Passed: {'; '.join(title.lower() for title in self.passed)}."],
+            [f"Not checked: {title.lower()} ({reason})." for title, reason in self.inapplicable.items()],
+        ]
+        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def audit(data: Any, target: str, **options: Any) -> AuditReport:
+    """Check a table for leakage, and say what `compare` would do about it.
+
+    Parameters
+    ----------
+    data : path, or pandas or polars frame
+    target : str
+        The column to predict.
+    **options
+        Those of `foldwise audit --help`, under the same names.
+    """
+    stated = Options.of(options)
+    return AuditReport(add_claims(examine(data, target, stated), stated))

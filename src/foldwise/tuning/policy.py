@@ -1,0 +1,119 @@
+"""How the user wants choices made: the metric, the threshold or costs, and which learner to keep."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.core.options import Options
+from foldwise.core.prediction import Calibration, Decision
+from foldwise.core.task import Binary, Outcome, Task
+from foldwise.features.pipelines import Candidate
+from foldwise.learners.learner import Learner
+from foldwise.metrics.costs import task_costs
+from foldwise.metrics.scoring import Metric, find_metric, metrics_for
+from foldwise.metrics.thresholds import read_threshold, youden_threshold
+
+_TEMPERINGS = (1.0, 0.4, 0.1, 0.02)  # factors on the log scores, of which a calibration would find the best
+
+
+@dataclass(frozen=True, eq=False)
+class SelectionPolicy:
+    """The options that concern selection, checked. With `youden`, each choice finds its own threshold."""
+
+    metric_name: str
+    task: Task
+    decision: Decision
+    youden: bool = False
+    select: str = "best"
+
+    @classmethod
+    def of(cls, task: Task, options: Options) -> SelectionPolicy:
+        """Read and check the options. A stated threshold overrides the one that costs imply."""
+        costs, threshold, youden = task_costs(options.cost, task), None, False
+        if options.threshold is not None:
+            task.require(Binary, "threshold")
+            youden = (threshold := read_threshold(options.threshold)) is None
+        decision = Decision.of(task, costs, 0.5 if youden else threshold)
+        return cls(find_metric(options.metric, task, costs).name, task, decision, youden, options.select)
+
+    @cached_property
+    def _suited(self) -> dict[str, Metric]:
+        return metrics_for(self.task, self.decision.costs, self.decision.threshold)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out the metrics, whose closures cannot be pickled. A worker makes them again."""
+        return {name: value for name, value in vars(self).items() if name != "_suited"}
+
+    def find(self, name: str | None) -> Metric:
+        """Return any metric that suits the task, or its default, under these costs and this threshold."""
+        if name in self._suited:
+            return self._suited[name]
+        return find_metric(name, self.task, self.decision.costs, self.decision.threshold)
+
+    @property
+    def metric(self) -> Metric:
+        """The metric that the study ranks by."""
+        return self.find(self.metric_name)
+
+    @property
+    def tie_breaker(self) -> Metric:
+        """A smooth loss, which tells apart what the metric cannot."""
+        return self.find(self.task.loss)
+
+    @property
+    def signal_metric(self) -> Metric:
+        """How well the rows are ranked: the plainest sign of signal, on which noise cannot gain."""
+        return self.find(self.task.rank_metric)
+
+    @property
+    def reported(self) -> dict[str, Metric]:
+        """The metrics that every leaderboard row gives."""
+        return {name: m for name, m in self._suited.items() if m.routine or name == self.metric_name}
+
+    @property
+    def takes_likeliest(self) -> bool:
+        """Whether a label is simply the likeliest class, with no threshold or cost to move it."""
+        return self.decision.costs is None and self.decision.threshold == 0.5 and not self.youden
+
+    def calibrations(self, learner: Learner, candidate: Candidate) -> list[str]:
+        """Name those that a candidate may get. A threshold or a cost needs true probabilities."""
+        methods = () if learner.verbatim and self.takes_likeliest else learner.calibrations(candidate)
+        return [method for method in methods if method in self.task.calibrations]
+
+    def criterion(self, learner: Learner) -> Metric:
+        """Return the metric that picks a learner's candidate.
+
+        Candidates are judged before calibration and before any threshold is found. Where that would
+        make the metric meaningless, their ranking of the rows is judged instead.
+        """
+        metric = self.find(learner.criterion(self.metric))
+        premature = {
+            "probabilities": not learner.probabilistic,
+            "labels": self.youden or not (learner.probabilistic or self.takes_likeliest),
+        }
+        return self.find("auc") if premature.get(metric.reads) else metric
+
+    def blind_to_scale(self, learner: Learner) -> bool:
+        """Say whether a learner's criterion cannot see that a candidate flattens its probabilities."""
+        return learner.probabilistic and self.criterion(learner).reads == "ranks"
+
+    def merits(self, learner: Learner, truth: Outcome, scores: np.ndarray) -> np.ndarray:
+        """Return (n_candidates, 2), higher being better: the learner's criterion, and a tie-breaker."""
+        scales = _TEMPERINGS if learner.overconfident else (1.0,)
+        return np.max([self._merits(learner, truth, scale * scores) for scale in scales], axis=0)
+
+    def _merits(self, learner: Learner, truth: Outcome, scores: np.ndarray) -> np.ndarray:
+        prediction = self.decision.decide(Calibration().apply(scores))
+        metrics = self.criterion(learner), self.tie_breaker
+        merits = np.stack([metric.sign * metric.score(truth, prediction) for metric in metrics], axis=1)
+        merits[np.isnan(merits[:, 1])] = np.nan  # a failed candidate has labels, but they mean nothing
+        return merits
+
+    def decision_for(self, truth: Outcome, values: np.ndarray) -> Decision:
+        """Return the decision rule, given calibrated predictions of rows that were held out."""
+        if not self.youden:
+            return self.decision
+        positive = self.decision.positive
+        best = youden_threshold(truth.y == positive, values[:, positive])
+        return self.decision if best is None else replace(self.decision, threshold=best)

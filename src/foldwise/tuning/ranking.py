@@ -1,0 +1,148 @@
+"""Score the tuned learners on the outer folds, and score the choice among them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from foldwise.core.errors import FoldwiseError, InputError
+from foldwise.core.formatting import counted
+from foldwise.core.options import Options
+from foldwise.core.prediction import Prediction
+from foldwise.core.progress import Progress
+from foldwise.core.task import Outcome
+from foldwise.core.threads import serial_blas
+from foldwise.features.pipelines import Problem
+from foldwise.learners.specs import learner_specs
+from foldwise.metrics.inference import Difference, HeldOutFolds
+from foldwise.metrics.scoring import Metric
+from foldwise.splits.design import Design
+from foldwise.tuning.blending import blend
+from foldwise.tuning.execute import tune_learners
+from foldwise.tuning.leaderboard import LeaderboardRow, leaderboard_row
+from foldwise.tuning.plan import plan_fits
+from foldwise.tuning.policy import SelectionPolicy
+from foldwise.tuning.results import Dataset, Results
+from foldwise.tuning.selection import TuningResult, pick, sample_of
+
+
+def resample(data: Dataset, design: Design, options: Options, progress: Progress) -> Results:
+    """Run the whole protocol on given folds."""
+    policy, plan = SelectionPolicy.of(data.target.task, options), plan_fits(design)
+    problem = Problem(len(data.table), data.table.columns, data.outcome.task, len(plan.fits), options)
+    specs, skipped = learner_specs(problem)
+    _require_scorable(data.outcome, design, policy)
+    tunings, failed = tune_learners(data.table, data.outcome, design, plan, specs, problem, policy, progress)
+    if failed and (len(tunings) <= 1 or specs[0].learner.name in failed or policy.select in failed):
+        reasons = " ".join(f"{name}: {reason.rstrip('.')}." for name, reason in failed.items())
+        headline = "No learner could run." if len(tunings) <= 1 else "A learner that the study needs failed."
+        raise FoldwiseError(f"{headline} {reasons}")
+    progress.stage("Scoring and comparing")
+    with serial_blas:
+        return rank(data, problem, design, policy, tunings, skipped | failed)
+
+
+def _require_scorable(outcome: Outcome, design: Design, policy: SelectionPolicy) -> None:
+    """Refuse folds on which even perfect predictions would have no score."""
+    metric = policy.find(None)
+    for nest in design.nests:
+        held_out = outcome.take(nest.outer.test)
+        if not np.isnan(metric.score(held_out, policy.decision.decide(held_out.targets()))):
+            return
+    raise InputError(
+        f"No fold can be scored, because in each one {metric.undefined}. The target seems to change only "
+        "between groups or periods that are too large. Use fewer folds, or another group or time column."
+    )
+
+
+def against_baseline(
+    sample: HeldOutFolds, policy: SelectionPolicy, own: Sequence[Prediction], baseline: Sequence[Prediction]
+) -> tuple[Difference, bool, bool]:
+    """Return the gain by the study's metric, whether there is signal, and whether the baseline is beaten.
+
+    Noise can gain on F1, say, just by calling some rows positive. So to beat the baseline takes signal
+    too: a gain by AUC, or for regression by rank correlation or RMSE. Where the baseline alone has no score,
+    as by MCC, signal is enough.
+    """
+    signs, gains, better = (policy.signal_metric, policy.find(None)), {}, {}
+    for metric in dict.fromkeys((*signs, policy.metric)):
+        measures = {"selected": sample.measure(metric, own), "baseline": sample.measure(metric, baseline)}
+        gain = gains[metric] = sample.difference(metric, measures, "selected", "baseline")
+        unopposed = [np.isnan(measure.estimate.score) for measure in measures.values()] == [False, True]
+        better[metric] = unopposed or (gain.distinct and metric.sign * gain.difference > 0)
+    signal = any(better[metric] for metric in signs)
+    return gains[policy.metric], signal, signal and better[policy.metric]
+
+
+def rank(
+    data: Dataset,
+    problem: Problem,
+    design: Design,
+    policy: SelectionPolicy,
+    tunings: dict[str, TuningResult],
+    skipped: dict[str, str],
+) -> Results:
+    """Make the leaderboard, and pick a learner in each outer fold and one to save. The baseline is first.
+
+    Both picks go by one rule, on scores from folds that did not choose the learner's candidate: inner
+    folds for an outer fold's pick, and the leaderboard for the saved model's.
+    """
+    metric = policy.metric
+    sample = sample_of([nest.outer for nest in design.nests], data.outcome, design.groups, design.repeats)
+    own = {name: tuned for name, tuned in tunings.items() if tuned.spec.selectable}
+    predictions = {name: tuned.predictions for name, tuned in tunings.items()}
+    blended = blend(own, design, data.outcome, policy) if policy.select == "blend" else None
+    if blended:
+        predictions["blend"] = blended.predictions
+    rows = {name: leaderboard_row(name, folds, sample, policy) for name, folds in predictions.items()}
+    leaderboard = tuple(sorted(rows.values(), key=lambda row: row.inner(policy).rank(metric)))
+
+    picks = tuple(
+        pick({name: tuned.choices[i].inner for name, tuned in own.items()}, policy)
+        for i in range(len(design.nests))
+    )
+    picked = [predictions[name][i] for i, name in enumerate(picks)]
+    saved = pick({name: rows[name].inner(policy) for name in own}, policy)
+    selected = leaderboard_row(saved, picked, sample, policy, intervals=policy.reported)
+
+    gain, signal, beats = against_baseline(sample, policy, picked, predictions[next(iter(tunings))])
+    return Results(
+        data=data,
+        problem=problem,
+        design=design,
+        tunings=tunings,
+        leaderboard=leaderboard,
+        selected=selected,
+        beats_baseline=beats,
+        skipped=skipped,
+        notes=(*design.notes, *_fold_notes(selected, metric), *_learner_notes(tunings, problem)),
+        policy=policy,
+        sample=sample,
+        picks=picks,
+        gain=gain,
+        signal=signal,
+        differences=sample.differences(metric, {row.learner: row.measure for row in leaderboard}),
+        blend=blended,
+    )
+
+
+def _fold_notes(selected: LeaderboardRow, metric: Metric) -> list[str]:
+    unscored = np.isnan(selected.measure.scores)
+    if not unscored.any():
+        return []
+    folds = f"{unscored.sum()} of {counted(len(unscored), 'fold')}"
+    return [f"The {metric.title} is not available in {folds}, where {metric.undefined}."]
+
+
+def _learner_notes(tunings: Mapping[str, TuningResult], problem: Problem) -> list[str]:
+    notes = []
+    for name, tuned in tunings.items():
+        learner, candidates = tuned.spec.learner, tuned.spec.candidates
+        notes += learner.remarks(candidates[tuned.final.candidate], candidates)
+        if (limit := learner.row_limit(problem)) and limit < problem.rows:
+            notes.append(f"To bound its cost, {name} trains on a random sample of at most {limit:,} rows.")
+        if tuned.failures:
+            fraction = f"{len(tuned.failures)} of the {len(candidates)} settings of {name}"
+            notes.append(
+                f"{fraction} failed in some fold: {next(iter(tuned.failures.values())).rstrip('.')}."
+            )
+    return notes

@@ -1,0 +1,72 @@
+"""Fit tuned learners on all rows, or again on one outer fold."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.formatting import quoted
+from foldwise.core.threads import Memo, serial_blas, thread_count
+from foldwise.learners.fitting import Training
+from foldwise.learners.model import Member, Model
+from foldwise.tuning.results import Results
+
+
+def _member(results: Results, name: str, nest: int | None) -> Member:
+    data, problem, tuned = results.data, results.problem, results.tunings[name]
+    rows = np.arange(len(data.table)) if nest is None else results.design.nests[nest].outer.train
+    learner, choice = tuned.spec.learner, tuned.choice(nest)
+    candidate, jobs = tuned.spec.candidates[choice.candidate], thread_count(problem.options.jobs)
+    with serial_blas:
+        training = Training.of(data.table, data.outcome, rows, None, problem, learner.row_limit(problem))
+        try:
+            fitted = training.fit(learner, candidate, jobs, independent=results.design.groups is None)
+        except (ArithmeticError, RuntimeError, ValueError) as error:
+            raise FoldwiseError(f"{name} could not be fitted on {len(rows):,} rows: {error}") from error
+    return Member(fitted, choice.calibration)
+
+
+def _model(results: Results, name: str, nest: int | None, fitted: Memo) -> Model:
+    members = tuple(
+        replace(fitted.get(learner, partial(_member, results, learner, nest)), weight=weight)
+        for learner, weight in results.weights(name, nest).items()
+    )
+    data = results.data
+    return Model(name, data.schema, data.target, members, results.decision(name, nest), data.ranges)
+
+
+def refit(results: Results, name: str, nest: int | None = None) -> Model:
+    """Fit a leaderboard row as it was tuned: on all rows, or on the training rows of outer fold `nest`.
+
+    The latter gives that fold's stored prediction. `results.picks[nest]` names the procedure's own pick.
+    """
+    return _model(results, name, nest, Memo())
+
+
+class Models(Mapping[str, Model]):
+    """Every row of a leaderboard, fitted on all rows on first use. A blend shares its members' fits."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._names = [*results.tunings, *["blend"] * bool(results.blend)]
+        self._members, self._models = Memo(), Memo()
+
+    def __getitem__(self, name: str) -> Model:
+        if name not in self._names:
+            reason = self._results.skipped.get(name, "it was not in the study")
+            raise KeyError(f"There is no model '{name}': {reason}. There are {quoted(self._names, 30)}.")
+        return self._models.get(name, partial(_model, self._results, name, None, self._members))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"Models({quoted(self._names, 30)})"
