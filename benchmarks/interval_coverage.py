@@ -16,11 +16,10 @@ from scipy.signal import lfilter
 
 from foldwise.core.options import Options
 from foldwise.core.prediction import Calibration, Prediction
-from foldwise.core.task import Outcome
-from foldwise.schema.target import Target
+from foldwise.core.task import Outcome, Task
 from foldwise.splits.design import Design, OuterFold, Split, draw_design
 from foldwise.tuning.plan import plan_fits
-from foldwise.tuning.policy import Rules
+from foldwise.tuning.policy import SelectionPolicy
 from foldwise.tuning.ranking import against_baseline
 from foldwise.tuning.selection import best_candidate, sample_of
 
@@ -85,7 +84,7 @@ def draw(setting, signal, rng):
     if setting.positives is None:
         return x, Outcome(latent + signal * x @ EFFECTS), groups
     y = (latent > np.quantile(latent, 1 - setting.positives)).astype(np.int64)
-    return x + signal * np.outer(y, EFFECTS), Outcome(y, 2), groups
+    return x + signal * np.outer(y, EFFECTS), Outcome(y, Task.of(2)), groups
 
 
 def fit(x, y, n_classes):
@@ -102,13 +101,13 @@ def fit(x, y, n_classes):
     return weights, start - weights @ centres
 
 
-def predict(model, x, rules, candidates=slice(None)):
+def predict(model, x, policy, candidates=slice(None)):
     """Return the prediction of some candidates, or of one."""
     weights, intercepts = model
     scores = (weights[candidates] @ x.T + intercepts[candidates, None])[..., None]
-    if rules.n_classes:
+    if policy.task.n_classes:
         scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
-    return rules.decision.decide(Calibration().apply(scores))
+    return policy.decision.decide(Calibration().apply(scores))
 
 
 def design_for(setting, outcome, groups, seed):
@@ -121,14 +120,16 @@ def design_for(setting, outcome, groups, seed):
     return draw_design(outcome, groups, times, None, setting.repeats, seed)
 
 
-def study(setting, signal, rules, population, seed):
+def study(setting, signal, policy, population, seed):
     """Run one nested study, and check what it claims against the saved model's score on a population."""
     x, outcome, groups = draw(setting, signal, np.random.default_rng([seed, int(signal > 0)]))
-    design, metric = design_for(setting, outcome, groups, seed), rules.metric
+    design, metric = design_for(setting, outcome, groups, seed), policy.metric
     plan = plan_fits(design)
-    models = [fit(x[one.train], outcome.y[one.train], rules.n_classes) for one in plan.fits]
-    predictions = {split: predict(models[at[0]], x[split.test], rules) for split, at in plan.places.items()}
-    merits = {split: metric.sign * metric.score(outcome.y[split.test], p) for split, p in predictions.items()}
+    models = [fit(x[one.train], outcome.y[one.train], policy.task.n_classes) for one in plan.fits]
+    predictions = {split: predict(models[at[0]], x[split.test], policy) for split, at in plan.places.items()}
+    merits = {
+        split: metric.sign * metric.score(outcome.take(split.test), p) for split, p in predictions.items()
+    }
 
     def choose(splits, candidates):
         table = np.array([merits[split][candidates] for split in splits])
@@ -136,34 +137,35 @@ def study(setting, signal, rules, population, seed):
 
     def outer(candidates):
         folds = [(predictions[nest.outer], choose(nest.inner, candidates)) for nest in design.nests]
-        return [
-            Prediction(p.values[c], None if p.labels is None else p.labels[c], p.positive) for p, c in folds
-        ]
+        return [Prediction(p.values[c], None if p.labels is None else p.labels[c]) for p, c in folds]
 
     every = np.arange(1, len(USES))
     sample = sample_of([nest.outer for nest in design.nests], outcome, groups, design.repeats)
     selected = outer(every)
     estimate = sample.measure(metric, selected).estimate
-    saved = predict(fit(x, outcome.y, rules.n_classes), population[0], rules, choose(design.final, every))
+    saved = predict(
+        fit(x, outcome.y, policy.task.n_classes), population[0], policy, choose(design.final, every)
+    )
     rivals = {name: sample.measure(metric, outer(every[columns])) for name, columns in LEARNERS.items()}
     return {
-        "covered": estimate.low <= metric.score(population[1].y, saved) <= estimate.high,
+        "covered": estimate.low <= metric.score(population[1], saved) <= estimate.high,
         "width": estimate.high - estimate.low,
-        "beats": against_baseline(sample, rules, selected, outer([0]))[2],
+        "beats": against_baseline(sample, policy, selected, outer([0]))[2],
         "different": sample.difference(metric, rivals, "a", "b").distinct,
     }
 
 
 def simulate(setting, runs):
     """Return a row of the table. The test of two equal learners is taken with no adjustment."""
-    target = Target("y") if setting.positives is None else Target("y", ("0", "1"), 1)
-    rules = Rules.of(target, Options(metric=setting.metric))
+    policy = SelectionPolicy.of(
+        Task.of(0 if setting.positives is None else 2), Options(metric=setting.metric)
+    )
     row = {"setting": setting.name}
     for case, signal, claim in (("noise", 0.0, "false claims"), ("signal", setting.signal, "power")):
         population = draw(
             Setting("", POPULATION, positives=setting.positives), signal, np.random.default_rng(runs)
         )
-        results = [study(setting, signal, rules, population, seed) for seed in range(runs)]
+        results = [study(setting, signal, policy, population, seed) for seed in range(runs)]
         mean = {key: np.nanmean([result[key] for result in results]) for key in results[0]}
         row[f"{case}: coverage"] = f"{mean['covered']:.1%}"
         row[f"{case}: width"] = f"{mean['width']:.3f}"

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 import foldwise
 from foldwise.core.options import Options
 from foldwise.core.table import Column
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.features.pipelines import Problem
 from foldwise.learners.catalogue import catalogue
 from foldwise.learners.fitting import Training
@@ -36,7 +36,7 @@ def log_loss(scores, y):
 
 def tune(frame, y, folds, problem, entrant):
     """Go from the strings to the tuned model as a study does, without its nesting."""
-    table, outcome = type_frame(frame, OPTIONS)[1], Outcome(y, problem.task.n_classes)
+    table, outcome = type_frame(frame, OPTIONS)[1], Outcome(y, problem.task)
     losses = np.zeros(len(entrant.candidates))
     for train, test in folds:
         training = Training.of(table, outcome, train, table.take(test), problem, None)
@@ -61,7 +61,7 @@ def measure(name, rows):
     frame, y = table[TEXTS[name]].to_frame("text"), table[target].factorize()[0]
     folds = list(StratifiedKFold(5).split(frame, y))
     problem, learner = (
-        Problem(len(y), (Column("text", "text"),), y.max() + 1, 6, OPTIONS),
+        Problem(len(y), (Column("text", "text"),), Task.of(int(y.max()) + 1), 6, OPTIONS),
         catalogue()["bayes"],
     )
     entrant = LearnerSpec(learner, tuple(learner.candidates(problem)))

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from foldwise.core.options import Options
-from foldwise.features.pipelines import Problem
+from foldwise.core.task import Task
 from foldwise.learners.catalogue import catalogue
 
 TASKS = {"binary": 2, "many": 3, "regression": 0}
@@ -32,8 +31,7 @@ def mixed_frame(task="binary", rows=150, seed=0, blanks=0.05):
 
 def learner_names(task):
     """The built-in learners that can run on a task."""
-    problem = Problem(150, (), TASKS[task], 16, Options())
-    return [name for name, learner in catalogue().items() if problem.task.n_classes or learner.regression]
+    return [name for name, learner in catalogue().items() if isinstance(Task.of(TASKS[task]), learner.task)]
 
 
 EVERY_LEARNER_AND_TASK = [(name, task) for task in TASKS for name in learner_names(task)]

@@ -80,7 +80,7 @@ import json, sys
 import foldwise
 
 models = map(foldwise.load, sys.argv[2:])
-print(json.dumps([(m.target.task, m.apply(m.encode(sys.argv[1])).values.tolist()) for m in models]))
+print(json.dumps([(m.target.task.name, m.apply(m.encode(sys.argv[1])).values.tolist()) for m in models]))
 """
 
 
@@ -92,5 +92,5 @@ def test_a_new_process_gives_the_same_numbers_and_task(tmp_path):
         model.save(path)
     found = json.loads(finished(python(LOAD_ALL, tmp_path / "new.csv", *models)))
     for (task, values), model in zip(found, models.values(), strict=True):
-        assert task == model.target.task
+        assert task == model.target.task.name
         assert_allclose(values, outputs(model, NEW), rtol=1e-12)

@@ -34,12 +34,12 @@ def test_a_vector_past_the_end_is_caught_under_bounds_checks():
 
 
 def test_editing_one_kernel_file_renews_its_folders_cache(tmp_path):
-    (tmp_path / "caller.py").write_text("@kernel\ndef caller(): ...")
+    (tmp_path / "caller.py").write_text("import kernel\ndef caller(): ...")
     stamps = []
     for name, text in [
-        ("callee", "@kernel\ndef f(): 1"),
+        ("callee", "import kernel\ndef f(): 1"),
         ("other", "x = 1"),
-        ("callee", "@kernel\ndef f(): 2"),
+        ("callee", "import kernel\ndef f(): 2"),
     ]:
         (tmp_path / f"{name}.py").write_text(text)
         stamps.append(jit._stamp.__wrapped__(tmp_path))

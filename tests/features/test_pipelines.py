@@ -19,7 +19,7 @@ import foldwise
 from foldwise.core.errors import InputError
 from foldwise.core.options import Options
 from foldwise.core.table import Column, Table
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.features import pipelines
 from foldwise.features.association import column_evidence, term_evidence
 from foldwise.features.dense import Encode, Encoded
@@ -44,9 +44,11 @@ def noted_frame(rows=120, seed=0):
 def features(chain, frame, candidate=None, train=90, **options):
     options = Options(text=[name for name in ("notes", "title") if name in frame], **options)
     table = type_frame(frame.drop(columns="y"), options)[1]
-    outcome = Outcome((frame.y == "ill").to_numpy(np.int64)[:train], 2)
+    outcome = Outcome((frame.y == "ill").to_numpy(np.int64)[:train], Task.of(2))
     fold = Fold(table.take(np.arange(train)), outcome, table.take(np.arange(train, len(frame))))
-    made = fold.features(chain(pipelines.Problem(120, table.columns, 2, 16, options), candidate or {}))
+    made = fold.features(
+        chain(pipelines.Problem(120, table.columns, Task.of(2), 16, options), candidate or {})
+    )
     columns = table.columns
     for step in made.steps:
         columns = step.columns(columns)
@@ -55,7 +57,7 @@ def features(chain, frame, candidate=None, train=90, **options):
 
 def saved_and_loaded(step):
     stored = []
-    return unpack(json.loads(json.dumps(pack(step, [], stored))), stored.__getitem__)
+    return unpack(json.loads(json.dumps(pack(step, stored))), stored.__getitem__)
 
 
 def cells(x):
@@ -96,7 +98,7 @@ def test_saved_steps_treat_texts_that_are_read_afresh_alike(chain, options):
     made, _ = features(chain, frame, **options)
     x = type_frame(frame.drop(columns="y"), Options(text="notes,title"))[0].encode(frame[90:])
     for step in made.steps:
-        x = saved_and_loaded(step).apply(x)
+        x = saved_and_loaded(step).transform(x)
     np.testing.assert_array_equal(cells(x), cells(made.new))
 
 
@@ -140,7 +142,7 @@ def test_a_candidate_overrides_the_options():
 def test_only_wide_tables_are_reduced_unasked():
     def reductions(rows, width, **options):
         columns = Table.of_numbers(np.empty((0, width))).columns
-        return pipelines.reductions(pipelines.Problem(rows, columns, 2, 16, Options(**options)))
+        return pipelines.reductions(pipelines.Problem(rows, columns, Task.of(2), 16, Options(**options)))
 
     assert reductions(100, 20) == reductions(1800, 64) == reductions(120, 2000, screen=5) == [{}]
     assert reductions(200, 60) == [{"screen": 10}, {"components": 10}, {}]
@@ -173,7 +175,7 @@ def test_any_finite_numbers_are_standardised(values):
 def test_the_unit_of_a_column_changes_nothing(factor):
     values = np.random.default_rng(0).normal(size=(30_000, 3))
     table = Table.of_numbers(values * factor)
-    np.testing.assert_allclose(Encode().fit(table, None).apply(table), stats.zscore(values), atol=1e-12)
+    np.testing.assert_allclose(Encode().fit(table, None).transform(table), stats.zscore(values), atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -184,7 +186,7 @@ def test_components_agree_with_scikit_learn(shape, form):
     rng = np.random.default_rng(0)
     x = (rng.normal(size=(shape[0], 3)) * [5, 3, 2]) @ rng.normal(size=(3, shape[1])) + rng.normal(size=shape)
     x = x - x.mean(axis=0) + (form is sparse.csr_array)
-    found = Project(3).fit(form(x), None).apply(form(x)).values
+    found = Project(3).fit(form(x), None).transform(form(x)).values
     np.testing.assert_allclose(found, PCA(3, svd_solver="full").fit_transform(x), atol=1e-3)
 
 
@@ -198,13 +200,13 @@ def test_there_are_no_more_components_than_directions(form):
 def test_numbers_are_ranked_as_by_the_f_ratio(n_classes, reference):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(80, 50)), rng.integers(3, size=80)
-    evidence = column_evidence(Table.of_numbers(x), Outcome(y if n_classes else y * 1.0, n_classes))
+    evidence = column_evidence(Table.of_numbers(x), Outcome(y if n_classes else y * 1.0, Task.of(n_classes)))
     np.testing.assert_array_equal(np.argsort(evidence), np.argsort(reference(x, y)[0]))
 
 
 def test_categories_and_terms_get_the_deviate_of_their_test():
     rng = np.random.default_rng(0)
-    outcome = Outcome(rng.integers(3, size=300), 3)
+    outcome = Outcome(rng.integers(3, size=300), Task.of(3))
     codes = np.where(rng.random(300) < 0.1, outcome.y, rng.integers(12, size=300))
     table = Table((Column("c", "categorical", tuple("abcdefghijkl")),), codes[:, None] * 1.0)
     pearson = stats.chi2_contingency(pd.crosstab(codes, outcome.y))
@@ -218,7 +220,7 @@ def test_being_missing_is_evidence_and_a_constant_is_none():
     rng = np.random.default_rng(0)
     y, x = np.arange(100) % 2, rng.normal(size=(100, 4))
     x[y == 1, 1], x[:, 2], x[:, 3] = np.nan, 7.0, np.nan
-    noise, gapped, constant, blank = column_evidence(Table.of_numbers(x), Outcome(y, 2))
+    noise, gapped, constant, blank = column_evidence(Table.of_numbers(x), Outcome(y, Task.of(2)))
     assert gapped > 8 > noise > constant == blank == -np.inf
 
 

@@ -9,9 +9,10 @@ from sklearn.linear_model import LogisticRegression
 
 from foldwise import InputError
 from foldwise.core.prediction import Decision, softmax
+from foldwise.core.task import Outcome, Task
 from foldwise.metrics.costs import cost_matrix
 from foldwise.metrics.recalibration import choose_calibration, fit_isotonic, fit_platt
-from foldwise.metrics.thresholds import cost_threshold, youden_threshold
+from foldwise.metrics.thresholds import youden_threshold
 
 CLASSES = ["late stage", "well"]
 
@@ -25,7 +26,13 @@ def honest(rows, n_classes=2, seed=0):
 
 def chosen(scores, truth, needed=False):
     rows = np.arange(len(truth))
-    return choose_calibration(scores, truth, rows % 2 == 0, rows, ("none", "platt", "isotonic")[needed:])
+    return choose_calibration(
+        scores,
+        Outcome(truth, Task.of(scores.shape[1])),
+        rows % 2 == 0,
+        rows,
+        ("none", "platt", "isotonic")[needed:],
+    )
 
 
 def test_platt_is_logistic_regression_on_the_log_odds():
@@ -87,7 +94,7 @@ def test_the_youden_threshold_is_the_best_cut(rows):
 def test_every_form_of_costs_gives_one_matrix(cost):
     matrix = cost_matrix(cost, CLASSES, positive=0)
     assert matrix.tolist() == [[0, 4], [1, 0]]
-    assert cost_threshold(matrix, 0) == 0.2
+    assert Decision.of(Task.of(2, 0), matrix).threshold == 0.2
 
 
 @pytest.mark.parametrize(
@@ -104,6 +111,11 @@ def test_many_classes_take_the_least_expected_cost():
     assert Decision(costs=costs).decide(values).labels.tolist() == [2, 0]
 
 
+def repeated(times, *parts):
+    scores, truth, sides, units = (np.concatenate([part] * times) for part in parts)
+    return scores, Outcome(truth, Task.of(2)), sides, units
+
+
 def test_repeats_of_the_same_rows_are_no_more_evidence():
     for seed in range(20):
         rng = np.random.default_rng(seed)
@@ -111,7 +123,6 @@ def test_repeats_of_the_same_rows_are_no_more_evidence():
         truth = (rng.random(300) < 1 / (1 + np.exp(-0.8 * log_odds))).astype(int)
         given = np.column_stack([0 * log_odds, log_odds]), truth, rows % 2 == 0, rows
         once, tenfold = (
-            choose_calibration(*(np.concatenate([part] * n) for part in given), ("none", "platt", "isotonic"))
-            for n in (1, 10)
+            choose_calibration(*repeated(n, *given), ("none", "platt", "isotonic")) for n in (1, 10)
         )
         assert once.method == tenfold.method != "isotonic"

@@ -11,6 +11,7 @@ from sklearn import metrics as sk
 
 from foldwise.core.formatting import number
 from foldwise.core.prediction import Decision, Prediction, softmax
+from foldwise.core.task import Outcome, Task
 from foldwise.metrics.exact import holm
 from foldwise.metrics.inference import HeldOutFolds
 from foldwise.metrics.scoring import METRICS, metrics_for
@@ -28,15 +29,10 @@ def predicted(n_classes, rows, seed, signal=1.0):
     rng = np.random.default_rng(seed)
     if not n_classes:
         truth = rng.normal(size=rows)
-        return truth, Prediction((truth + rng.normal(size=rows) / signal)[:, None] / 2)
+        return Outcome(truth), Prediction((truth + rng.normal(size=rows) / signal)[:, None] / 2)
     truth = rng.permutation(rows) % n_classes
     scores = (rng.normal(size=(rows, n_classes)) + signal * np.eye(n_classes)[truth]).round()
-    return truth, Decision(1 if n_classes == 2 else None).decide(softmax(scores))
-
-
-def rows_of(prediction, rows):
-    labels = None if prediction.labels is None else prediction.labels[rows]
-    return Prediction(prediction.values[rows], labels, prediction.positive)
+    return Outcome(truth, Task.of(n_classes)), Decision.of(Task.of(n_classes)).decide(softmax(scores))
 
 
 @settings(max_examples=10)
@@ -45,9 +41,9 @@ def test_scores_agree_with_scikit_learn(n_classes, rows, seed):
     truth, prediction = predicted(n_classes, rows, seed)
     judged = [1] if n_classes == 2 else range(n_classes)
     references = OF_LABELS | {"f1": partial(sk.f1_score, labels=judged, average="macro")}
-    expected = {name: score(truth, prediction.labels) for name, score in references.items()}
+    expected = {name: score(truth.y, prediction.labels) for name, score in references.items()}
     for name, score in (("auc", sk.roc_auc_score), ("average_precision", sk.average_precision_score)):
-        expected[name] = np.mean([score(truth == k, prediction.values[:, k]) for k in judged])
+        expected[name] = np.mean([score(truth.y == k, prediction.values[:, k]) for k in judged])
     assert {name: METRICS[name].score(truth, prediction) for name in expected} == pytest.approx(expected)
 
 
@@ -55,8 +51,8 @@ def test_scores_agree_with_scikit_learn(n_classes, rows, seed):
 def test_candidates_score_together_as_they_do_alone(n_classes):
     truth, first = predicted(n_classes, 40, 0)
     alone = [first, predicted(n_classes, 40, 0, signal=0.5)[1]]
-    together = Decision(first.positive).decide(np.stack([one.values for one in alone]))
-    for metric in metrics_for(n_classes, 1 - np.eye(n_classes) if n_classes else None).values():
+    together = Decision.of(truth.task).decide(np.stack([one.values for one in alone]))
+    for metric in metrics_for(Task.of(n_classes), 1 - np.eye(n_classes) if n_classes else None).values():
         np.testing.assert_allclose(metric.score(truth, together), [metric.score(truth, one) for one in alone])
 
 
@@ -64,10 +60,10 @@ def test_candidates_score_together_as_they_do_alone(n_classes):
 def test_influence_is_what_leaving_a_row_out_changes(n_classes):
     truth, prediction = predicted(n_classes, 90, 1)
     kept = [np.delete(np.arange(90), row) for row in range(90)]
-    for metric in metrics_for(n_classes).values():
+    for metric in metrics_for(Task.of(n_classes)).values():
         if not metric.name.startswith("calibration"):  # a distance has a kink at its ideal
             change = metric.score(truth, prediction) - [
-                metric.score(truth[k], rows_of(prediction, k)) for k in kept
+                metric.score(truth.take(k), prediction.take(k)) for k in kept
             ]
             error = np.linalg.norm(metric.influence(truth, prediction) - change)
             assert error < 0.2 * np.linalg.norm(change), metric.name
@@ -77,16 +73,16 @@ def test_rank_correlation_is_spearmans_and_a_constant_has_none():
     truth, prediction = predicted(0, 50, 2)
     score = METRICS["rank_correlation"].score
     assert score(truth, prediction) == pytest.approx(
-        stats.spearmanr(truth, prediction.values[:, 0]).statistic
+        stats.spearmanr(truth.y, prediction.values[:, 0]).statistic
     )
     assert score(truth, Prediction(np.ones((50, 1)))) == 0
 
 
 def test_a_class_that_is_absent_from_a_fold_is_left_out_of_the_auc():
     truth, prediction = predicted(3, 60, 2)
-    rows = truth < 2
-    expected = np.mean([sk.roc_auc_score(truth[rows] == k, prediction.values[rows, k]) for k in (0, 1)])
-    assert METRICS["auc"].score(truth[rows], rows_of(prediction, rows)) == pytest.approx(expected)
+    rows = truth.y < 2
+    expected = np.mean([sk.roc_auc_score(truth.y[rows] == k, prediction.values[rows, k]) for k in (0, 1)])
+    assert METRICS["auc"].score(truth.take(rows), prediction.take(rows)) == pytest.approx(expected)
 
 
 def folds(signals, n_classes=2, rows=40):
@@ -112,8 +108,8 @@ def test_a_perfect_score_still_has_an_interval(name):
 def test_copies_in_a_group_add_no_certainty():
     truth, prediction = predicted(2, 60, 3)
     copies = np.repeat(np.arange(60), 10)
-    once, grouped = HeldOutFolds((truth,)), HeldOutFolds((truth[copies],), (copies,))
-    copied = [rows_of(prediction, copies)]
+    once, grouped = HeldOutFolds((truth,)), HeldOutFolds((truth.take(copies),), (copies,))
+    copied = [prediction.take(copies)]
     for name in ("auc", "log_loss"):
         a, b = once.measure(METRICS[name], [prediction]), grouped.measure(METRICS[name], copied)
         assert (b.estimate.low, b.estimate.high) == pytest.approx((a.estimate.low, a.estimate.high), abs=0.01)
@@ -122,7 +118,7 @@ def test_copies_in_a_group_add_no_certainty():
 
 def test_one_set_of_rows_gets_the_exact_interval_and_test():
     truth, prediction = predicted(2, 50, 4)
-    right = int((truth == prediction.labels).sum())
+    right = int((truth.y == prediction.labels).sum())
     estimate = HeldOutFolds((truth,)).measure(METRICS["accuracy"], [prediction]).estimate
     assert (estimate.low, estimate.high) == pytest.approx(tuple(stats.binomtest(right, 50).proportion_ci()))
     expected = stats.binomtest(right, 50, alternative="greater").pvalue
@@ -132,9 +128,9 @@ def test_one_set_of_rows_gets_the_exact_interval_and_test():
 
 
 def test_a_fold_with_no_positive_call_is_not_passed_over():
-    truth = np.array([0, 0, 1, 1])
+    truth = Outcome(np.array([0, 0, 1, 1]), Task.of(2))
     calls = [Decision(1).decide(np.eye(2)[labels]) for labels in ([0, 0, 1, 1], [0, 0, 0, 0])]
-    pooled = sk.matthews_corrcoef(np.tile(truth, 2), Prediction.joined(calls).labels)
+    pooled = sk.matthews_corrcoef(np.tile(truth.y, 2), Prediction.joined(calls).labels)
     assert HeldOutFolds((truth, truth)).measure(METRICS["mcc"], calls).estimate.score == pytest.approx(pooled)
 
 

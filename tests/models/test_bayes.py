@@ -22,6 +22,7 @@ import foldwise
 from foldwise.core.errors import InputError
 from foldwise.core.options import Options
 from foldwise.core.table import Column
+from foldwise.core.task import Task
 from foldwise.features.pipelines import Problem
 from foldwise.learners.catalogue import catalogue
 from foldwise.models import NaiveBayes
@@ -216,7 +217,9 @@ def test_tables_that_do_not_fit_together_are_refused():
     [("numeric", {"var_smoothing"}), ("categorical", {"alpha"}), ("text", {"alpha", "text_likelihood"})],
 )
 def test_a_study_tunes_only_what_matters(kind, tuned):
-    candidates = catalogue()["bayes"].candidates(Problem(100, (Column("x", kind),), 2, 16, Options()))
+    candidates = catalogue()["bayes"].candidates(
+        Problem(100, (Column("x", kind),), Task.of(2), 16, Options())
+    )
     assert set(candidates[0]) == tuned
 
 

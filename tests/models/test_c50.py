@@ -14,7 +14,7 @@ from sklearn import datasets
 
 from foldwise.core.errors import InputError
 from foldwise.core.table import Table
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.models import C50Classifier
 from foldwise.models.trees.c50.fitting import Settings, tree_builder
 from foldwise.models.trees.c50.pruning import pessimistic_errors
@@ -71,7 +71,7 @@ def test_each_test_is_the_one_that_a_full_search_finds(seed, n_classes):
     y = np.digitize(x[:, 0] + x[:, 1] + rng.normal(0, 0.4, 90), np.linspace(-2, 2, n_classes + 1)[1:-1])
     x[rng.random(x.shape) < 0.1] = np.nan
     weights = rng.uniform(0.5, 2, 90)
-    work = tree_builder(Table.of_numbers(x), Outcome(y, n_classes, weights), Settings())
+    work = tree_builder(Table.of_numbers(x), Outcome(y, Task.of(n_classes), weights), Settings())
     nodes, node = work.grow(Settings()), 0
     for branch in (seed % 2, 0):
         np.testing.assert_allclose(nodes.counts[node], np.bincount(y, weights, n_classes))
@@ -89,7 +89,7 @@ def test_each_test_is_the_one_that_a_full_search_finds(seed, n_classes):
 
 def test_no_condition_of_a_rule_can_be_dropped_with_gain():
     x, y = datasets.make_classification(333, 6, n_informative=4, flip_y=0.1, random_state=0)
-    work = tree_builder(Table.of_numbers(x), Outcome(y, 2), Settings())
+    work = tree_builder(Table.of_numbers(x), Outcome(y, Task.of(2)), Settings())
     tree = work.tree(work.grow(Settings()), Settings())
     trees, parents = tree.trees, tree.parents()
 
@@ -100,7 +100,7 @@ def test_no_condition_of_a_rule_can_be_dropped_with_gain():
     def error_rate(nodes, label):
         return ((y[covered(nodes)] != label).sum() + 1) / (covered(nodes).sum() + 2)
 
-    rules = drafts(tree, work.cases, work.stakes.loss)
+    rules = drafts(tree, work.cases, work.costs.loss)
     assert len(rules) > 3
     for nodes, label, rows in rules:
         np.testing.assert_array_equal(rows, np.flatnonzero(covered(nodes)))

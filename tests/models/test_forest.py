@@ -12,7 +12,7 @@ from sklearn.model_selection import train_test_split
 
 from foldwise import InputError
 from foldwise.core.table import Table
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.models import ForestClassifier, ForestRegressor
 from foldwise.models.trees.forest.bins import MISSING, Bin
 from foldwise.models.trees.forest.growth import Grower
@@ -61,7 +61,10 @@ def test_splits_are_the_best_and_their_gains_are_true(seed, n_classes, shape, va
     kind = ForestClassifier if n_classes else ForestRegressor
     settings = {"max_depth": 2, "min_samples_split": 2, "min_samples_leaf": least, "splitter": splitter}
     model = kind(1, max_features=None, bootstrap=False, random_state=seed, **settings).fit(x, y)
-    codes, targets = model.bins_.transform(Table.of_numbers(x)).codes, Outcome(y, n_classes).targets()
+    codes, targets = (
+        model.bins_.transform(Table.of_numbers(x)).codes,
+        Outcome(y, Task.of(n_classes)).targets(),
+    )
 
     def fall(rows, left):
         allowed = least <= left.sum() <= len(rows) - least
@@ -91,7 +94,7 @@ def test_a_code_counts_the_edges_below(seed, rows, order):
     bins = Bin().fit(Table.of_numbers(x), Outcome(x[:, 0]))
     new = np.vstack([x, np.where(np.isinf(bins.edges.T), np.nan, bins.edges.T), [-1e308, 0, 1e308]])
     expected = np.column_stack([np.searchsorted(bins.edges[j], new[:, j]) for j in range(3)])
-    codes = bins.apply(Table(Table.of_numbers(x).columns, np.asarray(new, order=order))).codes
+    codes = bins.transform(Table(Table.of_numbers(x).columns, np.asarray(new, order=order))).codes
     np.testing.assert_array_equal(codes, np.where(np.isnan(new), MISSING, expected))
 
 
@@ -132,7 +135,7 @@ def test_it_is_as_accurate_as_scikit_learn():
 def test_bins_keep_a_long_tail_apart():
     x = np.random.default_rng(0).lognormal(0, 1.5, (20_000, 1))
     table = Table.of_numbers(x)
-    codes = Bin().fit(table, Outcome(x[:, 0])).apply(table).codes[:, 0]
+    codes = Bin().fit(table, Outcome(x[:, 0])).transform(table).codes[:, 0]
     lost = x[:, 0] - pd.Series(x[:, 0]).groupby(codes).transform("mean")
     assert lost.var() < 1e-3 * x.var()
     assert len(set(codes)) > 240

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, SVR
 
 import foldwise
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.models.linear.discriminant import Quadratic, lda_path
 from foldwise.models.linear.regression import linear_path
 from foldwise.models.linear.svm import svm_path
@@ -25,7 +25,7 @@ def problem(n_classes, rows=120, columns=5):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(rows, columns))
     signal = x[:, : n_classes or 1] + rng.normal(size=(rows, n_classes or 1))
-    return x, Outcome(signal.argmax(axis=1) if n_classes else signal[:, 0], n_classes)
+    return x, Outcome(signal.argmax(axis=1) if n_classes else signal[:, 0], Task.of(n_classes))
 
 
 def summary(frame, target, learner="linear", grid=None, **options):
@@ -55,7 +55,7 @@ def test_a_ridge_path_agrees_with_scikit_learn(n_classes, columns, form):
 def test_separable_sparse_classes_settle_under_any_penalty(strength):
     rng = np.random.default_rng(0)
     x = sparse.random_array((200, 600), density=0.03, rng=rng, format="csr")
-    outcome = Outcome((x @ rng.normal(size=(600, 5))).argmax(axis=1), 5)
+    outcome = Outcome((x @ rng.normal(size=(600, 5))).argmax(axis=1), Task.of(5))
     [model] = linear_path(x, outcome, [strength])
     expected = outcome.targets()
     if strength:

@@ -279,7 +279,7 @@ def test_input_that_cannot_be_measured_is_refused():
 
 def reloaded(predictor):
     arrays = []
-    return unpack(pack(predictor, [], arrays), arrays.__getitem__)
+    return unpack(pack(predictor, arrays), arrays.__getitem__)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

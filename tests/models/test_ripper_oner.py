@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from foldwise.core.errors import InputError
 from foldwise.core.table import Column, Table
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.models import C50Classifier, OneRClassifier, RipperClassifier
 from foldwise.models.rules.cases import Cases
 from foldwise.models.rules.growing import Sorted, grow_rule
@@ -42,7 +42,7 @@ def test_a_rule_starts_with_the_condition_of_most_gain(seed):
     tests = [*np.isnan(x.T), *(x[:, 1] == level for level in range(4))]
     tests += [side for cut in x[:, 0] for side in (x[:, 0] <= cut, x[:, 0] > cut)]
     table = Table((Column("number"), Column("level", "categorical", tuple("abcd"))), np.asfortranarray(x))
-    data = Sorted.of(Cases.of(table, Outcome((signed > 0).astype(int), 2)))
+    data = Sorted.of(Cases.of(table, Outcome((signed > 0).astype(int), Task.of(2))))
     j, low, high = grow_rule(data, signed, 2)[0]
     column = data.columns[int(j)]
     assert gain((low < column) & (column <= high)) == pytest.approx(max(map(gain, tests)))
@@ -132,7 +132,10 @@ def test_tiny_blank_and_empty_tables_give_finite_scores(seed, rows, columns):
     rng = np.random.default_rng(seed)
     kinds = (Column("a"), Column("b", "categorical", ("p", "q", "r")), Column("c"))[:columns]
     x = Table(kinds, np.asfortranarray(rng.choice([0, 1, 2, np.nan][seed % 4 :], (rows, columns))))
-    outcome, settings = Outcome(rng.integers(3, size=rows), 3), Settings(3, seed % 2 == 0, winnow=True)
+    outcome, settings = (
+        Outcome(rng.integers(3, size=rows), Task.of(3)),
+        Settings(3, seed % 2 == 0, winnow=True),
+    )
     boosted = fit_c50(tree_builder(x, outcome, settings), settings)
     for model in (fit_ripper(x, outcome), fit_oner(x, outcome), boosted):
         model.check()

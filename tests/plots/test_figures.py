@@ -156,13 +156,13 @@ def test_a_thinned_curve_keeps_its_ends_and_its_area(count):
 @pytest.mark.parametrize(
     ("study", "name", "arguments", "message"),
     [
-        (regression_study, "roc", (), "is an amount"),
-        (regression_study, "confusion", (), "is an amount"),
+        (regression_study, "roc", (), "is numeric"),
+        (regression_study, "confusion", (), "is numeric"),
         (regression_study, "tree", ("linear",), "not a single tree"),
         (regression_study, "coefficients", ("cart",), "no coefficients"),
         (regression_study, "tuning", ("baseline",), "one setting"),
         (regression_study, "word_cloud", (), "no free text"),
-        (two_class_study, "residuals", (), "has classes"),
+        (two_class_study, "residuals", (), "has 2 classes"),
         (two_class_study, "roc", ("svm",), "no learner 'svm'"),
         (two_class_study, "posterior", ([IMAGE, SCRIPT],), "two columns of numbers"),
         (text_study, "thresholds", (), "label must be"),

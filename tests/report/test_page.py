@@ -60,7 +60,7 @@ def test_the_methods_say_what_ran():
         "nested 3-fold",
         "8 learners",
         "excluded 'record'",
-        "as the stated costs imply",
+        "as the costs imply",
         "36 further rows",
     ):
         assert phrase in text

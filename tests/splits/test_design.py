@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise import InputError
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.splits.design import draw_design, draw_holdout
 from foldwise.tuning.plan import plan_fits
 
@@ -14,7 +14,7 @@ SEEDS = st.integers(0, 10**6)
 
 
 def coin(rows, seed=0):
-    return Outcome(np.random.default_rng(seed).integers(2, size=rows), 2)
+    return Outcome(np.random.default_rng(seed).integers(2, size=rows), Task.of(2))
 
 
 def every_split(design):
@@ -42,17 +42,17 @@ def test_no_split_mixes_groups_or_looks_ahead(seed, grouped, clock):
 def test_seven_positives_reach_every_fold(groups):
     y = np.zeros(10_007, dtype=np.int64)
     y[::1500] = 1
-    design = draw_design(Outcome(y, 2), groups)
+    design = draw_design(Outcome(y, Task.of(2)), groups)
     assert sorted(y[nest.outer.test].sum() for nest in design.nests) == [1, 1, 1, 2, 2]
     assert sorted(np.concatenate([nest.outer.test for nest in design.nests])) == list(range(10_007))
 
 
 def test_a_rare_class_gives_fewer_folds_or_a_reason():
-    design = draw_design(Outcome((np.arange(50) < 4).astype(np.int64), 2))
+    design = draw_design(Outcome((np.arange(50) < 4).astype(np.int64), Task.of(2)))
     assert design.folds == 4
     assert "only 4 rows" in design.notes[0]
     with pytest.raises(InputError, match="rarer class has only 2 rows"):
-        draw_design(Outcome((np.arange(50) < 2).astype(np.int64), 2))
+        draw_design(Outcome((np.arange(50) < 2).astype(np.int64), Task.of(2)))
     with pytest.raises(InputError, match="only 2 groups"):
         draw_design(coin(50), groups=np.arange(50) % 2)
 

@@ -36,19 +36,21 @@ def read(values, typed=False, **options):
 )
 def test_labels_come_back_as_typed(labels, positive):
     target, y, _, _ = read(labels * 5)
-    assert [(type(label), label) for label in target.labels[y[:3]].tolist()] == [(type(v), v) for v in labels]
-    assert positive == (None if target.positive is None else target.labels[target.positive])
+    assert [(type(label), label) for label in target.task.labels[y[:3]].tolist()] == [
+        (type(v), v) for v in labels
+    ]
+    assert positive == (None if target.positive is None else target.task.labels[target.positive])
 
 
 def test_digits_are_numbers_from_a_file_and_text_from_a_frame():
-    assert read(["10", "9", "2"] * 5)[0].labels.tolist() == [2, 9, 10]
-    assert read(["10", "9", "2"] * 5, typed=True)[0].labels.tolist() == ["2", "9", "10"]
+    assert read(["10", "9", "2"] * 5)[0].task.labels.tolist() == [2, 9, 10]
+    assert read(["10", "9", "2"] * 5, typed=True)[0].task.labels.tolist() == ["2", "9", "10"]
     assert len(read(["1", "1.0", "0"] * 5)[0].classes) == 2
 
 
 def test_marks_and_strays_in_an_amount_are_missing_and_named():
     target, y, rows, notes = read(["NA", "pending", "-9", "", *AMOUNTS], missing="y=-9")
-    assert (target.task, rows[0], y.min()) == ("regression", 4, 0)
+    assert (target.task.name, rows[0], y.min()) == ("regression", 4, 0)
     assert "'pending'" in notes
 
 
@@ -72,7 +74,7 @@ def test_cut_makes_classes(cut, counts):
 @pytest.mark.parametrize("relabel", ["2=1,3=2, 99=", {2: 1, 3: 2, 99: None}])
 def test_relabel_merges_and_drops_all_at_once(relabel):
     target, y, rows, _ = read([1, 2, 3, 99] * 5, relabel=relabel)
-    assert (target.labels[y[:3]].tolist(), len(rows)) == ([1, 1, 2], 15)
+    assert (target.task.labels[y[:3]].tolist(), len(rows)) == ([1, 1, 2], 15)
 
 
 def test_relabel_takes_labels_with_signs_and_commas():
@@ -103,7 +105,7 @@ def test_a_second_table_may_spell_labels_otherwise_but_may_not_add_one():
         (["a", "b"] * 5, {"relabel": "a"}, "OLD=NEW"),
         (AMOUNTS, {"cut": 100}, "no rows"),
         (AMOUNTS, {"cut": "mean"}, "cut must be"),
-        (AMOUNTS, {"positive": 1}, "is an amount"),
+        (AMOUNTS, {"positive": 1}, "is numeric"),
     ],
 )
 def test_bad_targets_are_refused(values, options, message):

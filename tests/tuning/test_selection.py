@@ -18,7 +18,7 @@ NAN = np.nan
 
 
 def policy(**options):
-    return SelectionPolicy.of(Target("y", ("no", "yes"), 1), Options(**options))
+    return SelectionPolicy.of(Target("y", ("no", "yes"), 1).task, Options(**options))
 
 
 def merits(criterion, tie_breaker):

@@ -1,12 +1,18 @@
 """The options of a study, declared once for Python and for the command line."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
-from typing import Any
+from functools import wraps
+from inspect import signature
+from typing import Any, Literal
 
 from foldwise.core.errors import InputError
 from foldwise.core.validation import check_whole
+
+Columns = str | Sequence[str]  # one name, several with commas between, or a list
+TaskName = Literal["classification", "regression"]
+_MINIMA = {"folds": 3, "repeats": 1, "screen": 1, "components": 1, "seed": 0, "jobs": -1, "header_rows": 1}
 
 
 def _option(section: str, form: str, text: str, default: Any = None, parse: type = str) -> Any:
@@ -24,6 +30,7 @@ class Options:
     relabel: Any = _option("target", "OLD=NEW,...", "merge labels; OLD= with nothing after drops its rows")
 
     drop: Any = _option("columns", "COL,...", "leave these columns out", ())
+    id: Any = _option("columns", "COL,...", "no features, but copied to the predictions to identify rows", ())
     keep: Any = _option("columns", "COL,...", "use these columns whatever the audit finds", ())
     categorical: Any = _option("columns", "COL,...", "treat these columns as categories", ())
     ordinal: Any = _option("columns", "COL=A<B<C,...", "ordered categories, with their order", ())
@@ -71,28 +78,28 @@ class Options:
     )
 
     def __post_init__(self) -> None:
-        least = {
-            "folds": 3,
-            "repeats": 1,
-            "screen": 1,
-            "components": 1,
-            "seed": 0,
-            "jobs": -1,
-            "header_rows": 1,
-        }
-        for name, lowest in least.items():
+        for name, lowest in _MINIMA.items():
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), lowest)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:
-        """Build the options from keywords. None stands for the default, and a misspelt name is an error."""
-        known = [option.name for option in fields(cls)]
-        for name in given:
-            if name not in known:
-                hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, known, 1))
-                raise InputError(f"There is no option '{name}'.{hint}")
-        return cls(**{name: value for name, value in given.items() if value is not None})
+        """Pick the options out of a function's arguments. None stands for the default."""
+        return cls(**{f.name: given[f.name] for f in fields(cls) if given.get(f.name) is not None})
+
+
+def checked_keywords[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """Make a misspelt keyword an `InputError`, like any other bad option."""
+    known = list(signature(function).parameters)
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+        for name in keywords.keys() - known:
+            hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, known, 1))
+            raise InputError(f"{function.__name__} has no option '{name}'.{hint}")
+        return function(*arguments, **keywords)
+
+    return checked
 
 
 def listed(value: Any) -> list[Any]:

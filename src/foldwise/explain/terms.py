@@ -1,13 +1,13 @@
 """The terms that set each class's texts apart from the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from foldwise.core.errors import InputError
-from foldwise.core.options import Options
+from foldwise.core.options import Columns, Options, TaskName, checked_keywords
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome, Regression, Task
 from foldwise.features.association import class_totals, presence_deviance
@@ -31,7 +31,29 @@ _FIELDS = {
 }
 
 
-def telling_terms(source: Any, target: str | None = None, *, most: int = 20, **options: Any) -> pd.DataFrame:
+@checked_keywords
+def telling_terms(
+    source: Any,
+    target: str | None = None,
+    *,
+    most: int = 20,
+    task: TaskName | None = None,
+    cut: str | float | Sequence[float] | None = None,
+    relabel: str | Mapping[Any, Any] | None = None,
+    drop: Columns = (),
+    keep: Columns = (),
+    categorical: Columns = (),
+    text: Columns = (),
+    verbatim: Columns = (),
+    missing: Any = (),
+    language: str = "english",
+    terms: str | Mapping[str, Any] | None = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    names: Columns = (),
+    header_rows: int | None = None,
+) -> pd.DataFrame:
     """List the terms that are most surely commoner in each class than in the others.
 
     This describes all the rows, and no model or score depends on it. Among thousands of terms some stand
@@ -40,10 +62,16 @@ def telling_terms(source: Any, target: str | None = None, *, most: int = 20, **o
     Parameters
     ----------
     source : Study, Results, path or frame
-        A path or a frame needs `target`, is not audited, and takes `options` as `compare` does.
+        A path or a frame is not audited.
+    target : str, optional
+        The column of classes, for a path or a frame.
     most : int
         The most terms for each text column and class. A numeric target has the classes `low` and `high`, cut
         at its median.
+    task, cut, relabel, drop, keep, categorical, text, verbatim, missing, language, terms, sep
+        As for `foldwise.compare`.
+    encoding, sheet, names, header_rows
+        As for `foldwise.compare`.
 
     Returns
     -------
@@ -52,19 +80,19 @@ def telling_terms(source: Any, target: str | None = None, *, most: int = 20, **o
         term), their `fraction` of the class's texts, `share_elsewhere`, and `strength` (the root of the G
         statistic). The strongest of each class come first. It is empty if there is no free text.
     """
+    stated = Options.of(locals())
     most, results = whole_number("most", most), getattr(source, "results", source)
     if isinstance(results, Results):
         data, settings = results.data, results.problem.text
         table, outcome = data.table, data.outcome
     else:
-        stated = Options.of(options)
         settings = TextSettings.of(stated.language, stated.terms)
         table, outcome = _read(source, target, stated)
     outcome = _halves(outcome.y) if isinstance(outcome.task, Regression) else Outcome(outcome.y, outcome.task)
     records: list[tuple[Any, ...]] = []
-    for text in Count.of(settings).fit(table, outcome).transform(table).texts:
-        bag = settings.tokenizer.bag(table.texts[text.column.name])
-        records += _records(text, bag, outcome, outcome.task.classes, most)
+    for counted in Count.of(settings).fit(table, outcome).transform(table).texts:
+        bag = settings.tokenizer.bag(table.texts[counted.column.name])
+        records += _records(counted, bag, outcome, outcome.task.classes, most)
     return pd.DataFrame(records, columns=list(_FIELDS)).astype(_FIELDS)
 
 

@@ -1,6 +1,6 @@
 """Frames of pandas, polars or Arrow as plain pandas frames, with the index as columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted
 from foldwise.io.layout import Source, check_width, checked_names
 from foldwise.io.subheaders import count_subheaders
-from foldwise.schema.names import folded
+from foldwise.schema.names import find_columns, folded, unique_names
 from foldwise.schema.text import cell_text
 
 _HEAD_ROWS, _HEAD_COLUMNS = 100, 50
@@ -49,7 +49,7 @@ def take_frame(data: Any, expected: Sequence[str], source: Source) -> pd.DataFra
         elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
             frame = to_pandas(data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data))
         else:
-            frame = pd.DataFrame(data)
+            frame = pd.DataFrame(data.toarray() if hasattr(data, "toarray") else data)
     except (TypeError, ValueError) as error:
         raise InputError(f"Cannot use this {type(data).__name__} as a table: {error}") from error
     check_width(frame.shape[1], source)
@@ -104,3 +104,37 @@ def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     frame = pd.concat([frame.reset_index(drop=True), pd.DataFrame(levels)], axis=1)
     frame.attrs[INDEX_COLUMNS] = tuple(levels)
     return frame
+
+
+def as_rows(data: Any, names: Sequence[str]) -> Any:
+    """Make a frame of one row that is a dict or a Series. A Series that has one of `names` is that column."""
+    if isinstance(data, pd.Series):
+        return data.to_frame() if list(names) == [str(data.name)] else pd.DataFrame([data.to_dict()])
+    is_row = isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values()))
+    return pd.DataFrame([dict(data)]) if is_row else data
+
+
+def with_column(
+    frame: pd.DataFrame, given: Any, option: str, name: str, index: pd.Index | None
+) -> tuple[pd.DataFrame, str]:
+    """Find the column that an option names, or add its values by position, under their name or `name`."""
+    if not pd.api.types.is_list_like(given):
+        return frame, find_columns([given], frame.columns, option)[0]
+    if np.shape(given) not in ((len(frame),), (len(frame), 1)):
+        raise InputError(
+            f"{option} must name a column, or hold one value for each of the {len(frame):,} rows; "
+            f"got the shape {np.shape(given)}."
+        )
+    if isinstance(given, pd.Series | pd.DataFrame) and index is not None:
+        labels = given.index
+        if (
+            not (labels.equals(index) or labels.equals(pd.RangeIndex(len(frame))))
+            and labels.isin(index).all()
+        ):
+            raise InputError(f"{option} has the table's index in another order. Put both in one order.")
+    given = given.to_frame() if hasattr(given, "to_frame") else given
+    cells = as_frame(given).iloc[:, 0].set_axis(frame.index)
+    name = name if cells.name in ("0", "") else str(cells.name)
+    if not (name in frame and frame[name].equals(cells)):
+        name = unique_names([*frame.columns, name])[-1]
+    return frame.assign(**{name: cells}), name

@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
+lazy from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from foldwise.core.errors import InputError, warn
 from foldwise.core.formatting import counted, quoted
-from foldwise.core.options import Options
+from foldwise.core.options import Columns, Options, checked_keywords
 from foldwise.core.prediction import Calibration, Decision, Prediction
 from foldwise.core.table import Column, Table, Texts
 from foldwise.core.task import Classification
+from foldwise.io.frames import as_rows
 from foldwise.io.read import read_frame
 from foldwise.learners import file
 from foldwise.learners.fitting import Fitted
@@ -76,11 +78,11 @@ class Model(Stored, tag="model"):
         inputs = replace(member.fitted.inputs(self.schema, self.target), output=output)
         return member.fitted.predictor.readable(inputs)
 
-    def encode(self, data: Any, **options: Any) -> Table:
-        """Read a path or a frame, and hold it to the schema. The columns in `drop` count as missing."""
-        stated = Options.of(options)
-        issues = self.issues(stated)
-        table = self.schema.encode(read_frame(data, self.schema.inputs, stated), issues)
+    def encode(self, data: Any, options: Options | None = None) -> Table:
+        """Read a path, a frame or one row, and hold it to the schema."""
+        options, inputs = options or Options(), self.schema.inputs
+        issues = self.issues(options)
+        table = self.schema.encode(read_frame(as_rows(data, inputs), inputs, options), issues)
         issues.require_columns(DROP_HINT)
         issues.warn()
         return table
@@ -96,14 +98,106 @@ class Model(Stored, tag="model"):
         values = [m.weight * m.calibration.apply(m.fitted.scores(table)) for m in self.members]
         return self.decision.decide(np.sum(values, axis=0))
 
-    def predict(self, data: Any, **options: Any) -> np.ndarray:
-        """Return a label or a numeric target for each row of a path or a frame, in order."""
-        return self.target.task.decode(self.apply(self.encode(data, **options)).point)
+    @checked_keywords
+    def predict(
+        self,
+        data: Any,
+        *,
+        drop: Columns = (),
+        sep: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        names: Columns = (),
+        header_rows: int | None = None,
+    ) -> np.ndarray:
+        """Return a label or a number for each row, in order.
 
-    def predict_proba(self, data: Any, **options: Any) -> np.ndarray:
-        """Return each row's probability of each of `classes_`."""
+        Parameters
+        ----------
+        data : path, frame, or one row as a dict or a Series
+            Its columns are matched by name, and others are ignored.
+        drop : str or list of str
+            Columns to predict without, as if they were missing.
+        sep, encoding, sheet, names, header_rows
+            As for `foldwise.compare`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+
+        Examples
+        --------
+        >>> study.model.predict({"x0": 3.0, "x1": 3.0}).shape
+        (1,)
+        """
+        return self.target.task.decode(self.apply(self.encode(data, Options.of(locals()))).point)
+
+    @checked_keywords
+    def predict_proba(
+        self,
+        data: Any,
+        *,
+        drop: Columns = (),
+        sep: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        names: Columns = (),
+        header_rows: int | None = None,
+    ) -> np.ndarray:
+        """Return each row's probability of each of `classes_`.
+
+        Parameters
+        ----------
+        data, drop, sep, encoding, sheet, names, header_rows
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+
+        Examples
+        --------
+        >>> study.model.predict_proba(frame.head(3)).shape
+        (3, 2)
+        """
         self.target.task.require(Classification, "predict_proba")
-        return self.apply(self.encode(data, **options)).values
+        return self.apply(self.encode(data, Options.of(locals()))).values
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy, or R² for regression, as scikit-learn's estimators do.
+
+        Parameters
+        ----------
+        X : path or frame
+            Rows that the model was not trained on.
+        y, sample_weight : array-like of shape (n_rows,)
+            Their outcomes, and any weights.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> new = problem.sample(500, seed=1)
+        >>> study.model.score(new, new.y) > 0.7
+        True
+        """
+        return float(self._mixin.score(self, X, y, sample_weight))
+
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
+        """Raise InputError. scikit-learn's inspection tools look for this method, and do not call it."""
+        raise InputError("A model cannot be fitted again. To learn from other rows, use foldwise.compare.")
+
+    @property
+    def _mixin(self) -> Any:
+        return ClassifierMixin if isinstance(self.target.task, Classification) else RegressorMixin
+
+    def __sklearn_tags__(self) -> Any:
+        return type("Estimator", (self._mixin, BaseEstimator), {})().__sklearn_tags__()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
 
     def save(self, path: str | Path) -> None:
         """Write the model to a file that `foldwise.load` opens."""

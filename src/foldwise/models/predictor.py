@@ -1,6 +1,5 @@
 """A fitted learner as plain data."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, ClassVar, Protocol
@@ -12,7 +11,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, name_text
 from foldwise.core.table import Column, Table
 from foldwise.features.transformers import FittedTransformer
-from foldwise.io.frames import as_frame
+from foldwise.io.frames import as_frame, as_rows
 from foldwise.models.output import Output
 from foldwise.schema.date_parts import TREND
 from foldwise.schema.schema import Schema
@@ -75,9 +74,7 @@ class Inputs:
         Where the predictor sees the user's own columns, only those numbered in `tested` are needed.
         """
         names = self.schema.names
-        if isinstance(rows, Mapping | pd.Series):
-            rows = pd.DataFrame([dict(rows)])
-        elif not hasattr(rows, "columns"):
+        if not hasattr(rows := as_rows(rows, ()), "columns"):
             cells = np.atleast_2d(np.asarray(rows, dtype=object))
             if cells.shape[1:] != (len(names),):
                 raise InputError(f"A row needs {counted(len(names), 'value')}; got {cells.shape[-1]}.")

@@ -12,6 +12,7 @@ from foldwise.core.prediction import Prediction
 from foldwise.core.task import Binary
 from foldwise.metrics.inference import Difference
 from foldwise.report.verdict import verdict
+from foldwise.schema.names import unique_names
 from foldwise.tuning.leaderboard import LeaderboardRow
 from foldwise.tuning.results import Results, thresholds_frame
 from foldwise.version import __version__
@@ -135,6 +136,7 @@ def to_dict(results: Results) -> dict[str, Any]:
         "notes": [*data.notes, *results.notes],
         "columns": data.audit.roles,
         "column_labels": data.labels,
+        "copied_columns": data.copied.columns.tolist(),
         "findings": [asdict(finding) for finding in data.audit.findings],
         "not_found": data.audit.not_found,
         "claims": data.audit.claims,
@@ -179,4 +181,7 @@ def predictions_frame(results: Results) -> pd.DataFrame:
         "truth": truth.task.decode(truth.y),
         **Prediction.joined(results.selected.predictions).columns(truth.task),
     }
-    return pd.DataFrame(columns).sort_values(["repeat", "row"], ignore_index=True)
+    frame = pd.DataFrame(columns).sort_values(["repeat", "row"])
+    copied = data.copied.iloc[frame.row - 1]
+    copied.columns = unique_names([*frame.columns, *copied.columns])[frame.shape[1] :]
+    return frame.set_axis(copied.index).assign(**{name: copied[name].array for name in copied})

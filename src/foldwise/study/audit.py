@@ -1,13 +1,13 @@
 """`audit`: the leakage audit alone."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 from foldwise.checks.findings import Finding
 from foldwise.core.formatting import counted
-from foldwise.core.options import Options
+from foldwise.core.options import Columns, Options, TaskName, checked_keywords
 from foldwise.study.prepare import examine
 from foldwise.study.quick_fit import add_claims
 from foldwise.tuning.results import Dataset
@@ -90,16 +90,54 @@ class AuditReport:
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
-def audit(data: Any, target: str, **options: Any) -> AuditReport:
+@checked_keywords
+def audit(
+    data: Any,
+    target: Any,
+    *,
+    task: TaskName | None = None,
+    positive: Any = None,
+    cut: str | float | Sequence[float] | None = None,
+    relabel: str | Mapping[Any, Any] | None = None,
+    drop: Columns = (),
+    id: Columns = (),
+    keep: Columns = (),
+    categorical: Columns = (),
+    ordinal: Columns | Mapping[str, Sequence[Any]] = (),
+    text: Columns = (),
+    verbatim: Columns = (),
+    missing: Any = (),
+    group: Columns | Literal[False] | None = None,
+    time: str | Literal[False] | None = None,
+    holdout: float | None = None,
+    test: Any = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    names: Columns = (),
+    header_rows: int | None = None,
+) -> AuditReport:
     """Check a table for leakage, and say what `compare` would do about it.
 
     Parameters
     ----------
-    data : path, or pandas or polars frame
-    target : str
-        The column to predict.
-    **options
-        Those of `foldwise audit --help`, under the same names.
+    data, target, task, positive, cut, relabel, drop, id, keep, categorical, ordinal, text, verbatim
+        As for `foldwise.compare`.
+    missing, group, time, holdout, test, seed, jobs, sep, encoding, sheet, names, header_rows
+        As for `foldwise.compare`.
+
+    Returns
+    -------
+    AuditReport
+        It prints, and has `findings`, `columns` and `to_dict()`.
+
+    Examples
+    --------
+    >>> from foldwise.simulate.leaks import repeated_subjects
+    >>> foldwise.audit(repeated_subjects(), "y").columns["patient_id"]
+    'group'
     """
-    stated = Options.of(options)
-    return AuditReport(add_claims(examine(data, target, stated), stated))
+    options = Options.of(locals())
+    return AuditReport(add_claims(examine(data, target, options), options))

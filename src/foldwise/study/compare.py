@@ -1,11 +1,12 @@
 """`compare`: the whole job."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from foldwise.core.options import Options
+from foldwise.core.options import Columns, Options, TaskName, checked_keywords
 from foldwise.core.progress import Progress
 from foldwise.learners.specs import read_request
 from foldwise.splits.design import draw_design
@@ -27,19 +28,147 @@ def _resample(dataset: Dataset, options: Options, progress: Progress) -> Results
     return resample(dataset, design, options, progress)
 
 
-def compare(data: Any, target: str, *, progress: Progress | None = None, **options: Any) -> Study:
+@checked_keywords
+def compare(
+    data: Any,
+    target: Any,
+    *,
+    task: TaskName | None = None,
+    positive: Any = None,
+    cut: str | float | Sequence[float] | None = None,
+    relabel: str | Mapping[Any, Any] | None = None,
+    drop: Columns = (),
+    id: Columns = (),
+    keep: Columns = (),
+    categorical: Columns = (),
+    ordinal: Columns | Mapping[str, Sequence[Any]] = (),
+    text: Columns = (),
+    verbatim: Columns = (),
+    missing: Any = (),
+    group: Columns | Literal[False] | None = None,
+    time: str | Literal[False] | None = None,
+    learners: Any = (),
+    grids: str | Mapping[str, Any] | None = None,
+    metric: str | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    holdout: float | None = None,
+    test: Any = None,
+    select: str = "best",
+    cost: Any = None,
+    threshold: float | str | None = None,
+    screen: int | None = None,
+    components: int | None = None,
+    language: str = "english",
+    terms: str | Mapping[str, Any] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    cluster: Any = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    names: Columns = (),
+    header_rows: int | None = None,
+    progress: Progress | None = None,
+) -> Study:
     """Audit a table, tune every learner on the same folds, and say which is best.
 
     Parameters
     ----------
-    data : path, or pandas or polars frame
-    target : str
-        The column to predict.
-    **options
-        Those of `foldwise compare --help`, under the same names. `learners` also takes
-        scikit-learn estimators, each alone, as `(estimator, grid)` or as `(name, estimator, grid)`.
+    data : path, pandas or polars frame, or array of shape (n_rows, n_columns)
+        The table.
+    target : str, or array-like of shape (n_rows,)
+        The column to predict, or its values in the order of the rows, as in `compare(X, y)`.
+    task : {"classification", "regression"}, optional
+        By default a target of numbers with more than ten distinct values is regression.
+    positive : label, optional
+        The positive class of two. The default is 1, true or yes, or else the rarer.
+    cut : str, number or list of numbers, optional
+        Make classes of a numeric target: "median", "tertiles", "quartiles", or the values to cut at.
+    relabel : str or dict, optional
+        Merge labels, as in "OLD=NEW,...". "OLD=" drops its rows.
+    drop : str or list of str
+        Columns to leave out.
+    id : str or list of str
+        Columns that identify a row. They are no features, and are copied to the predictions.
+    keep : str or list of str
+        Columns to use whatever the audit finds.
+    categorical : str or list of str
+        Columns to treat as categories.
+    ordinal : str, list or dict
+        Ordered categories with their order, as in "size=S<M<L".
+    text : str or list of str
+        Columns to treat as free text.
+    verbatim : str or list of str
+        Columns whose cells are labels, exactly as they are typed.
+    missing : str, list or dict
+        Codes that mean missing, in all columns or in one, as in "-9,age=0".
+    group : str or list of str, optional
+        Keep rows that share this column's value in one fold. "none" forbids the audit to group them.
+    time : str, optional
+        Train on the past and test on the future of this column. "none" forbids the audit to do so.
+    learners : str, list or dict
+        The learners to compare; by default all. An item is a name or a scikit-learn estimator, alone,
+        as `(estimator, grid)` or as `(name, estimator, grid)`.
+    grids : dict, optional
+        Candidates to try instead, by learner, as in `{"knn": {"n_neighbors": [1, 5]}}`.
+    metric : str, optional
+        What to rank by. The default is "auc", or "rmse" for regression.
+    folds : int, optional
+        The number of folds: at least 3, and by default 5.
+    repeats : int, optional
+        How many times the folds are drawn: by default 3 to 1, by the table's size.
+    holdout : float, optional
+        The proportion of rows to set aside for a final check.
+    test : path or frame, optional
+        A second table for a final check.
+    select : str
+        "best", "simplest", "blend", or a learner's name.
+    cost : str, pair, dict or DataFrame, optional
+        The cost of a miss against a false alarm, as in "4:1", or a labelled matrix.
+    threshold : float or "youden", optional
+        The probability from which the positive class is predicted: 0.5, or the one that `cost` implies.
+    screen : int, optional
+        Keep the best so many columns, chosen in each fold.
+    components : int, optional
+        Project on so many principal components, fitted in each fold.
+    language : str
+        The language of free text.
+    terms : str or dict, optional
+        How free text becomes terms, as in "stem=no".
+    seed : int
+        Seeds everything random.
+    jobs : int, optional
+        Threads; every core by default. They do not change the result.
+    cluster : str or distributed.Client, optional
+        Run the fits on this Dask scheduler.
+    sep : str, optional
+        A text file's separator. By default it is found from the header.
+    encoding : str, optional
+        A text file's encoding. The default is UTF-8.
+    sheet : str or int, optional
+        A workbook's sheet, by name or number.
+    names : str or list of str
+        Column names for a file with no header.
+    header_rows : int, optional
+        The rows that the header takes, with any of units or questions. By default they are found.
+    progress : Progress, optional
+        Is told of each stage and step. The command line's bar is one.
+
+    Returns
+    -------
+    Study
+        The verdict, the leaderboard, the audit's findings and the models.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> study = foldwise.compare(X, y, learners=["linear", "cart"])
+    >>> study.leaderboard.learner.tolist()
+    ['linear', 'cart', 'baseline']
     """
-    stated, progress = Options.of(options), progress or Progress()
+    stated, progress = Options.of(locals()), progress or Progress()
     read_request(stated)  # a misspelt learner should not wait for a large file to be read
     progress.stage("Reading and auditing")
     dataset = prepare(data, target, stated)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, plain, quoted
-from foldwise.core.options import Options, listed
+from foldwise.core.options import Columns, Options, TaskName, checked_keywords, listed
 from foldwise.core.prediction import Decision, Prediction
 from foldwise.core.task import Classification, Multiclass, Regression, Task
 from foldwise.io.read import read_frame
@@ -26,10 +26,6 @@ from foldwise.schema.names import find_columns
 from foldwise.schema.target import Target
 
 FORMAT = 1
-_OPTIONS = (
-    *("task", "positive", "verbatim", "missing", "group", "cost", "threshold"),
-    *("sep", "encoding", "sheet", "names", "header_rows"),
-)
 _MAX_EXTRA_LABELS = 10
 
 
@@ -217,14 +213,32 @@ def _cautions(judgements: Sequence[Scorecard], options: Options) -> list[str]:
     return notes
 
 
+@checked_keywords
 def evaluate(
-    data: Any, truth: str, *, score: Any = (), predicted: str | None = None, **options: Any
+    data: Any,
+    truth: str,
+    *,
+    score: Columns | None = (),
+    predicted: str | None = None,
+    task: TaskName | None = None,
+    positive: Any = None,
+    verbatim: Columns = (),
+    missing: Any = (),
+    group: Columns | Literal[False] | None = None,
+    cost: Any = None,
+    threshold: float | str | None = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    names: Columns = (),
+    header_rows: int | None = None,
 ) -> Evaluation:
     """Judge predictions made elsewhere, on the rows that have a value in every column that is named.
 
     Parameters
     ----------
     data : path, or pandas or polars frame
+        The table.
     truth : str
         The column of true labels or numbers.
     score : str or list of str
@@ -232,12 +246,21 @@ def evaluate(
         With many classes, give one column a class, named as in `p_mild`.
     predicted : str, optional
         A column of predicted labels or numbers.
-    **options
-        Those of `foldwise evaluate --help`, under the same names.
+    task, positive, verbatim, missing, group, cost, threshold, sep, encoding, sheet, names, header_rows
+        As for `foldwise.compare`.
+
+    Returns
+    -------
+    Evaluation
+        It has a `table` of metrics, the paired `differences` and `to_dict()`.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"ill": [0, 0, 1, 1], "risk": [0.1, 0.6, 0.4, 0.8]})
+    >>> float(foldwise.evaluate(frame, "ill", score="risk").table.risk["auc"])
+    0.75
     """
-    stated = Options.of(options)
-    if unused := [name for name, value in options.items() if name not in _OPTIONS and value is not None]:
-        raise InputError(f"evaluate has no option {quoted(unused)}. It has {quoted(_OPTIONS, 20)}.")
+    stated = Options.of(locals())
     if not listed(score) and predicted is None:
         raise InputError(
             "There is nothing to judge. Name a column of scores, or of predicted labels or numbers."

@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -23,18 +24,20 @@ _SIGNATURE = "<!-- written by foldwise -->"
 _PREDICTED = ["row", "repeat", "fold", "learner", "truth", "prediction"]
 
 
-def _is_results(path: Path) -> bool:
+def _earlier_results(path: Path) -> dict[str, Any]:
+    """Return what a study's `results.json` holds, and nothing for any other file."""
     try:
         results = json.loads(path.read_bytes()) if first_bytes(path, 1) == b"{" else {}
-    except ValueError, RecursionError:
-        return False
-    return {"format", "findings", "leaderboard", "selected"} <= results.keys()
+    except OSError, ValueError, RecursionError:
+        return {}
+    return results if {"format", "findings", "leaderboard", "selected"} <= results.keys() else {}
 
 
 def _is_predictions(path: Path) -> bool:
     """Say whether a file has a study's columns, and none that the user has added."""
     header = next(csv.reader(io.StringIO(first_bytes(path, 2**16).decode(errors="replace"), newline="")))
-    return header[:6] == _PREDICTED and all(name.startswith("p_") for name in header[6:])
+    own = len(header) - len(_earlier_results(path.with_name("results.json")).get("copied_columns", ()))
+    return own >= 6 and header[:6] == _PREDICTED and all(name.startswith("p_") for name in header[6:own])
 
 
 # Each file of a study, and how to tell an earlier one from something else of that name.
@@ -42,7 +45,7 @@ _FILES = {
     "model.foldwise": is_model_file,
     "predictions.csv": _is_predictions,
     "report.html": lambda path: _SIGNATURE.encode() in first_bytes(path, 200),
-    "results.json": _is_results,
+    "results.json": lambda path: bool(_earlier_results(path)),
 }
 
 
@@ -63,7 +66,9 @@ def write_outputs(
     """Write the files of a study. If one cannot be written, none is replaced."""
     check_folder(folder, inputs)
     doctype, _, page = render_page(results, models, command).partition(">")
-    table = pa.Table.from_pandas(export.predictions_frame(results), preserve_index=False, nthreads=1)
+    frame = export.predictions_frame(results)
+    frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == "object"], "str"))  # ids may mix types
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
     size, names = batch_rows(table.num_columns), list(_FILES)[bool(results.outside) :]
     with replacing_all([folder / name for name in names]) as (*saved, predictions, report, summary):
         for draft in saved:

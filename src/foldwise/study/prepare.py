@@ -9,10 +9,11 @@ import pandas as pd
 
 from foldwise.checks.closing import as_features
 from foldwise.checks.run import AuditInput, run_checks
+from foldwise.checks.stated import StatedRoles
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, quoted
 from foldwise.core.options import Options
-from foldwise.io.frames import INDEX_COLUMNS
+from foldwise.io.frames import INDEX_COLUMNS, with_column
 from foldwise.io.read import read_frame
 from foldwise.schema.codebook import codebook_of
 from foldwise.schema.date_parts import DateCode, DateParts, without_zone
@@ -43,13 +44,14 @@ def _date_note(parts: DateParts) -> str:
     )
 
 
-def examine(data: Any, target_name: str, options: Options) -> Dataset:
+def examine(data: Any, target_column: Any, options: Options) -> Dataset:
     """Read, type and audit a table, whether or not any feature is left."""
     if options.holdout is not None and options.test is not None:
         raise InputError("Give holdout or test, not both: each provides the rows for the one final check.")
     notes: list[str] = []
-    frame = read_frame(data, [target_name], options, notes)
-    [name] = find_columns([target_name], frame.columns, "target")
+    row_labels = data.index if isinstance(data, pd.DataFrame) else None
+    frame = read_frame(data, [target_column] * np.isscalar(target_column), options, notes)
+    frame, name = with_column(frame, target_column, "target", "y", row_labels)
     find_columns(options.verbatim, frame.columns, "verbatim")
     if frame.shape[1] == 1:
         raise InputError(
@@ -68,6 +70,9 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
         notes.append(f"Read {quoted(coded)} by their value labels. To keep a column's codes, use --verbatim.")
     cells = others if table.merged else None
     local = _local_dates(others, schema)
+    roles = StatedRoles.of(options, table.names, name)
+    copied = frame[list(dict.fromkeys((*roles.id, *roles.group)))]
+    copied = copied.reset_index(drop=True) if row_labels is None else copied.set_axis(row_labels)
     del frame, others  # on a long table the cells take more memory than all that follows
     given, quick_fit = (
         AuditInput(table, target, outcome, rows, index, local),
@@ -97,7 +102,16 @@ def examine(data: Any, target_name: str, options: Options) -> Dataset:
         used = replace(used, columns=used.columns + parts.columns, date_parts=parts)
         notes.append(_date_note(parts))
     whole = Dataset(
-        target, used, features, outcome, rows, audit, file_name(data), (*notes, *pooling), labels=labels
+        target,
+        used,
+        features,
+        outcome,
+        rows,
+        audit,
+        file_name(data),
+        (*notes, *pooling),
+        labels=labels,
+        copied=copied,
     )
     dataset = some_rows(whole, audited.rows.train)
     if len(audited.rows.test):
@@ -124,9 +138,9 @@ def _require_features(dataset: Dataset) -> None:
     )
 
 
-def prepare(data: Any, target_name: str, options: Options) -> Dataset:
+def prepare(data: Any, target_column: Any, options: Options) -> Dataset:
     """Return the audited rows and columns that a study resamples, with those for its final check."""
-    dataset = examine(data, target_name, options)
+    dataset = examine(data, target_column, options)
     _require_features(dataset)
     check_levels(dataset.schema.columns)
     return dataset

@@ -61,8 +61,11 @@ class Study:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """Out-of-fold predictions, with their fold numbers."""
-        return export.predictions_frame(self.results)
+        """Out-of-fold predictions under the frame's index, with their folds and any `id` and `group`."""
+        frame = export.predictions_frame(self.results)
+        return frame.drop(
+            columns=self.results.data.copied.columns.intersection(frame.index.names), errors="ignore"
+        )
 
     @property
     def findings(self) -> list[Finding]:

@@ -40,6 +40,8 @@ class Dataset:
         The file's name, if it came from one.
     labels : dict
         What the file says that each column holds.
+    copied : DataFrame
+        The columns that go with the predictions, for all the user's rows and with their index.
     """
 
     target: Target
@@ -52,6 +54,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     test: Dataset | None = None  # rows for the final check
     labels: dict[str, str] = field(default_factory=dict)
+    copied: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @cached_property
     def ranges(self) -> Ranges:

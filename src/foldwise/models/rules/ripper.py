@@ -37,7 +37,7 @@ def _subset_bits(size: float, chosen: float, rate: float | None = None) -> float
 
 @dataclass(frozen=True, eq=False)
 class _Setup:
-    """What the searches for every class proportion. `choices` is the number of possible conditions."""
+    """What the searches for every class have in common. `choices` is the number of possible conditions."""
 
     data: Sorted
     choices: float
@@ -163,7 +163,8 @@ def fit_ripper(
     if not x.columns:
         return decision_list([], cases)
     data = Sorted.of(cases)
-    choices = float((data.entries[:, -1] >> 32) @ np.where(data.widths, 1, 2))
+    changes = np.count_nonzero(np.diff(data.entries >> 32), axis=1)
+    choices = float((changes + 1) @ np.where(data.widths, 1, 2))
     setup = _Setup(data, choices, folds, min_cases, np.random.default_rng(seed))
     weights, rules = cases.weights.copy(), []
     for label in cases.class_weights().argsort(kind="stable")[:-1]:
