@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from studies import quick_study, shared_study
 
 from foldwise import InputError, explain
-from foldwise.explain.correlated import associations, correlated_sets
+from foldwise.explain.importance import associations, correlated_sets
 from foldwise.models import ForestClassifier, ForestRegressor
 from foldwise.schema.schema import type_frame
 

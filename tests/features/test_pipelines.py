@@ -21,11 +21,11 @@ from foldwise.core.options import Options
 from foldwise.core.table import Column, Table
 from foldwise.core.task import Outcome, Task
 from foldwise.features import pipelines
-from foldwise.features.association import column_evidence, term_evidence
 from foldwise.features.dense import Encode, Encoded
 from foldwise.features.project import Project
+from foldwise.features.screen import column_evidence, term_evidence
 from foldwise.features.transformers import Fold
-from foldwise.learners.packing import pack, unpack
+from foldwise.learners.file import pack, unpack
 from foldwise.schema.schema import type_frame
 
 CHAINS = [pipelines.native, pipelines.readable, pipelines.dense, pipelines.linear]

@@ -11,8 +11,8 @@ from foldwise import InputError
 from foldwise.core.prediction import Decision, softmax
 from foldwise.core.task import Outcome, Task
 from foldwise.metrics.costs import cost_matrix
+from foldwise.metrics.curves import youden_threshold
 from foldwise.metrics.recalibration import choose_calibration, fit_isotonic, fit_platt
-from foldwise.metrics.thresholds import youden_threshold
 
 CLASSES = ["late stage", "well"]
 
@@ -28,10 +28,10 @@ def chosen(scores, truth, needed=False):
     rows = np.arange(len(truth))
     return choose_calibration(
         scores,
-        Outcome(truth, Task.of(scores.shape[1])),
+        Outcome(truth, task := Task.of(scores.shape[1])),
         rows % 2 == 0,
         rows,
-        ("none", "platt", "isotonic")[needed:],
+        task.calibrations[needed:],
     )
 
 

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 import foldwise
 from foldwise.core.errors import InputError
 from foldwise.models import CARTClassifier, CARTRegressor, entropy, gini, information_gain
-from foldwise.models.trees.cart import complexity
+from foldwise.models.trees.cart import summary as complexity
 
 SEEDS = st.integers(0, 2**32 - 1)
 STUMP = {"cp": -1, "cv": 0, "max_depth": 1, "min_samples_split": 2}

@@ -14,7 +14,7 @@ from scipy.stats import median_abs_deviation
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from foldwise import InputError
-from foldwise.learners.packing import pack, unpack
+from foldwise.learners.file import pack, unpack
 from foldwise.models import KNNClassifier, KNNRegressor
 from foldwise.models.neighbors.searches import Scan, Sieve, Tree, minkowski_search
 

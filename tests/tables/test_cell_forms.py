@@ -13,8 +13,8 @@ import foldwise
 from foldwise import InputError
 from foldwise.core.options import Options
 from foldwise.schema.infer_target import infer_target
+from foldwise.schema.labels import find_spellings
 from foldwise.schema.schema import Schema, type_frame
-from foldwise.schema.spellings import find_spellings
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
 PAIRS = pairs()

@@ -14,8 +14,7 @@ from foldwise.checks.serial import autocorrelation, ranks_in_time
 from foldwise.checks.sets import codes_of
 from foldwise.core.task import Outcome, Regression
 from foldwise.schema.date_parts import DateCode
-from foldwise.splits.assign import time_blocks
-from foldwise.splits.design import DEFAULT_FOLDS
+from foldwise.splits.design import DEFAULT_FOLDS, time_blocks
 
 _PERIODS = 8
 _MAX_CLASSES = 10

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.checks.case import Inapplicable, Labelled, Results
-from foldwise.checks.companions import companions
 from foldwise.checks.findings import FOLLOW_UP, Finding
 from foldwise.checks.names import (
     name_words,
@@ -15,7 +14,7 @@ from foldwise.checks.names import (
     names_measure,
     names_no_event,
 )
-from foldwise.checks.strength import ranks
+from foldwise.checks.strength import companions, ranks
 
 _SAMPLE = 4_000
 _MAX_STATES = 4  # censored, and up to three kinds of event

@@ -14,10 +14,10 @@ from foldwise.checks.combinations import check_combinations
 from foldwise.checks.date_parts import find_date_parts
 from foldwise.checks.dates import check_dates
 from foldwise.checks.drift import check_drift
-from foldwise.checks.duplicates import check_duplicates
+from foldwise.checks.duplicates import check_duplicates, check_partial_copies
 from foldwise.checks.findings import Finding, suspects
 from foldwise.checks.follow_up import check_follow_up
-from foldwise.checks.identifiers import check_identifiers
+from foldwise.checks.identifiers import check_identifiers, check_row_order
 from foldwise.checks.identities import check_identities
 from foldwise.checks.label_in_text import check_label_in_text, check_number_in_text
 from foldwise.checks.labels import check_label_spelling, check_rare_classes
@@ -26,12 +26,10 @@ from foldwise.checks.missing_codes import check_missing_codes, check_target_code
 from foldwise.checks.near_duplicates import check_near_duplicates
 from foldwise.checks.outliers import check_outliers, check_target_outliers
 from foldwise.checks.panels import MIN_UNITS, find_panel
-from foldwise.checks.partial_copies import check_partial_copies
 from foldwise.checks.personal import check_personal
 from foldwise.checks.profile import Profile
 from foldwise.checks.repeated_texts import check_repeated_texts
 from foldwise.checks.restated import check_restated_classes, check_restated_numbers
-from foldwise.checks.row_order import check_row_order
 from foldwise.checks.sets import sets_of
 from foldwise.checks.shape import check_constants, check_width
 from foldwise.checks.stated import StatedRoles, stated_times

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import bdtr
 
 from foldwise.checks.case import Labelled, Results
-from foldwise.checks.companions import companions
 from foldwise.checks.findings import RESTATED, Finding
+from foldwise.checks.strength import companions
 
 _SAMPLE = 4_000
 _SLIPS = 0.005

@@ -13,8 +13,7 @@ from foldwise.core.formatting import counted, number, p_value, quoted, span
 from foldwise.report.verdict import verdict
 from foldwise.study.compare import compare
 from foldwise.study.outputs import check_folder
-from foldwise.tuning.leaderboard import LeaderboardRow
-from foldwise.tuning.results import Results
+from foldwise.tuning.results import LeaderboardRow, Results
 
 
 def _task(results: Results) -> str:

@@ -7,8 +7,7 @@ from functools import wraps
 from inspect import signature
 from typing import Any, Literal
 
-from foldwise.core.errors import InputError
-from foldwise.core.validation import check_whole
+from foldwise.core.errors import InputError, check_whole
 
 Columns = str | Sequence[str]  # one name, several with commas between, or a list
 TaskName = Literal["classification", "regression"]

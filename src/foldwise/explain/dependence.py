@@ -13,7 +13,8 @@ from foldwise.core.formatting import quoted
 from foldwise.core.table import Column
 from foldwise.core.task import Task
 from foldwise.explain.probe import Probe, probe_of, spread
-from foldwise.schema.cells import cell_text, numbers
+from foldwise.schema.cells import numbers
+from foldwise.schema.text import cell_text
 
 
 @dataclass(frozen=True, eq=False)

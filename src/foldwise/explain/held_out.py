@@ -10,7 +10,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted
 from foldwise.explain.importance import Importance, column_sets, shuffle_columns
 from foldwise.explain.probe import Probe, StudyLike, learner_in, spread
-from foldwise.features.association import column_evidence
+from foldwise.features.screen import column_evidence
 from foldwise.features.text.counts import largest
 from foldwise.splits.design import Split
 from foldwise.tuning.refit import refit

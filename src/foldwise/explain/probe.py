@@ -17,7 +17,7 @@ from foldwise.core.threads import serial_blas
 from foldwise.io.frames import INDEX_COLUMNS, as_frame
 from foldwise.io.read import read_frame
 from foldwise.learners.model import Model
-from foldwise.schema.cells import cell_text
+from foldwise.schema.text import cell_text
 from foldwise.tuning.results import Results
 
 _BATCH_CELLS = 2_000_000

@@ -10,13 +10,14 @@ from foldwise.core.errors import InputError
 from foldwise.core.options import Columns, Options, TaskName, checked_keywords
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome, Regression, Task
-from foldwise.features.association import class_totals, presence_deviance
+from foldwise.features.screen import class_totals, presence_deviance
 from foldwise.features.text.counts import Count, Terms
 from foldwise.features.text.settings import TextSettings, whole_number
 from foldwise.features.text.tokens import Bag
 from foldwise.io.read import read_frame
 from foldwise.schema.infer_target import infer_target
-from foldwise.schema.schema import find_columns, type_frame
+from foldwise.schema.names import find_columns
+from foldwise.schema.schema import type_frame
 from foldwise.tuning.results import Results
 
 _FIELDS = {

@@ -9,7 +9,6 @@ from foldwise.core.table import Column, Table
 from foldwise.core.task import Outcome
 from foldwise.features.moments import blocks, moments, standardise
 from foldwise.features.text.counts import TextTable, largest
-from foldwise.features.text.tokens import require_strings
 from foldwise.features.transformers import FittedTransformer
 from foldwise.stored import require, require_array
 
@@ -63,7 +62,6 @@ class Encoded(FittedTransformer, tag="encoded"):
         return tuple(map(Column, self.labels))
 
     def check(self) -> None:
-        require_strings(self.labels)
         shape = (len(self.labels),)
         require_array(self.source, np.int64, shape, (0, 2**31))
         require_array(self.level, np.int64, shape, (self.TERM, 2**31))

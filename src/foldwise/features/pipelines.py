@@ -1,6 +1,6 @@
-"""The chains of recipes that give each family of learners the input that it takes.
+"""The pipelines of transformers that give each family of learners the input that it takes.
 
-Every chain starts alike, so a fold counts its terms and screens its columns once for all learners.
+Every pipeline starts alike, so a fold counts its terms and screens its columns once for all learners.
 """
 
 from collections.abc import Mapping
@@ -15,9 +15,8 @@ from foldwise.features.dense import MAX_INDICATORS, Encode
 from foldwise.features.project import Project
 from foldwise.features.screen import Screen
 from foldwise.features.text.columns import Condense, Flag
-from foldwise.features.text.counts import Count
+from foldwise.features.text.counts import Count, Weigh
 from foldwise.features.text.settings import TextSettings, whole_number
-from foldwise.features.text.weights import Weigh
 from foldwise.features.transformers import Transformer
 
 Candidate = Mapping[str, Any]
@@ -56,7 +55,7 @@ class Problem:
 
     @cached_property
     def width(self) -> int:
-        """About how many columns the `dense` chain gives, under the options' `screen` and `components`."""
+        """About how many columns the `dense` pipeline gives, under the options' `screen` and `components`."""
         widths = [
             min(len(column.levels), MAX_INDICATORS) if column.kind == "categorical" else 1
             for column in self.columns

@@ -1,4 +1,4 @@
-"""What a feature step is, and the chains of them that learners share within a fold."""
+"""What a transformer is, and the pipelines of them that learners share within a fold."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -23,16 +23,16 @@ class FittedTransformer(Stored):
 
 
 class Transformer(Hashable, Protocol):
-    """How to learn a step. Recipes are frozen dataclasses, and equal ones are learned once a fold."""
+    """How to fit a step. Transformers are frozen dataclasses, and equal ones are fitted once a fold."""
 
     def fit(self, x: Any, outcome: Outcome) -> FittedTransformer:
-        """Learn the step from training rows."""
+        """Fit the step on training rows."""
         ...
 
 
 @dataclass(frozen=True)
 class Features:
-    """A chain of learned steps, with its output for the training rows and for the new ones."""
+    """A fitted pipeline, with its output for the training rows and for the new ones."""
 
     steps: tuple[FittedTransformer, ...]
     train: Any
@@ -49,7 +49,7 @@ class Fold:
     _cache: Memo = field(default_factory=Memo)
 
     def features(self, pipeline: tuple[Transformer, ...]) -> Features:
-        """Learn a chain of recipes. The result is shared, so nobody may write to it."""
+        """Fit a pipeline. The result is shared, so nobody may write to it."""
         if not pipeline:
             return Features((), self.train, self.new)
         return self._cache.get(pipeline, lambda: self._extend(self.features(pipeline[:-1]), pipeline[-1]))

@@ -41,6 +41,7 @@ class Learner:
     is_baseline: ClassVar[bool] = False  # True for the one that every study runs, and sets the others against
     readable: bool = False  # True if the report shows its model, though it is not selected
     parameters: tuple[str, ...] = ()  # the names that `grids` may use
+    max_rows: ClassVar[int | None] = None  # see `row_limit`
     along: tuple[str, ...] = ()  # the parameters for whose every value one fit answers
     probabilistic: bool = True  # False if the scores mean nothing until they are calibrated
     overconfident: ClassVar[bool] = False  # True if candidates are to be judged as if they were calibrated
@@ -57,7 +58,7 @@ class Learner:
 
     def row_limit(self, problem: Problem) -> int | None:
         """Return the most training rows that a fit takes. Beyond that it gets a random sample."""
-        return None
+        return self.max_rows
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         """Return the settings to try, the simplest first."""

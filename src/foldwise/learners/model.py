@@ -37,7 +37,6 @@ class Member(Stored, tag="member"):
     weight: float = 1.0
 
     def check(self) -> None:
-        require(isinstance(self.fitted, Fitted) and isinstance(self.calibration, Calibration), "bad member")
         require(0 < self.weight <= 1, "a member has a bad weight")
         require(self.calibration.suits(len(self.fitted.present)), "a calibration is for other classes")
 
@@ -210,9 +209,6 @@ class Model(Stored, tag="model"):
             )
 
     def check(self) -> None:
-        parts = [(self.schema, Schema), (self.target, Target), (self.decision, Decision)]
-        require(all(isinstance(part, kind) for part, kind in parts), "a part is of the wrong type")
-        require(all(isinstance(member, Member) for member in self.members), "a member is of the wrong type")
         require(abs(sum(member.weight for member in self.members) - 1) < 1e-9, "the weights do not add up")
         task, costs = self.target.task, self.decision.costs
         require(all(len(m.fitted.present) == task.n_outputs for m in self.members), "the classes disagree")

@@ -69,7 +69,7 @@ def _medians(table: Table) -> np.ndarray:
 
 
 class SklearnAdapter(Learner):
-    """An estimator that the user supplied.
+    """A scikit-learn estimator that the user supplied.
 
     It gets numbers unscaled, missing cells filled with the training median, and categories as
     indicators. One that is foldwise's own, or holds a `ColumnTransformer`, gets the cells as they are.

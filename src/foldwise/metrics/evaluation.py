@@ -11,11 +11,10 @@ import pandas as pd
 from foldwise.core.prediction import Prediction
 from foldwise.core.task import Binary
 from foldwise.metrics.confusion_matrix import Confusion, confusion_of
-from foldwise.metrics.curves import roc, roc_test
+from foldwise.metrics.curves import decision_curve, roc, roc_test, threshold_table
 from foldwise.metrics.inference import Difference, Estimate, HeldOutFolds, adjusted
 from foldwise.metrics.reliability import Reliability, calibration
 from foldwise.metrics.scoring import METRICS, metrics_for
-from foldwise.metrics.thresholds import decision_curve, threshold_table
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.core.errors import InputError
+from foldwise.core.errors import InputError, check_whole
 from foldwise.core.formatting import quoted
 from foldwise.core.prediction import Prediction
 from foldwise.core.task import Outcome, Task
-from foldwise.core.validation import check_whole
 from foldwise.metrics.exact import Z, clopper_pearson
 from foldwise.metrics.inputs import read_hits, read_labels, read_numbers, read_probabilities
 from foldwise.metrics.recalibration import calibration_intercept, calibration_slope

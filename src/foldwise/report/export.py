@@ -13,8 +13,7 @@ from foldwise.core.task import Binary
 from foldwise.metrics.inference import Difference
 from foldwise.report.verdict import verdict
 from foldwise.schema.names import unique_names
-from foldwise.tuning.leaderboard import LeaderboardRow
-from foldwise.tuning.results import Results, thresholds_frame
+from foldwise.tuning.results import LeaderboardRow, Results, thresholds_frame
 from foldwise.version import __version__
 
 FORMAT = 1

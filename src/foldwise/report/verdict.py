@@ -7,8 +7,7 @@ import numpy as np
 from foldwise.core.formatting import counted, joined, number, p_clause, quoted, span
 from foldwise.core.task import Classification
 from foldwise.metrics.scoring import Metric
-from foldwise.tuning.leaderboard import LeaderboardRow
-from foldwise.tuning.results import Results
+from foldwise.tuning.results import LeaderboardRow, Results
 
 CALIBRATIONS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
 _NAMED_PICKS = 3

@@ -13,12 +13,10 @@ from pandas.api.types import infer_dtype
 from foldwise.core.formatting import counted, quoted
 from foldwise.schema.ambiguous import AmbiguousParse
 from foldwise.schema.dates import read_dates
-from foldwise.schema.missing import MISSING_MARKS, NOT_NUMBERS, Missing
+from foldwise.schema.missing import NOT_NUMBERS, Missing
 from foldwise.schema.notation import Notation, find_notation
 from foldwise.schema.numerals import Numerals
 from foldwise.schema.text import ASCII_PADDING, as_mask, cell_text
-
-__all__ = ["MISSING_MARKS", "Cells", "cell_text", "distinct_cells", "numbers", "typed_numbers"]
 
 # The key, in a frame's `attrs`, of the convention that the numbers of its file show.
 FILE_CONVENTION = "foldwise_decimal_mark"

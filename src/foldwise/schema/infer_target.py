@@ -14,7 +14,7 @@ from foldwise.core.options import Options
 from foldwise.core.task import Binary, LabelType
 from foldwise.schema.cells import Cells, notation_notes, numbers, typed_numbers
 from foldwise.schema.durations import HOURS
-from foldwise.schema.labels import default_positive, find_label, label_key
+from foldwise.schema.labels import default_positive, find_label, find_spellings, label_key, spellings_note
 from foldwise.schema.missing import Missing, stated_missing
 from foldwise.schema.notation import Notation
 from foldwise.schema.recode import (
@@ -25,7 +25,6 @@ from foldwise.schema.recode import (
     relabelled,
     with_spellings,
 )
-from foldwise.schema.spellings import find_spellings, spellings_note
 from foldwise.schema.stated import named
 from foldwise.schema.target import Target, are_typed, target_numbers, target_strays
 

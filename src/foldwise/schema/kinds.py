@@ -13,9 +13,10 @@ from pandas.api.types import infer_dtype
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
 from foldwise.core.table import Column, Texts
-from foldwise.schema.cells import Cells, cell_text, numbers, typed_numbers
+from foldwise.schema.cells import Cells, numbers, typed_numbers
 from foldwise.schema.codebook import value_labels
 from foldwise.schema.dates import look_like_dates
+from foldwise.schema.labels import find_spellings, spelling_matcher
 from foldwise.schema.missing import Missing
 from foldwise.schema.months import MONTHS
 from foldwise.schema.numeric_columns import (
@@ -28,9 +29,8 @@ from foldwise.schema.numeric_columns import (
     type_values,
 )
 from foldwise.schema.parse import CellFormat, FormatClues, Typed
-from foldwise.schema.spellings import find_spellings, spelling_matcher
 from foldwise.schema.stated import Stated
-from foldwise.schema.text import matching
+from foldwise.schema.text import cell_text, matching
 
 _MAX_UNREAD = 0.02  # of the rows
 _MONTH_AND_TWO_DIGITS = r"^\D+\d\d$|^\d\d?/\d\d$"

@@ -15,9 +15,9 @@ from foldwise.core.table import Column, Texts
 from foldwise.schema.ambiguous import OTHER, USUAL, AmbiguousParse
 from foldwise.schema.cells import BARE, Cells, numbers, typed_numbers
 from foldwise.schema.codebook import as_codes
+from foldwise.schema.labels import spelling_matcher
 from foldwise.schema.missing import MISSING_MARKS, Missing
 from foldwise.schema.notation import Notation
-from foldwise.schema.spellings import spelling_matcher
 from foldwise.stored import Stored, require
 
 DECIMAL_MARKS = ("a decimal point", "a decimal comma")

@@ -10,9 +10,9 @@ import pandas as pd
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
 from foldwise.core.options import listed
-from foldwise.schema.cells import Cells, cell_text
-from foldwise.schema.labels import find_label, label_key
-from foldwise.schema.spellings import find_spellings
+from foldwise.schema.cells import Cells
+from foldwise.schema.labels import find_label, find_spellings, label_key
+from foldwise.schema.text import cell_text
 
 _QUANTILES = {"median": 2, "tertiles": 3, "quartiles": 4}
 _PLAIN_NAMES = {2: ("low", "high"), 3: ("low", "middle", "high")}

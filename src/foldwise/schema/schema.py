@@ -17,14 +17,12 @@ from foldwise.schema.cells import Cells
 from foldwise.schema.date_parts import DateParts
 from foldwise.schema.kinds import type_column
 from foldwise.schema.missing import MISSING_MARKS, Missing
-from foldwise.schema.names import find_columns, match_names
+from foldwise.schema.names import match_names
 from foldwise.schema.new_data import OUTLIER, POOLED, STRAY, UNSEEN, DataIssues
 from foldwise.schema.numeric_columns import EXACT_INTEGERS, are_fractions
 from foldwise.schema.parse import CellFormat, FormatClues, Typed, blank_outliers, new_levels, new_numbers
 from foldwise.schema.stated import Stated
 from foldwise.stored import Stored, require
-
-__all__ = ["Schema", "check_levels", "find_columns", "marks_note", "type_frame"]
 
 _PLAIN, _FRACTIONS = CellFormat(), CellFormat(shares=True)
 _BLOCK_CELLS = 2**22

@@ -70,7 +70,6 @@ class Target(Stored, tag="target"):
         return -1 if text in MISSING_MARKS or missing.stated_among([text]) else find_label(text, self.classes)
 
     def check(self) -> None:
-        require(all(isinstance(label, str) for label in self.classes), "a class is not text")
         require(len(set(self.classes)) == len(self.task.labels) != 1, "bad classes")
         require(self.positive in ((0, 1) if len(self.classes) == 2 else (None,)), "bad positive class")
 

@@ -10,8 +10,13 @@ from foldwise.simulate.leaks import (
     repeated_subjects,
     two_cohorts,
 )
-from foldwise.simulate.mixture import Mixture
-from foldwise.simulate.problems import dependent_features, noise_dimensions, one_dimension, two_gaussians
+from foldwise.simulate.mixture import (
+    Mixture,
+    dependent_features,
+    noise_dimensions,
+    one_dimension,
+    two_gaussians,
+)
 
 __all__ = [
     "LEAKS",

@@ -1,20 +1,77 @@
-"""The nested splits of a study."""
+"""The nested splits of a study: rows dealt out to folds, or cut into blocks of time."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from foldwise._numba.jit import kernel
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted
 from foldwise.core.task import Outcome
-from foldwise.splits.assign import assign_folds, time_blocks
 
 DEFAULT_FOLDS = 5
 SINGLE_SPLIT_ROWS = 100_000
 _REPEATS_UP_TO = {1_000: 3, 2_500: 2}
 _SINGLE_SPLIT_PARTS = 7  # five to train, one to validate, one to test
 _MIN_UNSEEN = 0.2
+
+
+@kernel
+def _place_groups(
+    starts: np.ndarray,
+    stratum: np.ndarray,
+    worth: np.ndarray,
+    held: np.ndarray,
+    sizes: np.ndarray,
+    fold: np.ndarray,
+) -> None:
+    """Put each group, a run of rows, in the fold that so far has the least of that group's strata."""
+    for group in range(len(starts) - 1):
+        best, least = 0, np.inf
+        for k in range(len(sizes)):
+            load = 1e-12 * sizes[k]  # a tie goes to the smaller fold
+            for row in range(starts[group], starts[group + 1]):
+                load += held[k, stratum[row]] * worth[stratum[row]]
+            if load < least:
+                best, least = k, load
+        for row in range(starts[group], starts[group + 1]):
+            held[best, stratum[row]] += 1
+            sizes[best] += 1
+            fold[row] = best
+
+
+def assign_folds(
+    stratum: np.ndarray, groups: np.ndarray | None, folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return each row's fold, with every stratum spread evenly and every group kept whole."""
+    fold = np.empty(len(stratum), dtype=np.int64)
+    if groups is None:
+        shuffled = rng.permutation(len(stratum))
+        fold[shuffled[np.argsort(stratum[shuffled], kind="stable")]] = np.arange(len(stratum)) % folds
+        return fold
+    _, group, size = np.unique(groups, return_inverse=True, return_counts=True)
+    # Large groups go first, while there are small ones left to even the folds out. The jitter lets
+    # repeats differ where no two groups have the same size.
+    turn = np.argsort(-size * rng.uniform(0.5, 1.0, len(size)))
+    rows = np.argsort(np.argsort(turn)[group], kind="stable")
+    worth = 1.0 / np.maximum(np.bincount(stratum), 1) ** 2
+    starts = np.concatenate([[0], np.cumsum(size[turn])])
+    placed = np.empty_like(fold)
+    _place_groups(
+        starts, stratum[rows].astype(np.int64), worth, np.zeros((folds, len(worth))), np.zeros(folds), placed
+    )
+    fold[rows] = placed
+    return fold
+
+
+def time_blocks(times: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+    """Number blocks of time that end near cumulative `fractions` of the rows. Equal times stay together."""
+    _, moment, size = np.unique(times, return_inverse=True, return_counts=True)
+    if len(size) <= len(fractions) + 1:
+        return moment
+    middle = (np.cumsum(size) - size / 2) / len(times)
+    return np.unique(np.searchsorted(fractions, middle), return_inverse=True)[1][moment]
 
 
 @dataclass(frozen=True, eq=False)

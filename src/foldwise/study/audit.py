@@ -22,35 +22,24 @@ def finding_lines(findings: Iterable[Finding]) -> list[str]:
 
 
 class AuditReport:
-    """A finished audit. Printing it gives the findings, and the checks that passed or did not apply."""
+    """A finished audit. Printing it gives the findings, and the checks that passed or did not apply.
+
+    Attributes
+    ----------
+    findings : list of Finding
+        What the audit found, and did.
+    columns : dict
+        Each column's kind if it is a feature, else `excluded`, `group` or `time`.
+    passed : list of str
+        The checks that found nothing.
+    inapplicable, not_found : dict
+        Those that could not run, with the reason, and those that cannot see every case, with what to do.
+    """
 
     def __init__(self, dataset: Dataset) -> None:
-        self._dataset = dataset
-
-    @property
-    def findings(self) -> list[Finding]:
-        """What the audit found, and did."""
-        return list(self._dataset.audit.findings)
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """Each column's kind if it is a feature, else `excluded`, `group` or `time`."""
-        return dict(self._dataset.audit.roles)
-
-    @property
-    def passed(self) -> list[str]:
-        """The checks that found nothing."""
-        return list(self._dataset.audit.passed)
-
-    @property
-    def inapplicable(self) -> dict[str, str]:
-        """The checks that could not run, each with the reason."""
-        return dict(self._dataset.audit.inapplicable)
-
-    @property
-    def not_found(self) -> dict[str, str]:
-        """The checks that found nothing but cannot see every case, each with what to do about that."""
-        return dict(self._dataset.audit.not_found)
+        self._dataset, audit = dataset, dataset.audit
+        self.findings, self.columns, self.passed = list(audit.findings), dict(audit.roles), list(audit.passed)
+        self.inapplicable, self.not_found = dict(audit.inapplicable), dict(audit.not_found)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the audit as JSON values, under the names that `results.json` uses."""

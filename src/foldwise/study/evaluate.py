@@ -14,10 +14,10 @@ from foldwise.core.prediction import Decision, Prediction
 from foldwise.core.task import Classification, Multiclass, Regression, Task
 from foldwise.io.read import read_frame
 from foldwise.metrics.costs import task_costs
+from foldwise.metrics.curves import read_threshold, youden_threshold
 from foldwise.metrics.evaluation import Scorecard, compare_judged, judge
 from foldwise.metrics.inference import Difference, HeldOutFolds
 from foldwise.metrics.inputs import read_labels, read_task
-from foldwise.metrics.thresholds import read_threshold, youden_threshold
 from foldwise.schema.cells import distinct_cells, numbers
 from foldwise.schema.infer_target import infer_target
 from foldwise.schema.labels import find_label

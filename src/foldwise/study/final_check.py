@@ -14,9 +14,8 @@ from foldwise.core.task import Binary, Multiclass, Regression, Task
 from foldwise.core.threads import serial_blas
 from foldwise.metrics.inference import HeldOutFolds
 from foldwise.metrics.recalibration import calibration_intercept, calibration_slope
-from foldwise.tuning.leaderboard import LeaderboardRow, leaderboard_row
 from foldwise.tuning.refit import Models
-from foldwise.tuning.results import Dataset, FinalCheck, Results
+from foldwise.tuning.results import Dataset, FinalCheck, LeaderboardRow, Results, leaderboard_row
 
 _LEVEL = 0.01  # several things are tested, so each is held to more than 5%
 _Z = float(-ndtri(_LEVEL / 2))

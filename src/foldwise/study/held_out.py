@@ -1,6 +1,9 @@
-"""Add a `test` table to a dataset, less the rows and subjects that it shares with the data."""
+"""The rows of a study and of its final check, which takes none that a `test` table shares with the data."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +15,7 @@ from foldwise.core.errors import InputError, warn
 from foldwise.core.formatting import counted, quoted
 from foldwise.core.options import Options
 from foldwise.core.table import Table
+from foldwise.core.task import Outcome
 from foldwise.io.read import read_frame
 from foldwise.schema.cells import distinct_cells
 from foldwise.schema.kinds import type_ids
@@ -19,10 +23,42 @@ from foldwise.schema.missing import Missing
 from foldwise.schema.names import find_columns, match_names
 from foldwise.schema.new_data import DataIssues
 from foldwise.schema.schema import Schema
-from foldwise.study.subsets import file_name, for_final_check, named_columns, with_target
+from foldwise.schema.target import Target
 from foldwise.tuning.results import Dataset
 
 _OVERLAP = "Rows shared with the test table"
+
+
+def file_name(data: Any) -> str | None:
+    """Return a file's name without its folders, or None for a frame."""
+    return Path(data).name if isinstance(data, str | os.PathLike) else None
+
+
+def with_target(frame: pd.DataFrame, name: str, target: Target) -> tuple[pd.DataFrame, Outcome, np.ndarray]:
+    """Return the other columns, the outcome and the places of the rows that have a target."""
+    outcome, rows = target.encode(frame[name])
+    others = frame.drop(columns=name)
+    return others if len(rows) == len(frame) else others.iloc[rows], outcome, rows
+
+
+def named_columns(table: Table, names: list[str]) -> Table:
+    """Return the named columns, in the table's order."""
+    wanted = set(names)
+    return table.select(j for j, name in enumerate(table.names) if name in wanted)
+
+
+def some_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    """Return the given rows, with the audit as it is."""
+    if len(rows) == len(dataset.rows):
+        return dataset
+    table, outcome = dataset.table.take(rows), dataset.outcome.take(rows)
+    return replace(dataset, table=table, outcome=outcome, rows=dataset.rows[rows])
+
+
+def for_final_check(dataset: Dataset, rows: np.ndarray, groups: np.ndarray | None) -> Dataset:
+    """Return the rows for the final check, with their own groups."""
+    audit = replace(dataset.audit, groups=groups, times=None, removed=None)
+    return replace(some_rows(dataset, rows), audit=audit, notes=())
 
 
 def _with_new_levels(frame: pd.DataFrame, schema: Schema) -> Table:

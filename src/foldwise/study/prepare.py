@@ -18,14 +18,20 @@ from foldwise.io.read import read_frame
 from foldwise.schema.codebook import codebook_of
 from foldwise.schema.date_parts import DateCode, DateParts, without_zone
 from foldwise.schema.infer_target import infer_target
+from foldwise.schema.labels import spellings_note
 from foldwise.schema.names import find_columns
 from foldwise.schema.parse import CellFormat, FormatClues
 from foldwise.schema.schema import Schema, check_levels, type_frame
-from foldwise.schema.spellings import spellings_note
-from foldwise.study.held_out import with_test
+from foldwise.study.held_out import (
+    file_name,
+    for_final_check,
+    named_columns,
+    some_rows,
+    with_target,
+    with_test,
+)
 from foldwise.study.privacy import without_rare
 from foldwise.study.quick_fit import error_ratio
-from foldwise.study.subsets import file_name, for_final_check, named_columns, some_rows, with_target
 from foldwise.tuning.results import Dataset
 
 

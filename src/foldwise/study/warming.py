@@ -9,7 +9,7 @@ from foldwise.models.linear.newton import ridge_path
 from foldwise.models.neighbors.estimators import KNNClassifier
 from foldwise.models.trees.cart.estimators import CARTClassifier
 from foldwise.models.trees.forest.estimators import ForestClassifier
-from foldwise.splits.assign import assign_folds
+from foldwise.splits.design import assign_folds
 
 
 def compile_the_rest() -> None:

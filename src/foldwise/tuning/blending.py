@@ -81,7 +81,7 @@ def _mix(
 def blend(
     tunings: Mapping[str, TuningResult], design: Design, outcome: Outcome, policy: SelectionPolicy
 ) -> Blend:
-    """Blend the trials for each outer fold, from its inner folds alone, and for the final model."""
+    """Blend the tuning results for each outer fold, from its inner folds alone, and for the final model."""
     mixes = tuple(_mix(tunings, i, nest.inner, outcome, policy) for i, nest in enumerate(design.nests))
     predictions = tuple(
         mix.decision.decide(

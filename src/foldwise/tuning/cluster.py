@@ -1,14 +1,11 @@
-"""Run tasks on a Dask cluster."""
+"""Run fit jobs on a Dask cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from foldwise.core.errors import FoldwiseError, InputError
-from foldwise.tuning.plan import FitJob
-from foldwise.tuning.worker import JobResult, Workspace, run_job
 from foldwise.version import __version__
 
 _PATIENCE = 5  # seconds for the scheduler to answer
@@ -42,12 +39,10 @@ def _version() -> str:
 
 
 class Cluster:
-    """Sends the workspace to each worker once, and then only the numbers of tasks."""
+    """Sends the workspace to each worker once, and then only the numbers of jobs."""
 
-    def __init__(self, client: Any, workspace: Workspace) -> None:
-        options = replace(workspace.problem.options, cluster=None, test=None)
-        self._client = client
-        self._workspace = replace(workspace, problem=replace(workspace.problem, options=options))
+    def __init__(self, client: Any, function: Callable[[Any, Any], Any], workspace: Any) -> None:
+        self._client, self._function, self._workspace = client, function, workspace
         self._send()
 
     def _send(self) -> None:
@@ -66,17 +61,19 @@ class Cluster:
             )
         [self._sent] = self._client.scatter([self._workspace], broadcast=True, hash=False)
 
-    def run(self, queue: Sequence[FitJob]) -> Iterator[JobResult | str]:
-        """Yield each task's answer, in order.
+    def run(self, queue: Sequence[Any]) -> Iterator[Any]:
+        """Yield `function(workspace, job)` for each job, in order.
 
-        Dask runs a lost worker's tasks again by itself. If that worker had the last copy of the
+        Dask runs a lost worker's jobs again by itself. If that worker had the last copy of the
         workspace, the workspace is sent again.
         """
         from distributed import KilledWorker
 
         done = 0
         for _ in range(_SENDINGS):
-            futures = self._client.map(run_job, [self._sent] * len(queue[done:]), queue[done:], pure=False)
+            futures = self._client.map(
+                self._function, [self._sent] * len(queue[done:]), queue[done:], pure=False
+            )
             try:
                 for future in futures:
                     yield future.result()

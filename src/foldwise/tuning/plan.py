@@ -1,4 +1,4 @@
-"""The fewest fits that answer for every split, as independent tasks."""
+"""The fewest fits that answer for every split, as independent jobs."""
 
 import hashlib
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class FitJob:
-    """One path of one entrant on one fit, all by number."""
+    """One path of one learner on one fit, all by number."""
 
     fit: int
     spec: int
@@ -55,7 +55,7 @@ def plan_fits(design: Design) -> Plan:
 
 
 def paths(spec: LearnerSpec, problem: Problem) -> list[tuple[int, ...]]:
-    """Group an entrant's candidates into those that one fit answers for."""
+    """Group a learner's candidates into those that one fit answers for."""
     groups: dict[object, list[int]] = {}
     for number, candidate in enumerate(spec.candidates):
         fixed = sorted((name, repr(v)) for name, v in candidate.items() if name not in spec.learner.along)
@@ -66,13 +66,13 @@ def paths(spec: LearnerSpec, problem: Problem) -> list[tuple[int, ...]]:
 def plan_jobs(
     plan: Plan, specs: Sequence[LearnerSpec], wave: Sequence[int], problem: Problem
 ) -> list[FitJob]:
-    """List the tasks of some entrants: fit by fit so that they share features, and the slowest first."""
+    """List the jobs of some learners: fit by fit so that they share features, and the slowest first."""
     work = [(number, path) for number in wave for path in paths(specs[number], problem)]
     return [FitJob(fit, number, path) for fit in range(len(plan.fits)) for number, path in work]
 
 
 def waves(plan: Plan, specs: Sequence[LearnerSpec], n_outputs: int, budget: int) -> list[list[int]]:
-    """Split the entrants into runs whose predictions for every candidate fit in `budget` bytes.
+    """Split the learners into runs whose predictions for every candidate fit in `budget` bytes.
 
     The most complex come first, so that what is left for the last run is quick and keeps no thread waiting.
     """

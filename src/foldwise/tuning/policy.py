@@ -11,8 +11,8 @@ from foldwise.core.task import Binary, Outcome, Task
 from foldwise.features.pipelines import Candidate
 from foldwise.learners.learner import Learner
 from foldwise.metrics.costs import task_costs
+from foldwise.metrics.curves import read_threshold, youden_threshold
 from foldwise.metrics.scoring import Metric, find_metric, metrics_for
-from foldwise.metrics.thresholds import read_threshold, youden_threshold
 
 _TEMPERINGS = (1.0, 0.4, 0.1, 0.02)  # factors on the log scores, of which a calibration would find the best
 

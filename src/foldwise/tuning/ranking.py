@@ -18,10 +18,9 @@ from foldwise.metrics.scoring import Metric
 from foldwise.splits.design import Design
 from foldwise.tuning.blending import blend
 from foldwise.tuning.execute import tune_learners
-from foldwise.tuning.leaderboard import LeaderboardRow, leaderboard_row
 from foldwise.tuning.plan import plan_fits
 from foldwise.tuning.policy import SelectionPolicy
-from foldwise.tuning.results import Dataset, Results
+from foldwise.tuning.results import Dataset, LeaderboardRow, Results, leaderboard_row
 from foldwise.tuning.selection import TuningResult, pick, sample_of
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from foldwise.core.table import Column, Table
 from foldwise.core.task import Outcome
-from foldwise.features.association import term_evidence
 from foldwise.features.project import Project, Projected
+from foldwise.features.screen import term_evidence
 from foldwise.features.text.counts import TextTable, largest, split_columns
 from foldwise.features.transformers import FittedTransformer
-from foldwise.stored import require, require_array
+from foldwise.stored import require_array
 
 
 def _beside(step: FittedTransformer, x: TextTable, values: np.ndarray) -> Table:
@@ -31,9 +31,6 @@ class Condensed(FittedTransformer, tag="condensed"):
     def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
         made = self.projected.columns(given)
         return split_columns(given)[0] + tuple(Column(f"text {column.name}") for column in made)
-
-    def check(self) -> None:
-        require(isinstance(self.projected, Projected), "the text step has no components")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Each text column as counts over a vocabulary that is learned from the training rows."""
+"""Each text column as counts over the training rows' vocabulary, or as their presence or TF-IDF."""
 
 from dataclasses import dataclass, replace
 
@@ -8,9 +8,9 @@ from scipy.sparse import csr_array, hstack
 from foldwise.core.table import Column, Table
 from foldwise.core.task import Outcome
 from foldwise.features.text.settings import TextSettings
-from foldwise.features.text.tokens import Tokenizer, require_strings
+from foldwise.features.text.tokens import Tokenizer
 from foldwise.features.transformers import FittedTransformer
-from foldwise.stored import require
+from foldwise.stored import require, require_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +102,6 @@ class Counted(FittedTransformer, tag="counted"):
         pairs = zip(texts, self.vocabularies, strict=True)
         return plain + tuple(replace(column, levels=vocabulary) for column, vocabulary in pairs)
 
-    def check(self) -> None:
-        require(isinstance(self.tokenizer, Tokenizer), "the text step has no tokenizer")
-        for vocabulary in self.vocabularies:
-            require_strings(vocabulary)
-
 
 @dataclass(frozen=True)
 class Count:
@@ -121,7 +116,7 @@ class Count:
 
     @classmethod
     def of(cls, settings: TextSettings) -> Count:
-        """Take only the settings that change the counts, so that equal recipes are shared."""
+        """Take only the settings that change the counts, so that equal transformers are shared."""
         return cls(settings.tokenizer, settings.min_documents, settings.max_terms)
 
     def fit(self, x: Table, outcome: Outcome) -> Counted:
@@ -137,3 +132,43 @@ class Count:
             users = document_counts(csr_array((np.ones(len(x), np.float32), (x.subjects, rows))) @ counts)
         common = np.flatnonzero((documents >= self.min_documents) & (users >= texts.min_subjects))
         return tuple(bag.terms[common[largest(documents[common], self.max_terms)]].tolist())
+
+
+def _tf_idf(counts: csr_array, rarity: np.ndarray) -> csr_array:
+    """Weigh `1 + log(count)` by each term's rarity, and give each row a length of 1."""
+    require(len(rarity) == counts.shape[1], "the weights do not fit the vocabulary")
+    weights = (1 + np.log(counts.data, dtype=np.float64)) * rarity[counts.indices]
+    lengths = np.sqrt(with_entries(counts, weights**2).sum(axis=1))
+    return with_entries(counts, (weights / np.repeat(lengths, np.diff(counts.indptr))).astype(np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Weighted(FittedTransformer, tag="weighted"):
+    """TF-IDF, with one array of `rarities` for each text column. With None, presence."""
+
+    rarities: tuple[np.ndarray, ...] | None
+
+    def transform(self, x: TextTable) -> TextTable:
+        if self.rarities is None:
+            return TextTable(x.table, tuple(replace(text, matrix=text.presence()) for text in x.texts))
+        pairs = zip(x.texts, self.rarities, strict=True)
+        return TextTable(x.table, tuple(replace(text, matrix=_tf_idf(text.matrix, r)) for text, r in pairs))
+
+    def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
+        return given
+
+    def check(self) -> None:
+        for rarity in self.rarities or ():
+            require_array(rarity, np.float64, (None,), (1, 100))
+
+
+@dataclass(frozen=True)
+class Weigh:
+    """Learn each term's inverse document frequency, unless only its `presence` counts."""
+
+    presence: bool = False
+
+    def fit(self, x: TextTable, outcome: Outcome) -> Weighted:
+        if self.presence:
+            return Weighted(None)
+        return Weighted(tuple(1 + np.log((1 + len(x)) / (1 + document_counts(t.matrix))) for t in x.texts))

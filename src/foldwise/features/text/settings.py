@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from foldwise.core.errors import InputError
+from foldwise.core.errors import InputError, check_whole
 from foldwise.core.formatting import quoted
 from foldwise.core.options import listed
-from foldwise.core.validation import check_whole
 from foldwise.features.text.stop_words import stop_words
 from foldwise.features.text.tokens import NO_LANGUAGE, Tokenizer, languages
 

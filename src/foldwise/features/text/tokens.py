@@ -135,9 +135,3 @@ class Tokenizer(Stored, tag="tokenizer"):
 
     def check(self) -> None:
         require(self.language in languages(), f"the stemmer has no language {self.language!r}")
-        require_strings(self.stop_words)
-
-
-def require_strings(values: object) -> None:
-    """Raise ValueError unless `values` is a tuple of strings."""
-    require(isinstance(values, tuple) and all(isinstance(v, str) for v in values), "a word is not text")

@@ -11,7 +11,7 @@ from foldwise.features.pipelines import Candidate, Problem
 from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
 from foldwise.models.bayes.model import BayesModel, Smoothing, fit_bayes
-from foldwise.schema.schema import find_columns
+from foldwise.schema.names import find_columns
 lazy from foldwise.metrics.scoring import Metric
 
 _CATEGORY_ALPHAS = (8.0, 1.0, 0.1)

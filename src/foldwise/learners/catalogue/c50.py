@@ -9,7 +9,6 @@ import numpy as np
 from foldwise.core.task import Classification, Outcome
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
-from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
 from foldwise.models.trees.c50.fitting import Settings, fit_c50, tree_builder
 from foldwise.models.trees.c50.predictor import Committee
@@ -26,16 +25,11 @@ class C50(Learner):
     parameters: tuple[str, ...] = ("confidence_factor", "min_cases", "winnow", "global_pruning")
     along: tuple[str, ...] = ("confidence_factor",)
     defaults: ClassVar[Settings] = Settings()
-    most_rows: ClassVar[int] = 250_000
-
-    def row_limit(self, problem: Problem) -> int:
-        return self.most_rows
+    max_rows = 250_000
+    pipeline = staticmethod(pipelines.readable)
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         return grid({"confidence_factor": [0.05, 0.25, 0.75]})
-
-    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
-        return pipelines.readable(problem, candidate)
 
     def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
         """A row may draw on several leaves or rules, so a calibration could not be printed on each."""
@@ -69,7 +63,7 @@ class C50Rules(C50):
     title = "C5.0 rules"
     complexity = 9
     defaults = Settings(rules=True)
-    most_rows = 100_000
+    max_rows = 100_000
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         return [{}]
@@ -85,13 +79,11 @@ class C50Boost(C50):
     parameters = (*C50.parameters, "trials", "rules", "early_stopping")
     along = ("trials",)
     defaults = Settings(trials=10)
-    most_rows = 100_000
+    max_rows = 100_000
+    pipeline = staticmethod(pipelines.native)
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         return grid({"trials": [5, 10]})
-
-    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
-        return pipelines.native(problem, candidate)
 
     def path(
         self, x: Any, outcome: Outcome, new: Any, candidates: Sequence[Candidate], context: Context

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from foldwise.core.task import Classification, Outcome
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
-from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner
-from foldwise.models.linear.affine import MAX_GRAM_COLUMNS, Affine
 from foldwise.models.linear.coefficients import scatter
 from foldwise.models.linear.discriminant import Quadratic, lda_path
+from foldwise.models.linear.regression import MAX_GRAM_COLUMNS, Affine
 
 _MAX_CELLS = 30_000_000
 
@@ -25,6 +24,7 @@ def _gram(x: np.ndarray) -> np.ndarray | None:
 class _Discriminant(Learner):
     task = Classification
     shrinkages: ClassVar[tuple[float, ...]]
+    pipeline = staticmethod(pipelines.dense)
 
     def row_limit(self, problem: Problem) -> int:
         return max(20_000, _MAX_CELLS // (problem.width + 1))
@@ -35,9 +35,6 @@ class _Discriminant(Learner):
             for way in pipelines.reductions(problem)
             for alpha in self.shrinkages
         ]
-
-    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
-        return pipelines.dense(problem, candidate)
 
     def alphas(self, *candidates: Candidate) -> list[float]:
         """Return each candidate's shrinkage."""
@@ -60,12 +57,7 @@ class LDA(_Discriminant):
         return replace(lda_path(x, outcome, self.alphas(candidate))[0], gram=_gram(x))
 
     def path(
-        self,
-        x: np.ndarray,
-        outcome: Outcome,
-        new: np.ndarray,
-        candidates: Sequence[Candidate],
-        context: Context,
+        self, x: Any, outcome: Outcome, new: Any, candidates: Sequence[Candidate], context: Context
     ) -> np.ndarray:
         return np.stack([model.scores(new) for model in lda_path(x, outcome, self.alphas(*candidates))])
 
@@ -83,12 +75,7 @@ class QDA(_Discriminant):
         return replace(Quadratic.fit(x, outcome, *self.alphas(candidate)), gram=_gram(x))
 
     def path(
-        self,
-        x: np.ndarray,
-        outcome: Outcome,
-        new: np.ndarray,
-        candidates: Sequence[Candidate],
-        context: Context,
+        self, x: Any, outcome: Outcome, new: Any, candidates: Sequence[Candidate], context: Context
     ) -> np.ndarray:
         alphas = self.alphas(*candidates)
         return Quadratic.fit(x, outcome, alphas[0]).path(new, alphas)

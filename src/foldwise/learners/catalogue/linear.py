@@ -8,10 +8,8 @@ import numpy as np
 from foldwise.core.task import Outcome
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
-from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
-from foldwise.models.linear.affine import Affine
-from foldwise.models.linear.regression import fit_linear, linear_path
+from foldwise.models.linear.regression import Affine, fit_linear, linear_path
 
 _MAX_FREE_PARAMETERS = 300
 _MAX_CELLS = 60_000_000
@@ -25,6 +23,7 @@ class Linear(Learner):
     readable = True
     complexity = 2
     parameters = along = ("C",)
+    pipeline = staticmethod(pipelines.linear)
 
     def row_limit(self, problem: Problem) -> int:
         return max(20_000, _MAX_CELLS // (problem.width + 4 * problem.task.n_classes + 1))
@@ -39,9 +38,6 @@ class Linear(Learner):
     def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
         """Platt scaling folds into the coefficients. A fit with no penalty stays the textbook's."""
         return ("none",) if candidate.get("C", 1.0) is None else ("none", "platt")
-
-    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
-        return pipelines.linear(problem, candidate)
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> Affine:
         return fit_linear(x, outcome, candidate.get("C", 1.0), context.no_inference)

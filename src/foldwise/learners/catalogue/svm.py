@@ -1,19 +1,18 @@
 """Support vector machines."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from foldwise.core.task import Outcome
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
-from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
 from foldwise.models.linear.svm import SVMPredictor, kernel_matrix, resolve_gamma, svm_path
 lazy from foldwise.metrics.scoring import Metric
 
 _MAX_ROWS = 3_000
-_MAX_ROWS_WHEN_ASKED = 8_000  # the kernel matrix then takes 0.5 GB
 
 
 class SVM(Learner):
@@ -26,6 +25,8 @@ class SVM(Learner):
     along = ("C",)
     probabilistic = False
     holds_rows = True
+    max_rows = 8_000  # the kernel matrix then takes 0.5 GB
+    pipeline = staticmethod(pipelines.dense)
 
     def too_costly(self, problem: Problem) -> str | None:
         if problem.rows <= _MAX_ROWS:
@@ -35,9 +36,6 @@ class SVM(Learner):
             "Name it in learners to run it all the same"
         )
 
-    def row_limit(self, problem: Problem) -> int:
-        return _MAX_ROWS_WHEN_ASKED
-
     def candidates(self, problem: Problem) -> list[Candidate]:
         return grid({"kernel": ["linear"], "C": [0.01, 0.1]}) + grid(
             {"kernel": ["rbf"], "C": [0.5, 2.0, 16.0]}
@@ -45,9 +43,6 @@ class SVM(Learner):
 
     def criterion(self, metric: Metric) -> str:
         return metric.name if metric.reads in ("ranks", "values") else "auc"
-
-    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
-        return pipelines.dense(problem, candidate)
 
     def _solve(
         self, x: np.ndarray, outcome: Outcome, candidates: Sequence[Candidate]
@@ -60,12 +55,7 @@ class SVM(Learner):
         return self._solve(x, outcome, [candidate])[0][0]
 
     def path(
-        self,
-        x: np.ndarray,
-        outcome: Outcome,
-        new: np.ndarray,
-        candidates: Sequence[Candidate],
-        context: Context,
+        self, x: Any, outcome: Outcome, new: Any, candidates: Sequence[Candidate], context: Context
     ) -> np.ndarray:
         machines = self._solve(x, outcome, candidates)
         if len(new) > len(x):  # too many rows to hold their kernel

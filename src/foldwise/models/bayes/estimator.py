@@ -1,7 +1,7 @@
 """Naive Bayes as a scikit-learn estimator."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,16 @@ from foldwise.core.task import Outcome
 from foldwise.features.text.counts import Count, Terms, TextTable
 from foldwise.features.text.settings import TextSettings
 from foldwise.models.base import TableClassifier
-from foldwise.models.bayes.display import BayesTables
+from foldwise.models.bayes.likelihood import BayesTables
 from foldwise.models.bayes.model import fit_bayes, stated_likelihood
 from foldwise.models.predictor import Inputs
-from foldwise.schema.schema import Schema, find_columns, type_frame
+from foldwise.schema.names import find_columns
+from foldwise.schema.schema import Schema, type_frame
 
 _MATRIX = Column("X", "text")
 
 
+@dataclass(eq=False, repr=False)
 class NaiveBayes(TableClassifier):
     """Naive Bayes with a likelihood for each column, computed in log space. Missing cells are skipped.
 
@@ -56,26 +58,15 @@ class NaiveBayes(TableClassifier):
         The priors and conditional tables. Print it, or call its `table()`.
     """
 
-    def __init__(
-        self,
-        alpha: float | None = None,
-        *,
-        var_smoothing: float = 1e-9,
-        priors: Any = "empirical",
-        likelihood: Any = None,
-        text: Any = None,
-        text_likelihood: str = "multinomial",
-        language: str = "english",
-        terms: Any = None,
-    ) -> None:
-        self.alpha = alpha
-        self.var_smoothing = var_smoothing
-        self.priors = priors
-        self.likelihood = likelihood
-        self.text = text
-        self.text_likelihood = text_likelihood
-        self.language = language
-        self.terms = terms
+    alpha: float | None = None
+    _: KW_ONLY
+    var_smoothing: float = 1e-09
+    priors: Any = "empirical"
+    likelihood: Any = None
+    text: Any = None
+    text_likelihood: str = "multinomial"
+    language: str = "english"
+    terms: Any = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 
 from foldwise.core.table import Column
 from foldwise.core.task import Outcome
-from foldwise.features.association import class_totals
 from foldwise.features.moments import blocks
+from foldwise.features.screen import class_totals
 from foldwise.features.text.counts import TextTable
 from foldwise.models.bayes.likelihood import (
     Conditional,

@@ -13,11 +13,9 @@ from foldwise.core.formatting import quoted
 from foldwise.core.table import Column, Table
 from foldwise.core.task import Outcome
 from foldwise.features.text.counts import TextTable
-from foldwise.models.bayes.density import Kernel
-from foldwise.models.bayes.display import BayesTables
 from foldwise.models.bayes.frequencies import Frequencies
-from foldwise.models.bayes.gaussian import Gaussian
-from foldwise.models.bayes.likelihood import Likelihood, require_floats
+from foldwise.models.bayes.gaussian import Gaussian, Kernel
+from foldwise.models.bayes.likelihood import BayesTables, Likelihood, require_floats
 from foldwise.models.bayes.terms import Bernoulli, Multinomial, Tallies
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.stored import Stored, require
@@ -102,12 +100,8 @@ class BayesModel(Predictor, tag="bayes"):
 
     def check(self) -> None:
         require_floats(self.priors, (None,))
-        require(isinstance(self.smoothing, Smoothing), "the model has no smoothing")
         require(
-            all(
-                isinstance(part, Likelihood) and part.n_classes == len(self.priors)
-                for part in self.likelihoods
-            ),
+            all(part.n_classes == len(self.priors) for part in self.likelihoods),
             "a likelihood does not fit the classes",
         )
 

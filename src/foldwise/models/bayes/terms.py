@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from foldwise.core.errors import InputError
 from foldwise.core.table import Column
 from foldwise.core.task import Outcome
-from foldwise.features.association import class_totals
+from foldwise.features.screen import class_totals
 from foldwise.features.text.counts import TextTable, split_columns
 from foldwise.models.bayes.likelihood import (
     Conditional,
@@ -66,7 +66,7 @@ class Multinomial(Likelihood, tag="bayes-multinomial"):
         yield _term_table(split_columns(columns)[1][self.text], "multinomial", proba)
 
     def check(self) -> None:
-        require(isinstance(self.text, int) and self.text >= 0, "a text column has no number")
+        require(self.text >= 0, "a text column has no number")
         require_floats(self.counts, (None, None))
 
 
@@ -109,7 +109,7 @@ class Bernoulli(Likelihood, tag="bayes-bernoulli"):
         yield _term_table(split_columns(columns)[1][self.text], "bernoulli", proba)
 
     def check(self) -> None:
-        require(isinstance(self.text, int) and self.text >= 0, "a text column has no number")
+        require(self.text >= 0, "a text column has no number")
         require_floats(self.documents, (None,))
         require_floats(self.counts, (None, len(self.documents)))
         require((self.counts <= self.documents).all(), "a term is in more texts than there are")

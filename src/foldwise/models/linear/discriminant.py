@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldwise.core.errors import check_number
 from foldwise.core.task import Outcome
-from foldwise.core.validation import check_number
-from foldwise.models.linear.affine import Affine
 from foldwise.models.linear.coefficients import Summary, alias_note, encoding
 from foldwise.models.linear.newton import principal_axes
+from foldwise.models.linear.regression import Affine
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.stored import require, require_array
 

@@ -1,6 +1,7 @@
 """Nearest neighbours as scikit-learn estimators."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,23 +23,15 @@ def _is_coordinates(X: Any) -> bool:
     return is_plain(X, 2, "f") and is_tame(np.asarray(X, np.float64))
 
 
+@dataclass(eq=False, repr=False)
 class _KNN(TableEstimator):
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: str = "uniform",
-        metric: str = "euclidean",
-        p: float = 2,
-        scale: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.metric = metric
-        self.p = p
-        self.scale = scale
-        self.n_jobs = n_jobs
+    n_neighbors: int = 5
+    _: KW_ONLY
+    weights: str = "uniform"
+    metric: str = "euclidean"
+    p: float = 2
+    scale: str | None = None
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.core.errors import InputError
+from foldwise.core.errors import InputError, check_whole
 from foldwise.core.formatting import counted
 from foldwise.core.task import Outcome, Task
-from foldwise.core.validation import check_whole
 from foldwise.models.neighbors.index import Index
 from foldwise.models.neighbors.points import Points
 from foldwise.models.neighbors.spaces import FARTHEST, Cosine, Gower, Space, learn_space

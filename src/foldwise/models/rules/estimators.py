@@ -1,5 +1,6 @@
 """RIPPER and OneR as scikit-learn estimators."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ class RuleClassifier(TableClassifier):
         return Inputs(self.schema_, tuple(map(str, self.classes_)))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RipperClassifier(RuleClassifier):
     """An ordered list of rules, learned by RIPPER. The defaults are those of Weka's JRip.
 
@@ -47,13 +49,10 @@ class RipperClassifier(RuleClassifier):
         The number of rules, without the default.
     """
 
-    def __init__(
-        self, *, optimizations: int = 2, folds: int = 3, min_cases: int = 2, random_state: Any = 0
-    ) -> None:
-        self.optimizations = optimizations
-        self.folds = folds
-        self.min_cases = min_cases
-        self.random_state = random_state
+    optimizations: int = 2
+    folds: int = 3
+    min_cases: int = 2
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the rules. A weight counts as that many rows."""
@@ -66,6 +65,7 @@ class RipperClassifier(RuleClassifier):
         return self
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class OneRClassifier(RuleClassifier):
     """Rules on the single column that classes held-out rows best.
 
@@ -88,9 +88,8 @@ class OneRClassifier(RuleClassifier):
         The number of rules, without the default.
     """
 
-    def __init__(self, *, min_bucket: int = MIN_BUCKET, random_state: Any = 0) -> None:
-        self.min_bucket = min_bucket
-        self.random_state = random_state
+    min_bucket: int = MIN_BUCKET
+    random_state: Any = 0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from foldwise._numba.jit import kernel
+from foldwise.core.errors import check_whole
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome
-from foldwise.core.validation import check_whole
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.models.rules.cases import Cases, deal
 from foldwise.models.rules.conditions import ABOVE, AMONG, AT_MOST, MISSING, Condition
 from foldwise.models.rules.lists import decision_list, round_between
 from foldwise.models.rules.ruleset import ReadableRules, RuleSet
-from foldwise.stored import require, require_array
+from foldwise.stored import require_array
 
 MIN_BUCKET = 6  # Holte's
 _FOLDS = 5
@@ -131,7 +131,6 @@ class OneRule(Predictor, tag="oner"):
         return ReadableOneRule(self.rules, inputs, self.rules.scores_alone(), self)
 
     def check(self) -> None:
-        require(isinstance(self.rules, RuleSet), "there are no rules")
         shape = self.rules.conditions.widths.shape
         require_array(self.accuracy, np.float64, shape)
         require_array(self.validated, np.float64, shape)

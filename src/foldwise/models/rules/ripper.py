@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foldwise.core.errors import check_whole
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome
-from foldwise.core.validation import check_whole
 from foldwise.models.rules.cases import Cases, deal
 from foldwise.models.rules.conditions import ABOVE, AMONG, AT_MOST, MISSING, Condition, merged
 from foldwise.models.rules.growing import LARGEST, Sorted, grow_rule, prune_rule

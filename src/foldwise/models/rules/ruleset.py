@@ -144,7 +144,6 @@ class RuleSet(Predictor, tag="rules"):
         return ReadableRules(self, inputs, self.scores_alone())
 
     def check(self) -> None:
-        require(isinstance(self.conditions, Conjunctions), "the rules have no conditions")
         n = len(self) + 1
         require_array(self.prior, np.float64, (None,))
         require_array(self.coverage, np.float64, (n,))

@@ -37,7 +37,6 @@ class TreePredictor(Predictor, tag="tree"):
         return Tree(self.trees, inputs, scores=node_scores(self.trees))
 
     def check(self) -> None:
-        require(isinstance(self.trees, Trees), "there is no tree")
         weight, outputs = detail_of(self.trees).weight, self.trees.outputs
         require(np.isfinite(weight).all() and weight.min() >= 0, "a node has no usable weight")
         require(outputs.shape[1] == 1 or outputs.min() >= 0, "a class proportion is negative")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from foldwise.core.validation import check_whole
+from foldwise.core.errors import check_whole
 
 _MAX_EXACT_LEVELS = 24
 _STUDY_EXACT_LEVELS = 10  # a study fits dozens of trees

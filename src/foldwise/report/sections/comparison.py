@@ -9,8 +9,7 @@ from foldwise.plots.comparing import MIN_FOLDS
 from foldwise.plots.held_out import PROCEDURE
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Remarks, Section, guarded
 from foldwise.report.context import ReportContext
-from foldwise.tuning.leaderboard import LeaderboardRow
-from foldwise.tuning.results import Results
+from foldwise.tuning.results import LeaderboardRow, Results
 
 _BESIDE = ("auc", "accuracy", "log_loss", "rmse", "mae", "r2", "cost")
 _DIFFERENCES = (

@@ -5,7 +5,7 @@ from functools import singledispatch
 
 from foldwise import plots
 from foldwise.core.formatting import counted, number, p_value
-from foldwise.models.bayes.display import BayesTables
+from foldwise.models.bayes.likelihood import BayesTables
 from foldwise.models.linear.coefficients import Summary
 from foldwise.models.rules.ruleset import ReadableRules
 from foldwise.models.trees.display import Tree

@@ -1,6 +1,6 @@
 """C5.0 as a scikit-learn estimator."""
 
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from foldwise.models.trees.c50.fitting import Settings, fit_c50, tree_builder
 from foldwise.models.trees.c50.predictor import Committee, PrunedTree, read_together
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class C50Classifier(RuleClassifier):
     """A C5.0 tree or rule set, alone or boosted. The defaults are those of R's C50.
 
@@ -51,34 +52,21 @@ class C50Classifier(RuleClassifier):
         The number of trials that were kept.
     """
 
-    predictor_: Committee
+    predictor_: Committee = field(init=False)
 
-    def __init__(
-        self,
-        *,
-        trials: int = 1,
-        rules: bool = False,
-        costs: Any = None,
-        confidence_factor: float = 0.25,
-        min_cases: int = 2,
-        winnow: bool = False,
-        global_pruning: bool = True,
-        early_stopping: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.trials = trials
-        self.rules = rules
-        self.costs = costs
-        self.confidence_factor = confidence_factor
-        self.min_cases = min_cases
-        self.winnow = winnow
-        self.global_pruning = global_pruning
-        self.early_stopping = early_stopping
-        self.random_state = random_state
+    trials: int = 1
+    rules: bool = False
+    costs: Any = None
+    confidence_factor: float = 0.25
+    min_cases: int = 2
+    winnow: bool = False
+    global_pruning: bool = True
+    early_stopping: bool = True
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the model. A weight counts as that many rows."""
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
         table, outcome = self._training_data(X, y, sample_weight)
         costs = None if self.costs is None else cost_matrix(self.costs, self.classes_.tolist())
         builder = tree_builder(table, outcome, settings, draw_seed(self.random_state), costs)

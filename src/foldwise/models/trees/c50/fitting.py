@@ -6,13 +6,11 @@ from numbers import Real
 
 import numpy as np
 
-from foldwise.core.errors import InputError
+from foldwise.core.errors import InputError, check_whole
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome
-from foldwise.core.validation import check_whole
 from foldwise.models.rules.cases import Cases, deal
-from foldwise.models.trees.c50.arrays import Nodes
-from foldwise.models.trees.c50.cells import Cells, code_cells
+from foldwise.models.trees.c50.arrays import Cells, Nodes, code_cells
 from foldwise.models.trees.c50.growth import grow
 from foldwise.models.trees.c50.predictor import ClassCosts, Committee, Member, PrunedTree
 from foldwise.models.trees.c50.pruning import prune

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from foldwise.models.trees.c50.arrays import Groups, Nodes, Scan
-from foldwise.models.trees.c50.cells import Cells
+from foldwise.models.trees.c50.arrays import Cells, Groups, Nodes, Scan
 from foldwise.models.trees.c50.kernels import MAX_LEVELS, grow_nodes
 
 _CHOICE = 1.5  # what a test pays at least, in multiples of the information that names its column

@@ -9,8 +9,7 @@ import math
 import numpy as np
 
 from foldwise._numba.jit import kernel, trailing_zeros
-from foldwise.models.trees.c50.arrays import Groups, Nodes, Scan
-from foldwise.models.trees.c50.cells import Cells
+from foldwise.models.trees.c50.arrays import Cells, Groups, Nodes, Scan
 
 MAX_LEVELS = 32  # a node with more pools them before it looks for groups
 _TIE = 1e-9  # rounding must not decide between equals

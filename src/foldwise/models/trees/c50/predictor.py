@@ -54,7 +54,7 @@ class PrunedTree(Predictor, tag="c50-tree"):
         return Tree(self.trees, inputs, scores=np.log(self.shares))
 
     def check(self) -> None:
-        require(isinstance(self.trees, Trees) and self.trees.detail, "there is no readable tree")
+        require(self.trees.detail, "there is no readable tree")
         require_array(self.shares, np.float64, (len(self.trees.feature), self.trees.outputs.shape[1]))
         require(((self.shares > 0) & (self.shares <= 1)).all(), "a proportion is out of range")
 
@@ -167,8 +167,7 @@ class Committee(Predictor, tag="c50"):
         return Trials(tuple(member.readable(alone) for member in self.members), notes)
 
     def check(self) -> None:
-        require(isinstance(self.stakes, ClassCosts) and self.members, "the committee is empty")
+        require(self.members, "the committee is empty")
         for member in self.members:
-            require(isinstance(member, Member), "a member is neither a tree nor a rule set")
             proba = member.outputs if isinstance(member, RuleSet) else member.shares
             require(proba.shape[1] == len(self.stakes.tilt), "the members differ in their classes")

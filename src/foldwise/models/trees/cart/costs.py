@@ -1,4 +1,4 @@
-"""What is at stake in each class: priors and a loss matrix."""
+"""Each class's prior, and the loss matrix."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

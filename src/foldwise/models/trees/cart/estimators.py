@@ -1,6 +1,7 @@
 """CART as scikit-learn estimators."""
 
 from copy import copy
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,24 +10,32 @@ import pandas as pd
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
-from foldwise.core.errors import InputError
+from foldwise.core.errors import InputError, check_number, check_whole
 from foldwise.core.task import Outcome
-from foldwise.core.validation import check_number, check_whole
 from foldwise.models.base import draw_seed
-from foldwise.models.trees.cart.complexity import Fold, cp_table, random_folds
 from foldwise.models.trees.cart.costs import CostsAndPriors
 from foldwise.models.trees.cart.fitting import CARTSettings, grow_cart, sample_for
 from foldwise.models.trees.cart.pruning import SAME, bar_for
-from foldwise.models.trees.cart.summary import importances, split_table
+from foldwise.models.trees.cart.summary import Fold, cp_table, importances, random_folds, split_table
 from foldwise.models.trees.estimator import TreeClassifier, TreeEstimator, TreeRegressor
 
 
+@dataclass(eq=False, repr=False)
 class _CART(TreeEstimator):
     """Fitting, pruning and the tables, for classification and regression alike."""
 
-    cp: float
-    cv: Any
-    random_state: Any
+    cp: float = 0.01
+    _: KW_ONLY
+    criterion: str = "gini"
+    min_samples_split: int = 20
+    min_samples_leaf: int | None = None
+    max_depth: int | None = 30
+    max_surrogates: int = 5
+    max_competitors: int = 4
+    max_levels: int | None = None
+    cv: Any = 10
+    weights_as_rows: bool = True
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree, prune it at `cp`, and cross-validate each of its subtrees."""
@@ -129,6 +138,7 @@ class _CART(TreeEstimator):
         return folds
 
 
+@dataclass(eq=False, repr=False)
 class CARTClassifier(_CART, TreeClassifier):
     """A classification tree with the splits, surrogates and cp table of R's rpart.
 
@@ -172,69 +182,17 @@ class CARTClassifier(_CART, TreeClassifier):
     n_leaves_ : int
     """
 
-    def __init__(
-        self,
-        cp: float = 0.01,
-        *,
-        criterion: str = "gini",
-        min_samples_split: int = 20,
-        min_samples_leaf: int | None = None,
-        max_depth: int | None = 30,
-        max_surrogates: int = 5,
-        max_competitors: int = 4,
-        max_levels: int | None = None,
-        exact_levels: int = 16,
-        priors: Any = None,
-        costs: Any = None,
-        cv: Any = 10,
-        weights_as_rows: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.cp = cp
-        self.criterion = criterion
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.max_surrogates = max_surrogates
-        self.max_competitors = max_competitors
-        self.max_levels = max_levels
-        self.exact_levels = exact_levels
-        self.priors = priors
-        self.costs = costs
-        self.cv = cv
-        self.weights_as_rows = weights_as_rows
-        self.random_state = random_state
+    _: KW_ONLY
+    exact_levels: int = 16
+    priors: Any = None
+    costs: Any = None
 
     def _costs(self, outcome: Outcome) -> CostsAndPriors:
         return CostsAndPriors.of(outcome, self.classes_.tolist(), self.priors, self.costs)
 
 
+@dataclass(eq=False, repr=False)
 class CARTRegressor(_CART, TreeRegressor):
     """A regression tree, split by squared error. The parameters are those of `CARTClassifier`."""
 
-    def __init__(
-        self,
-        cp: float = 0.01,
-        *,
-        criterion: str = "squared_error",
-        min_samples_split: int = 20,
-        min_samples_leaf: int | None = None,
-        max_depth: int | None = 30,
-        max_surrogates: int = 5,
-        max_competitors: int = 4,
-        max_levels: int | None = None,
-        cv: Any = 10,
-        weights_as_rows: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.cp = cp
-        self.criterion = criterion
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.max_surrogates = max_surrogates
-        self.max_competitors = max_competitors
-        self.max_levels = max_levels
-        self.cv = cv
-        self.weights_as_rows = weights_as_rows
-        self.random_state = random_state
+    criterion: str = field(default="squared_error", kw_only=True)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.core.errors import InputError
+from foldwise.core.errors import InputError, check_number, check_whole
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome
-from foldwise.core.validation import check_number, check_whole
 from foldwise.models.trees.cart.costs import CostsAndPriors
 from foldwise.models.trees.cart.pruning import weakest_links
 from foldwise.models.trees.growing.growth import GrowerSettings, Growth, grow

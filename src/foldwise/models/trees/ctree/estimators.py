@@ -1,36 +1,26 @@
 """Conditional inference trees as scikit-learn estimators."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from foldwise.models.trees.ctree.fitting import CTreeSettings, grow_ctree
 from foldwise.models.trees.estimator import TreeClassifier, TreeEstimator, TreeRegressor
 
 
+@dataclass(eq=False, repr=False)
 class _ConditionalTree(TreeEstimator):
     """The parameters and the fit, for classification and regression alike."""
 
-    def __init__(
-        self,
-        alpha: float = 0.05,
-        *,
-        adjust: bool = True,
-        min_samples_split: int = 20,
-        min_samples_leaf: int = 7,
-        min_leaf_share: float = 0.01,
-        max_depth: int | None = None,
-        max_surrogates: int = 0,
-        split_tries: int = 2,
-        exact_levels: int = 16,
-    ) -> None:
-        self.alpha = alpha
-        self.adjust = adjust
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_leaf_share = min_leaf_share
-        self.max_depth = max_depth
-        self.max_surrogates = max_surrogates
-        self.split_tries = split_tries
-        self.exact_levels = exact_levels
+    alpha: float = 0.05
+    _: KW_ONLY
+    adjust: bool = True
+    min_samples_split: int = 20
+    min_samples_leaf: int = 7
+    min_leaf_share: float = 0.01
+    max_depth: int | None = None
+    max_surrogates: int = 0
+    split_tries: int = 2
+    exact_levels: int = 16
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree until no column is significant. Whole-number weights are counts of rows."""

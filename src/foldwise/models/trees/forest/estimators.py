@@ -1,6 +1,6 @@
 """Forests as scikit-learn estimators."""
 
-from dataclasses import fields
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -10,40 +10,26 @@ from foldwise.core.errors import InputError
 from foldwise.core.threads import thread_count
 from foldwise.models.base import TableClassifier, TableEstimator, TableRegressor, draw_seed
 from foldwise.models.trees.forest.bins import Bin
-from foldwise.models.trees.forest.forest import fit_forest
+from foldwise.models.trees.forest.forest import fit_forest, permutation_rises
 from foldwise.models.trees.forest.growth import Grower, Settings
-from foldwise.models.trees.forest.out_of_bag import permutation_rises
 
 
+@dataclass(eq=False, repr=False)
 class _Forest(TableEstimator):
     _order = None
 
-    def __init__(
-        self,
-        n_estimators: int = 500,
-        *,
-        max_features: Any = "sqrt",
-        min_samples_split: int | None = None,
-        min_samples_leaf: int = 1,
-        max_depth: int | None = None,
-        bootstrap: bool = True,
-        max_samples: float | None = None,
-        splitter: str = "best",
-        oob_score: bool = True,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.splitter = splitter
-        self.oob_score = oob_score
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_estimators: int = 500
+    _: KW_ONLY
+    max_features: Any = "sqrt"
+    min_samples_split: int | None = None
+    min_samples_leaf: int = 1
+    max_depth: int | None = None
+    bootstrap: bool = True
+    max_samples: float | None = None
+    splitter: str = "best"
+    oob_score: bool = True
+    n_jobs: int | None = None
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. A row's weight is its chance of being drawn into a bag."""

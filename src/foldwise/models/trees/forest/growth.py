@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.errors import InputError
+from foldwise.core.errors import InputError, check_whole
 from foldwise.core.task import Outcome
-from foldwise.core.validation import check_whole
 from foldwise.models.trees.forest import kernels, splits
 from foldwise.models.trees.forest.bins import Binned
 from foldwise.models.trees.forest.levels import rank_levels

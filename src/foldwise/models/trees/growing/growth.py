@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.models.trees.growing.routing import route, route_the_rest
 from foldwise.models.trees.growing.sample import Limits, Nodes, Sample, summarise
 from foldwise.models.trees.growing.sorting import partition
 from foldwise.models.trees.growing.splitting import Picks, Tests, TestWriter, pick
-from foldwise.models.trees.growing.surrogates import mimic
+from foldwise.models.trees.growing.surrogates import mimic, route, route_the_rest
 from foldwise.models.trees.structure import LEAF, Detail, Surrogates, Trees
 
 Chooser = Callable[[Nodes, np.ndarray, np.ndarray], Picks]

@@ -1,4 +1,4 @@
-"""A classification or regression tree, pruned by its complexity parameter."""
+"""One readable tree: CART, pruned by its complexity parameter, or ctree, stopped by significance tests."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,11 @@ from foldwise.core.table import Table
 from foldwise.core.task import Outcome
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
-from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
 from foldwise.models.trees.cart.costs import CostsAndPriors
 from foldwise.models.trees.cart.fitting import CARTSettings, grow_cart, sample_for
 from foldwise.models.trees.cart.pruning import bar_for
+from foldwise.models.trees.ctree.fitting import CTreeSettings, grow_ctree
 from foldwise.models.trees.nesting import Nested
 from foldwise.models.trees.predictor import TreePredictor
 
@@ -35,6 +35,7 @@ class CART(Learner):
     verbatim = readable = True
     parameters = CARTSettings.tunable("cp", "criterion", "max_levels")
     along = ("cp",)
+    pipeline = staticmethod(pipelines.readable)
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         # A cp that is worth less than one row would prune nothing more.
@@ -44,9 +45,6 @@ class CART(Learner):
         if any(column.kind == "categorical" and len(column.levels) > most for column in problem.columns):
             return grid({"max_levels": [most, None], "cp": cps})
         return grid({"cp": cps})
-
-    def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
-        return pipelines.readable(problem, candidate)
 
     def fit(self, x: Table, outcome: Outcome, candidate: Candidate, context: Context) -> TreePredictor:
         settings = CARTSettings.in_study(candidate)
@@ -61,4 +59,29 @@ class CART(Learner):
         return nested.scores(new.values, [bar_for(each.cp) for each in settings])
 
 
-LEARNERS = [CART()]
+class CTree(Learner):
+    """One tree, grown for the largest alpha, answers for every smaller one."""
+
+    name = "ctree"
+    title = "Conditional inference tree"
+    complexity = 6
+    verbatim = readable = True
+    parameters = CTreeSettings.tunable("alpha", "adjust", "min_leaf_share", "split_tries")
+    along = ("alpha",)
+    pipeline = staticmethod(pipelines.readable)
+
+    def candidates(self, problem: Problem) -> list[Candidate]:
+        return grid({"alpha": [0.01, 0.05, 0.2]})
+
+    def fit(self, x: Table, outcome: Outcome, candidate: Candidate, context: Context) -> TreePredictor:
+        return TreePredictor(grow_ctree(x, outcome, CTreeSettings.in_study(candidate)).trees)
+
+    def path(
+        self, x: Table, outcome: Outcome, new: Table, candidates: Sequence[Candidate], context: Context
+    ) -> np.ndarray:
+        settings = [CTreeSettings.in_study(candidate) for candidate in candidates]
+        nested = grow_ctree(x, outcome, max(settings, key=lambda each: each.alpha))
+        return nested.scores(new.values, [-each.alpha for each in settings])
+
+
+LEARNERS = [CART(), CTree()]
