@@ -194,8 +194,4 @@ def figure(
         "xaxis": x,
         "yaxis": y,
     }
-    # Checking every property takes longer than all else here, so the tests do that. Later edits are checked.
-    drawn = go.Figure({"data": list(traces), "layout": layout | more}, _validate=False)
-    for part in (drawn, drawn.layout, *drawn.data):
-        part._validate = True
-    return drawn
+    return go.Figure({"data": list(traces), "layout": layout | more})

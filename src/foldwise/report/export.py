@@ -35,11 +35,7 @@ def _headline(row: LeaderboardRow) -> dict[str, Any]:
 
 
 def _row(row: LeaderboardRow) -> dict[str, Any]:
-    details = {
-        "metrics": _metrics(row),
-        "intervals": row.intervals,
-        "undefined": row.undefined,
-    }
+    details = {"metrics": _metrics(row), "intervals": row.intervals, "undefined": row.undefined}
     return _headline(row) | details
 
 

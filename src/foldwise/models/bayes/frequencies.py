@@ -11,13 +11,7 @@ from foldwise.core.task import Outcome
 from foldwise.features.moments import blocks
 from foldwise.features.screen import class_totals
 from foldwise.features.text.counts import TextTable
-from foldwise.models.bayes.likelihood import (
-    Conditional,
-    Likelihood,
-    Strength,
-    require_floats,
-    require_places,
-)
+from foldwise.models.bayes.likelihood import Conditional, Likelihood, Strength, require_floats, require_places
 from foldwise.stored import require, require_array
 
 _IN_PLACE_OF_ZERO = 0.001  # e1071's `threshold`

@@ -10,13 +10,7 @@ from foldwise.core.table import Column
 from foldwise.core.task import Outcome
 from foldwise.features.moments import blocks, moments, standardise
 from foldwise.features.text.counts import TextTable
-from foldwise.models.bayes.likelihood import (
-    Conditional,
-    Likelihood,
-    Strength,
-    require_floats,
-    require_places,
-)
+from foldwise.models.bayes.likelihood import Conditional, Likelihood, Strength, require_floats, require_places
 from foldwise.stored import Stored, require
 
 _MIN_VARIANCE = 1e-200  # of a column's own: whatever the floor, scores stay finite

@@ -11,13 +11,7 @@ from foldwise.core.table import Column
 from foldwise.core.task import Outcome
 from foldwise.features.screen import class_totals
 from foldwise.features.text.counts import TextTable, split_columns
-from foldwise.models.bayes.likelihood import (
-    Conditional,
-    Likelihood,
-    Strength,
-    require_floats,
-    require_places,
-)
+from foldwise.models.bayes.likelihood import Conditional, Likelihood, Strength, require_floats, require_places
 from foldwise.stored import require
 
 _MIN_ALPHA = 1e-10

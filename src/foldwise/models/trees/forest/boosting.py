@@ -69,7 +69,7 @@ class Boosting:
         self._booster = xgboost.Booster({**parameters, **task, "tree_method": "hist", "nthread": 1}, [rows])
         for number in range(rounds):
             self._booster.update(rows, number)
-            # XGBoost would copy the columns' types again in every round, which holds the GIL.
+            # A private method checks the columns' names in every round, for 9% of a small study's time.
             vars(self._booster)["_assign_dmatrix_features"] = lambda _: None
 
     def staged_scores(self, new: Binned, rounds: Sequence[int]) -> np.ndarray:
