@@ -178,13 +178,14 @@ class Cutoffs(NamedTuple):
     together: float  # the same for two or three
     nonzero: float  # the proportion of the other classes' rows, beside a column that is zero for one class
     blank: float  # the proportion of a class that a column must be blank for, to restate it
+    any_duration: bool  # whether follow-up time is sought though no name suggests an event
     few_values: int  # a number with no more values may mark one class, or one band, and still sort little
 
 
 _CUTOFFS = {
-    Binary: Cutoffs(0.8, 0.96, 0.6, 0.5, 0),
-    Multiclass: Cutoffs(0.8, 0.96, 0.98, 2, 2),
-    Regression: Cutoffs(0.95, 0.99, 2, 2, 20),
+    Binary: Cutoffs(0.8, 0.96, 0.6, 0.5, True, 0),
+    Multiclass: Cutoffs(0.8, 0.96, 0.98, 2, False, 2),
+    Regression: Cutoffs(0.95, 0.99, 2, 2, False, 20),
 }
 
 

@@ -1,6 +1,7 @@
 """Two or three columns that give the target together: by a sum, a product, a ratio or a rule."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -12,7 +13,7 @@ from foldwise.checks.sets import codes_of
 from foldwise.checks.strength import cell_skill, centred_targets, information, quantile_bins
 from foldwise.core.formatting import quoted
 from foldwise.core.prediction import softmax
-from foldwise.core.task import Outcome, Regression
+from foldwise.core.task import Outcome
 from foldwise.models.linear.regression import linear_path
 
 _SAMPLE = 1_000
@@ -21,28 +22,32 @@ _MAX_CLASSES = 10
 _FORMULA_COLUMNS, _RULE_COLUMNS = 300, 40
 _RULE_LEVELS = 12
 
+_Skill = Callable[[np.ndarray, Outcome], float]
 _Tried = Iterator[tuple[np.ndarray, float]]  # columns, and their R² together
 
 
+def _least_squares_skill(x: np.ndarray, outcome: Outcome) -> float:
+    return float(((x @ np.linalg.lstsq(x, centred_targets(outcome))[0]) ** 2).sum())
+
+
 def _logistic_skill(x: np.ndarray, outcome: Outcome) -> float:
-    """Return the R² of the probabilities of a logistic regression with a slight penalty."""
+    """Return the R² of a logistic regression with a slight penalty, if worth fitting."""
+    if (skill := _least_squares_skill(x, outcome)) <= 0.3 / outcome.n_classes:
+        return skill
     outcome = outcome.task.present(outcome)[1]
     targets, [model] = outcome.targets(), linear_path(x, outcome, [1e4])
     errors = ((targets - softmax(model.scores(x))) ** 2).sum()
     return float(1 - errors / max(targets.var(axis=0).sum() * len(x), 1e-9))
 
 
-def _linear_skill(values: np.ndarray, outcome: Outcome) -> float:
+def _linear_skill(values: np.ndarray, outcome: Outcome, skill: _Skill) -> float:
     complete = np.flatnonzero(~np.isnan(values).any(axis=1))
     if len(complete) < max(_MIN_ROWS, len(values) / 2):
         return 0.0
-    x, outcome = standardised(values[complete]), outcome.take(complete)
-    targets = centred_targets(outcome)
-    skill = float(((x @ np.linalg.lstsq(x, targets)[0]) ** 2).sum())
-    return _logistic_skill(x, outcome) if skill * outcome.n_classes > 0.3 else skill
+    return skill(standardised(values[complete]), outcome.take(complete))
 
 
-def _sums(values: np.ndarray, outcome: Outcome) -> _Tried:
+def _sums(values: np.ndarray, outcome: Outcome, skill: _Skill) -> _Tried:
     """Try the pair with the best least-squares fit, and then that pair with the best third column."""
     x, targets = standardised(values) / np.sqrt(len(values)), centred_targets(outcome)
     top = np.argsort(-((x.T @ targets) ** 2).sum(axis=1))[:_FORMULA_COLUMNS]
@@ -52,31 +57,26 @@ def _sums(values: np.ndarray, outcome: Outcome) -> _Tried:
     paired = (single + single[:, None] - 2 * overlap * (alone @ alone.T)) / (1 + 1e-9 - overlap**2)
     np.fill_diagonal(paired, -1)
     pair = list(np.unravel_index(paired.argmax(), paired.shape))
-    yield top[pair], _linear_skill(values[:, top[pair]], outcome)
+    yield top[pair], _linear_skill(values[:, top[pair]], outcome, skill)
     if len(top) > 2:
         rest = x - x[:, pair] @ np.linalg.lstsq(x[:, pair], x)[0]
         gain = ((rest.T @ targets) ** 2).sum(axis=1) / ((rest**2).sum(axis=0) + 1e-9)
         gain[pair] = -1
         triple = top[[*pair, gain.argmax()]]
-        yield triple, _linear_skill(values[:, triple], outcome)
+        yield triple, _linear_skill(values[:, triple], outcome, skill)
 
 
 def _log_size(values: np.ndarray) -> np.ndarray:
     return np.log(np.where(values == 0, np.nan, np.abs(values)))
 
 
-def _formulas(data: Labelled) -> _Tried:
-    """Try sums of the numbers, and sums of their logarithms."""
-    case, outcome = data.case, data.outcome
-    numeric = case.varied & case.of_kind("numeric", "ordinal")
-    if len(columns := np.flatnonzero(numeric)) > 1:
-        yield from ((columns[used], skill) for used, skill in _sums(case.table.values[:, columns], outcome))
-        rows, logged = np.arange(len(outcome)), outcome
-        if isinstance(outcome.task, Regression):
-            rows = np.flatnonzero(outcome.y)
-            logged = Outcome(_log_size(outcome.y[rows]))
-        sums = _sums(_log_size(case.table.values[np.ix_(rows, columns)]), logged)
-        yield from ((columns[used], skill) for used, skill in sums)
+def _formulas(data: Labelled, skill: _Skill, logged: Callable[[Outcome], Outcome]) -> _Tried:
+    """Try sums of the numbers, and sums of their logarithms against the `logged` outcome."""
+    if len(columns := np.flatnonzero(data.case.varied & data.case.of_kind("numeric", "ordinal"))) > 1:
+        values, logs = data.case.table.values[:, columns], logged(data.outcome)
+        rows = np.flatnonzero(~np.isnan(logs.y))
+        for x, outcome in ((values, data.outcome), (_log_size(values[rows]), logs.take(rows))):
+            yield from ((columns[used], found) for used, found in _sums(x, outcome, skill))
 
 
 def _best_cut(values: np.ndarray, cells: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -132,7 +132,7 @@ def _rules(data: Labelled) -> _Tried:
         used.append(max(unused, key=lambda k: cell_skill(cells * (_RULE_LEVELS + 1) + sides[k], targets)))
 
 
-def check_combinations(data: Labelled) -> Results:
+def _check(skill: _Skill, logged: Callable[[Outcome], Outcome], data: Labelled) -> Results:
     """Name the fewest features that nearly give the target together, if two or three do."""
     data = data.sample(_SAMPLE)
     case, outcome = data.case, data.outcome
@@ -144,8 +144,14 @@ def check_combinations(data: Labelled) -> Results:
     if len(case) < _MIN_ROWS or lucky or not np.ptp(outcome.y):
         raise Inapplicable("with so few rows, some columns would fit by chance")
     needed = data.cutoffs.together
-    if found := [tried for tried in (*_formulas(data), *_rules(data)) if tried[1] >= needed]:
-        columns, skill = min(found, key=lambda tried: (len(tried[0]), -tried[1]))
+    if found := [tried for tried in (*_formulas(data, skill, logged), *_rules(data)) if tried[1] >= needed]:
+        columns, best = min(found, key=lambda tried: (len(tried[0]), -tried[1]))
         names = tuple(case.table.names[j] for j in sorted(columns))
-        message = f"{quoted(names)} together predict suspiciously well (R² {skill:.3f}). They are kept."
-        yield Finding(SUSPICIOUS, names, "noted", message, {"r_squared": skill})
+        message = f"{quoted(names)} together predict suspiciously well (R² {best:.3f}). They are kept."
+        yield Finding(SUSPICIOUS, names, "noted", message, {"r_squared": best})
+
+
+check_class_combinations = partial(_check, _logistic_skill, lambda outcome: outcome)
+check_number_combinations = partial(
+    _check, _least_squares_skill, lambda outcome: Outcome(_log_size(outcome.y))
+)

@@ -14,7 +14,7 @@ from foldwise.checks.ledger import Ledger
 from foldwise.checks.names import named_periods, names_key, names_measure, names_other_date
 from foldwise.checks.profile import Profile
 from foldwise.checks.sets import is_nested
-from foldwise.checks.suspicious import check_suspicious
+from foldwise.checks.suspicious import by_cells, check_suspicious
 from foldwise.core.table import Table
 from foldwise.schema.date_parts import DAY, DAY_COUNT, TREND, DateCode, DateParts
 
@@ -111,7 +111,8 @@ def _note_suspicious(ledger: Ledger, data: Labelled, table: Table) -> None:
     live = np.array([column.kind != "numeric" for column in table.columns])
     case = Case(table.take(data.rows), Profile.of(table), live, ~live, data.case.groups, data.case.seed)
     with suppress(Inapplicable):
-        ledger.findings += [f for f in check_suspicious(replace(data, case=case)) if isinstance(f, Finding)]
+        found = check_suspicious(by_cells, replace(data, case=case))
+        ledger.findings += [f for f in found if isinstance(f, Finding)]
 
 
 def find_date_parts(

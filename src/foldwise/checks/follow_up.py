@@ -109,7 +109,7 @@ def check_follow_up(data: Labelled) -> Results:
     columns = np.flatnonzero(case.live & spans & (profile.filled >= 0.8 * profile.rows)).tolist()
     if case.panel is not None and not event:  # visits are planned
         columns = [j for j in columns if case.table.names[j] != case.panel.clock.name]
-    if len(columns) > _MAX_CANDIDATES or not (event or data.outcome.n_classes == 2):
+    if len(columns) > _MAX_CANDIDATES or not (event or data.cutoffs.any_duration):
         columns = [j for j in columns if names_duration(case.table.names[j])]
     found = {j: evidence for j in columns if (evidence := _evidence(data, j, event))}
     if not found:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -17,10 +16,8 @@ _ELSEWHERE = 0.05  # how often a label may occur under other labels, against und
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
-def _fraction_with_class(
-    data: Labelled, texts: list[str], text: np.ndarray, y: np.ndarray
-) -> tuple[float, str]:
-    """Return the proportion of texts that hold their row's label, of labels that other rows seldom hold."""
+def _fractions(data: Labelled, texts: list[str], text: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return for each class the proportion of its texts that hold its label, if others seldom do."""
     words, target, counts = Words.of(texts), data.target, np.bincount(y, minlength=data.outcome.n_classes)
     fractions = np.zeros(len(counts))
     for label in np.flatnonzero((counts > 0) & (counts < len(y))):
@@ -29,14 +26,21 @@ def _fraction_with_class(
             holds = words.containing(phrase)[text]
             if holds[~own].mean() <= _ELSEWHERE * holds[own].mean():
                 fractions[label] = max(fractions[label], holds[own].mean())
-    if len(counts) == 2:  # to mark one of two classes is to mark both
-        return float(np.where(counts >= _MIN_ROWS / 2, fractions, 0).max()), "the rows of one class"
-    return float(fractions @ counts / len(y)), "its filled rows"
+    return fractions
 
 
-def _fraction_with_number(
-    data: Labelled, texts: list[str], text: np.ndarray, y: np.ndarray
-) -> tuple[float, str]:
+def either_class(data: Labelled, texts: list[str], text: np.ndarray, y: np.ndarray) -> tuple[float, str]:
+    """To mark one of two classes is to mark both."""
+    large = np.bincount(y, minlength=2) >= _MIN_ROWS / 2
+    return float((_fractions(data, texts, text, y) * large).max()), "the rows of one class"
+
+
+def own_class(data: Labelled, texts: list[str], text: np.ndarray, y: np.ndarray) -> tuple[float, str]:
+    """Return the proportion of texts that hold their row's label."""
+    return float(_fractions(data, texts, text, y)[y].mean()), "its filled rows"
+
+
+def own_number(data: Labelled, texts: list[str], text: np.ndarray, y: np.ndarray) -> tuple[float, str]:
     """Return the proportion of texts that hold their row's target, less of those that hold another's."""
     numbers = [{float(n.replace(",", "")) for n in _NUMBER.findall(texts[at][:2_000])} for at in text]
     own, other = (
@@ -46,7 +50,7 @@ def _fraction_with_number(
     return float(own - other), "its filled rows"
 
 
-def _check(measure: Callable[..., tuple[float, str]], data: Labelled) -> Results:
+def check_label_in_text(measure: Callable[..., tuple[float, str]], data: Labelled) -> Results:
     """Exclude a column that mostly holds the row's own label, and name one that often does."""
     case = data.case
     wordy = case.of_kind("text") | (case.of_kind("categorical") & (case.profile.distinct > 2))
@@ -66,7 +70,3 @@ def _check(measure: Callable[..., tuple[float, str]], data: Labelled) -> Results
             yield Finding(RESTATED, (name,), "excluded", message, {"how": "label", "share": fraction})
         elif fraction >= _OFTEN:
             yield Finding(SUSPICIOUS, (name,), "noted", message, {"share": fraction})
-
-
-check_label_in_text = partial(_check, _fraction_with_class)
-check_number_in_text = partial(_check, _fraction_with_number)

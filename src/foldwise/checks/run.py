@@ -10,7 +10,7 @@ from foldwise.checks.case import Case, Labelled, QuickFit, Results
 from foldwise.checks.clocks import find_clock
 from foldwise.checks.closing import Audited, close, holdout_clock, note_conflicts, without_undated
 from foldwise.checks.codes import may_be_id, named_subjects
-from foldwise.checks.combinations import check_combinations
+from foldwise.checks.combinations import check_class_combinations, check_number_combinations
 from foldwise.checks.date_parts import find_date_parts
 from foldwise.checks.dates import check_dates
 from foldwise.checks.drift import check_drift
@@ -19,7 +19,7 @@ from foldwise.checks.findings import Finding, suspects
 from foldwise.checks.follow_up import check_follow_up
 from foldwise.checks.identifiers import check_identifiers, check_row_order
 from foldwise.checks.identities import check_identities
-from foldwise.checks.label_in_text import check_label_in_text, check_number_in_text
+from foldwise.checks.label_in_text import check_label_in_text, either_class, own_class, own_number
 from foldwise.checks.labels import check_label_spelling, check_rare_classes
 from foldwise.checks.ledger import Ledger
 from foldwise.checks.missing_codes import check_missing_codes, check_target_codes
@@ -39,12 +39,12 @@ from foldwise.checks.subjects import (
     check_subject_outcomes,
     check_subjects,
 )
-from foldwise.checks.suspicious import check_suspicious
+from foldwise.checks.suspicious import by_auc, by_cells, by_correlation, check_suspicious
 from foldwise.checks.zeros import check_zeros
 from foldwise.core.formatting import counted
 from foldwise.core.options import Options
 from foldwise.core.table import Table
-from foldwise.core.task import Classification, Outcome, Regression, Task
+from foldwise.core.task import Binary, Classification, Multiclass, Outcome, Regression, Task
 from foldwise.core.threads import serial_blas
 from foldwise.schema.target import Target
 from foldwise.splits.design import Split, draw_holdout
@@ -68,6 +68,17 @@ _UNLABELLED_CHECKS = (
     ("Constant columns", check_constants),
     ("More columns than rows", check_width),
 )
+
+
+def _variants(
+    check: Callable[..., Results], *measures: object
+) -> dict[type[Task], Callable[[Labelled], Results]]:
+    """Give a check its measure for two classes, for more, and for regression."""
+    return {
+        kind: partial(check, m) for kind, m in zip((Binary, Multiclass, Regression), measures, strict=True)
+    }
+
+
 # Each title has a check for the kinds of task that it suits, and the first that fits is run.
 _LABELLED_CHECKS: dict[str | None, dict[type[Task], Callable[[Labelled], Results]]] = {
     None: {Task: check_subject_outcomes},
@@ -78,12 +89,15 @@ _LABELLED_CHECKS: dict[str | None, dict[type[Task], Callable[[Labelled], Results
     "Columns that are zero for one class": {Classification: check_zeros},
     "Sums and ratios that give the target": {Regression: check_identities},
     "Follow-up time": {Classification: check_follow_up},
-    "Labels in text": {Classification: check_label_in_text, Regression: check_number_in_text},
+    "Labels in text": _variants(check_label_in_text, either_class, own_class, own_number),
     # Leaks go first, because they would hide from a quick fit what the folds are worth.
     _SUBJECTS: {Task: check_doubtful_subjects},
     "Drift in time": {Task: check_drift},
-    "Suspiciously good columns": {Task: check_suspicious},
-    "Suspiciously good combinations": {Task: check_combinations},
+    "Suspiciously good columns": _variants(check_suspicious, by_auc, by_cells, by_correlation),
+    "Suspiciously good combinations": {
+        Classification: check_class_combinations,
+        Regression: check_number_combinations,
+    },
     "Rare classes": {Classification: check_rare_classes},
     "Labels spelled in two ways": {Classification: check_label_spelling},
     "Codes for a missing target": {Regression: check_target_codes},

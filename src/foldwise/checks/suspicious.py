@@ -1,5 +1,7 @@
 """One column that predicts suspiciously well. It stays: only the user knows whether it is honest."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from foldwise.checks.case import Inapplicable, Labelled, Results
@@ -16,53 +18,57 @@ from foldwise.checks.strength import (
     squared_correlation,
 )
 from foldwise.core.formatting import quoted
-from foldwise.core.task import Binary, Regression
 
 _SAMPLE = 2_000
 _MAX_APART = 5
 _MIN_ROWS = 20
 _AUC = 0.98
+_Strength = tuple[str, float] | None  # the name and the value of a measure on which a column is too good
 
 
-def _auc(values: np.ndarray, y: np.ndarray) -> float:
-    """Return the area under the curve of a column, read upwards or downwards."""
-    positives = int(y.sum())
-    area = (ranks(values)[y == 1].mean() - (positives - 1) / 2) / (len(y) - positives)
-    return float(max(area, 1 - area))
+def _ordered(data: Labelled, j: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the ranks of a column's filled cells and their outcomes, if it has an order and few blanks."""
+    filled = ~np.isnan(values := data.case.column(j))
+    ordered = data.case.profile.kinds[j] not in ("categorical", "text") and filled.mean() > 0.5
+    return (ranks(values[filled]), data.outcome.y[filled]) if ordered else None
 
 
-def _strength(data: Labelled, j: int, targets: np.ndarray) -> tuple[str, float] | None:
-    """Return the name and the value of a measure on which a column is too good, if there is one."""
-    case, values, y = data.case, data.case.column(j), data.outcome.y
-    filled = ~np.isnan(values)
-    ordered = case.profile.kinds[j] not in ("categorical", "text") and filled.mean() > 0.5
-    ranked = (
-        ordered
-        and isinstance(data.outcome.task, Binary)
-        and information(y[filled]) > 10 + np.log(case.live.sum())
-    )
-    if ranked and (auc := _auc(values[filled], y[filled])) >= _AUC:
-        return "auc", auc
+def by_cells(data: Labelled, j: int, at_least: float = 0.0) -> _Strength:
+    """Judge a column by the R² of the mean outcome at each of its levels or bins."""
+    case, values = data.case, data.case.column(j)
     binned = case.profile.kinds[j] not in ("categorical", "text") and case.profile.distinct[j] > FEW_VALUES
-    skill = cell_skill(quantile_bins(values, int(np.sqrt(len(y)))) if binned else codes_of(values), targets)
-    if ordered and isinstance(data.outcome.task, Regression):
-        skill = max(skill, squared_correlation(ranks(values[filled]), ranks(y[filled])))
+    cells = quantile_bins(values, int(np.sqrt(len(values)))) if binned else codes_of(values)
+    skill = max(at_least, cell_skill(cells, centred_targets(data.outcome)))
     return ("r_squared", skill) if skill >= data.cutoffs.alone else None
 
 
-def check_suspicious(data: Labelled) -> Results:
+def by_auc(data: Labelled, j: int) -> _Strength:
+    """Judge a column by its AUC for two classes, read upwards or downwards, and then `by_cells`."""
+    if (found := _ordered(data, j)) and information(y := found[1]) > 10 + np.log(data.case.live.sum()):
+        area = float(found[0][y == 1].mean() - (y.sum() - 1) / 2) / float(len(y) - y.sum())
+        if max(area, 1 - area) >= _AUC:
+            return "auc", max(area, 1 - area)
+    return by_cells(data, j)
+
+
+def by_correlation(data: Labelled, j: int) -> _Strength:
+    """Judge a column by its rank correlation with a numeric target, or `by_cells` if that is more."""
+    found = _ordered(data, j)
+    return by_cells(data, j, squared_correlation(found[0], ranks(found[1])) if found else 0.0)
+
+
+def check_suspicious(measure: Callable[[Labelled, int], _Strength], data: Labelled) -> Results:
     """Name each feature that nearly gives the target alone."""
     data = data.sample(_SAMPLE)
     if len(data.case) < _MIN_ROWS or not np.ptp(data.outcome.y):
         raise Inapplicable(f"it takes {_MIN_ROWS} independent rows, with more than one outcome")
-    targets = centred_targets(data.outcome)
-    strengths = {data.case.table.names[j]: _strength(data, j, targets) for j in promising(data)}
+    strengths = {data.case.table.names[j]: measure(data, j) for j in promising(data)}
     found = {name: strength for name, strength in strengths.items() if strength}
     if len(found) > _MAX_APART:
         message = f"Each of {quoted(found)} alone predicts suspiciously well. They are kept."
         yield Finding(SUSPICIOUS, tuple(found), "noted", message, {"columns": len(found)})
         return
-    for name, (measure, value) in found.items():
-        title = {"auc": "AUC", "r_squared": "R²"}[measure]
+    for name, (kind, value) in found.items():
+        title = {"auc": "AUC", "r_squared": "R²"}[kind]
         message = f"'{name}' alone predicts suspiciously well ({title} {value:.3f}). It is kept."
-        yield Finding(SUSPICIOUS, (name,), "noted", message, {measure: value})
+        yield Finding(SUSPICIOUS, (name,), "noted", message, {kind: value})

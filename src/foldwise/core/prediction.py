@@ -161,7 +161,7 @@ class Decision(Stored, tag="decision"):
             least = number_text(self.threshold)
             return f"The model predicts {names[self.positive]} at a probability of {least} or more."
         if self.costs is None:
-            return "The model predicts the likeliest class."
+            return "The model predicts the likeliest class." * bool(classes)
         costs = [
             f"{self.costs[actual, called]:g} for calling {names[actual]} {names[called]}"
             for actual, called in np.argwhere(self.costs != 1 - np.eye(len(names)))

@@ -20,6 +20,8 @@ class Task:
     ----------
     name, requirement, baseline_name, strata_name, minority_name, error_name : str
         Its words for the task, its target, its baseline, its strata, its scarce rows and its plain error.
+    estimator_type, sklearn_scorer : str
+        What scikit-learn calls its estimators, and their `score`.
     metrics : tuple of str
         Those that suit it. The default is first.
     loss, rank_metric, beside
@@ -42,10 +44,13 @@ class Task:
     minority_name: ClassVar[str]
     error_name: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]
+    estimator_type: ClassVar[str]
+    sklearn_scorer: ClassVar[str]
     loss: ClassVar[str]
     rank_metric: ClassVar[str]
     beside: ClassVar[tuple[str, ...]]
     calibrations: ClassVar[tuple[str, ...]]
+    positives: ClassVar[tuple[int | None, ...]] = (None,)  # what a study's `positive` may be
     rates: ClassVar[tuple[str, ...]] = ()
     proportions: ClassVar[tuple[str, ...]] = ("accuracy",)
 
@@ -152,6 +157,7 @@ class Regression(Task):
 
     name, requirement, baseline_name = "regression", "a numeric target", "mean"
     strata_name, minority_name, error_name = "the outcome", "table", "mean squared error"
+    estimator_type, sklearn_scorer = "regressor", "r2"
     metrics = ("rmse", "mae", "r2", "rank_correlation")
     loss, rank_metric, beside, calibrations = "rmse", "rank_correlation", metrics[:3], ("none",)
 
@@ -176,6 +182,7 @@ class Classification(Task):
 
     name, requirement, baseline_name = "classification", "a target with classes", "class proportions"
     strata_name, minority_name, error_name = "class", "second largest class", "error rate"
+    estimator_type, sklearn_scorer = "classifier", "accuracy"
     metrics: ClassVar[tuple[str, ...]] = (
         *("auc", "average_precision", "log_loss", "brier", "accuracy", "balanced_accuracy", "kappa", "mcc"),
         *("f1", "sensitivity", "specificity", "ppv", "npv", "detection_rate"),
@@ -211,7 +218,7 @@ class Multiclass(Classification):
 class Binary(Classification):
     """Two classes, one of which is `positive`."""
 
-    requirement, minority_name = "a target with two classes", "rarer class"
+    requirement, minority_name, positives = "a target with two classes", "rarer class", (0, 1)
     metrics = (*Classification.metrics[:-1], "net_benefit", "cost")
     calibrations, rates = ("none", "platt", "isotonic"), ("sensitivity", "specificity")
     proportions = ("accuracy", *rates, "ppv", "npv", "detection_rate")

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
-lazy from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+lazy from sklearn.metrics import get_scorer
+lazy from sklearn.utils import Tags, TargetTags
 
 from foldwise.core.errors import InputError, warn
 from foldwise.core.formatting import counted, quoted
@@ -182,21 +183,14 @@ class Model(Stored, tag="model"):
         >>> study.model.score(new, new.y) > 0.7
         True
         """
-        return float(self._mixin.score(self, X, y, sample_weight))
+        return float(get_scorer(self.target.task.sklearn_scorer)(self, X, y, sample_weight=sample_weight))
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """Raise InputError. scikit-learn's inspection tools look for this method, and do not call it."""
         raise InputError("A model cannot be fitted again. To learn from other rows, use foldwise.compare.")
 
-    @property
-    def _mixin(self) -> Any:
-        return ClassifierMixin if isinstance(self.target.task, Classification) else RegressorMixin
-
     def __sklearn_tags__(self) -> Any:
-        return type("Estimator", (self._mixin, BaseEstimator), {})().__sklearn_tags__()
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
+        return Tags(self.target.task.estimator_type, TargetTags(required=True), requires_fit=False)
 
     def save(self, path: str | Path) -> None:
         """Write the model to a file that `foldwise.load` opens."""
@@ -226,8 +220,7 @@ class Model(Stored, tag="model"):
             if len(self.members) > 1:
                 settings.insert(0, f"weight {member.weight:.2f}")
             lines.append(f"{member.fitted.learner}: {', '.join(settings) or 'default settings'}")
-        if isinstance(target.task, Classification):
-            lines += [f"classes: {quoted(target.classes)}", self.decision.sentence(target.classes)]
+        lines += filter(None, [target.task.description, self.decision.sentence(target.classes)])
         lines.append(f"{counted(len(columns), 'column')}: {quoted(columns)}")
         if self.holds_rows:
             lines.append("It holds training rows, so share it only as you would the table.")

@@ -66,17 +66,22 @@ def judge(
     suited = [m for m in metrics_for(task, costs).values() if m.routine and m.reads in reads]
     estimates = {metric.name: sample.measure(metric, [prediction]).estimate for metric in suited}
     undefined = {metric.name: metric.undefined for metric in suited if np.isnan(estimates[metric.name].score)}
-    judgement = Scorecard(name, prediction, estimates, undefined)
-    if "labels" in reads:
-        judgement = replace(judgement, confusion=confusion_of(truth, prediction.point, task.classes))
-    if not isinstance(task, Binary) or "ranks" not in reads:
-        return judgement
-    hits, score = {"truth": truth.y == task.positive, "positive": True}, prediction.values[:, task.positive]
+    confusion = confusion_of(truth, prediction.point, task.classes) if "labels" in reads else None
+    return Scorecard(name, prediction, estimates, undefined, confusion)
+
+
+def with_curves(judgement: Scorecard, sample: HeldOutFolds) -> Scorecard:
+    """Add what a score for one of two classes allows: DeLong's interval, thresholds and calibration."""
+    truth, task, estimates = sample.truth, sample.truth.task, judgement.estimates
+    hits, score = (
+        {"truth": truth.y == task.positive, "positive": True},
+        judgement.prediction.values[:, task.positive],
+    )
     curve = roc(score=score, **hits)
     if sample.groups is None and curve.standard_error > 0:  # else DeLong would claim certainty
         estimates["auc"] = Estimate(curve.auc, *curve.auc_interval)
     judgement = replace(judgement, thresholds=threshold_table(score=score, **hits))
-    if "probabilities" not in reads:
+    if "brier" not in estimates:
         return judgement
     reliability = replace(calibration(probability=score, **hits), positive=task.positive_label)
     return replace(

@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 
 from foldwise.core.formatting import counted, joined, number, p_clause, quoted, span
-from foldwise.core.task import Classification
 from foldwise.metrics.scoring import Metric
 from foldwise.tuning.results import LeaderboardRow, Results
 
@@ -202,9 +201,7 @@ def verdict(results: Results) -> list[str]:
             f"{_saved(results)} {_against_baseline(results)}",
             _withheld(results),
         ]
-        paragraphs += (
-            [_accuracy(results), _decisions(results)] if isinstance(results.task, Classification) else []
-        )
+        paragraphs += [_accuracy(results), _decisions(results)] if "accuracy" in results.task.metrics else []
     elif other := _passed_over(results):
         chance = f"There is no evidence that it does better than chance, although {other} does."
         paragraphs = [_ranking(results), f"{_saved(results)} {chance}", _withheld(results)]

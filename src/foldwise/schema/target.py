@@ -71,7 +71,7 @@ class Target(Stored, tag="target"):
 
     def check(self) -> None:
         require(len(set(self.classes)) == len(self.task.labels) != 1, "bad classes")
-        require(self.positive in ((0, 1) if len(self.classes) == 2 else (None,)), "bad positive class")
+        require(self.positive in self.task.positives, "bad positive class")
 
 
 def target_numbers(cells: pd.Series, missing: Missing, notation: Notation) -> np.ndarray:

@@ -15,7 +15,7 @@ from foldwise.core.task import Classification, Multiclass, Regression, Task
 from foldwise.io.read import read_frame
 from foldwise.metrics.costs import task_costs
 from foldwise.metrics.curves import read_threshold, youden_threshold
-from foldwise.metrics.evaluation import Scorecard, compare_judged, judge
+from foldwise.metrics.evaluation import Scorecard, compare_judged, judge, with_curves
 from foldwise.metrics.inference import Difference, HeldOutFolds
 from foldwise.metrics.inputs import read_labels, read_task
 from foldwise.schema.cells import distinct_cells, numbers
@@ -155,9 +155,10 @@ def _judge_score(name: str, score: np.ndarray, sample: HeldOutFolds, options: Op
     elif (threshold := read_threshold(options.threshold, probability)) is None:
         threshold = youden_threshold(truth.y == task.positive, score)
     if threshold is None:
-        return judge(name, sample, Prediction(values), reads)
+        return with_curves(judge(name, sample, Prediction(values), reads), sample)
     prediction = Decision.of(task, costs, threshold).decide(values)
-    return replace(judge(name, sample, prediction, [*reads, "labels"], costs), threshold=threshold)
+    card = judge(name, sample, prediction, [*reads, "labels"], costs)
+    return with_curves(replace(card, threshold=threshold), sample)
 
 
 def _judge_multiclass(

@@ -10,8 +10,7 @@ from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.learners.learner import Context, Learner, grid
 from foldwise.models.trees.cart.costs import CostsAndPriors
-from foldwise.models.trees.cart.fitting import CARTSettings, grow_cart, sample_for
-from foldwise.models.trees.cart.pruning import bar_for
+from foldwise.models.trees.cart.fitting import CARTSettings, bar_for, grow_cart, sample_for
 from foldwise.models.trees.ctree.fitting import CTreeSettings, grow_ctree
 from foldwise.models.trees.nesting import Nested
 from foldwise.models.trees.predictor import TreePredictor

@@ -9,8 +9,9 @@ from foldwise.core.threads import Memo, map_threads
 from foldwise.models.neighbors.points import Points
 from foldwise.models.neighbors.searches import Search
 from foldwise.models.neighbors.spaces import Space
-from foldwise.models.neighbors.votes import TIED
 
+# Distances this close, relatively, are tied. Scaling rounds equal gaps apart by far less.
+TIED = 1 + 1e-9
 _BLOCK_QUERIES = 1024
 _BLOCK_CELLS = 1 << 16
 

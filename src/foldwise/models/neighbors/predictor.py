@@ -1,4 +1,4 @@
-"""The fitted nearest-neighbour learner."""
+"""The fitted nearest-neighbour learner, whose k nearest rows vote for every k in one pass."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,15 +8,98 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldwise._numba.jit import kernel
 from foldwise.core.errors import InputError, check_whole
 from foldwise.core.formatting import counted
 from foldwise.core.task import Outcome, Task
-from foldwise.models.neighbors.index import Index
+from foldwise.models.neighbors.index import TIED, Index
 from foldwise.models.neighbors.points import Points
 from foldwise.models.neighbors.spaces import FARTHEST, Cosine, Gower, Space, learn_space
-from foldwise.models.neighbors.votes import vote
 from foldwise.models.predictor import Predictor, log_proba
 from foldwise.stored import require, require_array
+
+
+@kernel
+def _vote(
+    points: np.ndarray,
+    distances: np.ndarray,
+    counts: np.ndarray,
+    totals: np.ndarray,
+    ks: np.ndarray,
+    weighted: bool,
+    own_points: np.ndarray,
+    own_targets: np.ndarray,
+    sums: np.ndarray,
+    means: np.ndarray,
+    masses: np.ndarray,
+) -> None:
+    for query in range(len(points)):
+        for output in range(len(sums)):
+            sums[output] = 0.0
+        place, voters, mass, nearest, reach = np.uintp(0), 0, 0.0, 0.0, 0.0
+        for slot in range(len(ks)):
+            while place < points.shape[1] and (voters < ks[slot] or distances[query, place] <= reach):
+                point, distance = np.uintp(points[query, place]), distances[query, place]
+                own = points[query, place] == own_points[query]
+                place += np.uintp(1)
+                if counts[point] == own:
+                    continue
+                if voters == 0:
+                    nearest = distance
+                if voters < ks[slot]:
+                    reach = distance * TIED
+                weight = nearest / distance if weighted and distance > nearest else 1.0
+                voters += counts[point] - own
+                mass += weight * (counts[point] - own)
+                for output in range(len(sums)):
+                    sums[output] += weight * (totals[point, output] - own * own_targets[query, output])
+            masses[slot, query] = mass
+            for output in range(len(sums)):
+                means[slot, query, output] = sums[output] / mass
+
+
+def vote(
+    points: np.ndarray,
+    distances: np.ndarray,
+    counts: np.ndarray,
+    totals: np.ndarray,
+    ks: np.ndarray,
+    weighted: bool,
+    without: tuple[np.ndarray, np.ndarray] | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Average the targets of the k nearest rows, and of every row that ties with the k-th.
+
+    Parameters
+    ----------
+    points, distances : ndarray of shape (n_queries, width)
+        Nearest first, and complete as far as the largest k and its ties.
+    counts, totals : ndarray of shape (n_points,) and (n_points, n_outputs)
+        The number of rows at each point, and the sum of their targets.
+    ks : ndarray
+        In rising order.
+    weighted : bool
+        Weight by 1 / distance. Rows at distance 0 then outvote all others.
+    without : (ndarray, ndarray), optional
+        For each query, the point and the targets of one row that does not vote.
+
+    Returns
+    -------
+    means : ndarray of shape (n_ks, n_queries, n_outputs)
+    masses : ndarray of shape (n_ks, n_queries)
+        The total weight of the voters, the nearest of which weighs 1.
+    """
+    n_queries, n_outputs = len(points), totals.shape[1]
+    own_points, own_targets = without or (np.full(n_queries, -1), np.zeros((n_queries, n_outputs)))
+    points, counts, ks, own_points = (
+        np.require(array, np.int64, ["C", "W"]) for array in (points, counts, ks, own_points)
+    )
+    distances, totals, own_targets = (
+        np.require(array, np.float64, ["C", "W"]) for array in (distances, totals, own_targets)
+    )
+    means, masses = np.empty((len(ks), n_queries, n_outputs)), np.empty((len(ks), n_queries))
+    sums = np.empty(n_outputs)
+    _vote(points, distances, counts, totals, ks, bool(weighted), own_points, own_targets, sums, means, masses)
+    return means, masses
 
 
 def checked_k(k: Any) -> int:

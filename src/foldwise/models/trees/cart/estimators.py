@@ -14,8 +14,7 @@ from foldwise.core.errors import InputError, check_number, check_whole
 from foldwise.core.task import Outcome
 from foldwise.models.base import draw_seed
 from foldwise.models.trees.cart.costs import CostsAndPriors
-from foldwise.models.trees.cart.fitting import CARTSettings, grow_cart, sample_for
-from foldwise.models.trees.cart.pruning import SAME, bar_for
+from foldwise.models.trees.cart.fitting import SAME, CARTSettings, bar_for, grow_cart, sample_for
 from foldwise.models.trees.cart.summary import Fold, cp_table, importances, random_folds, split_table
 from foldwise.models.trees.estimator import TreeClassifier, TreeEstimator, TreeRegressor
 

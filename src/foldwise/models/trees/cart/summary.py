@@ -11,8 +11,7 @@ from foldwise._numba.jit import kernel
 from foldwise.core.table import Column
 from foldwise.models.rules.conditions import condition_text
 from foldwise.models.trees.cart.costs import CostsAndPriors
-from foldwise.models.trees.cart.fitting import CARTSettings, Grown, grow_cart
-from foldwise.models.trees.cart.pruning import sequence
+from foldwise.models.trees.cart.fitting import CARTSettings, Grown, grow_cart, sequence
 from foldwise.models.trees.descent import detail_of, end_nodes
 from foldwise.models.trees.display import branch_condition
 from foldwise.models.trees.growing.sample import Sample
