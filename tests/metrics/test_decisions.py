@@ -39,7 +39,7 @@ def test_platt_is_logistic_regression_on_the_log_odds():
     scores, truth = honest(3_000)
     scores = 30 * scores + [0, 20]
     reference = LogisticRegression(alpha=1e-6).fit(np.diff(scores), truth).predict_proba(np.diff(scores))
-    np.testing.assert_allclose(fit_platt(scores, truth).apply(scores), reference, atol=0.003)
+    np.testing.assert_allclose(fit_platt(scores, Outcome(truth)).apply(scores), reference, atol=0.003)
 
 
 def test_many_classes_recover_their_temperature_and_an_absent_class_stays_at_zero():

@@ -81,7 +81,7 @@ def test_a_kept_date_is_a_number():
     [
         ({"group": "y"}, "is the target"),
         ({"keep": "nothing"}, "no column 'nothing'"),
-        ({"drop": "x0", "keep": "x0"}, "both keep and drop"),
+        ({"drop": "x0", "keep": "x0"}, "in keep, and also in drop"),
         ({"time": "x0,x1"}, "one column"),
         ({"time": "month"}, "cannot tell the order"),
         ({"holdout": 0.2, "test": NOISE}, "not both"),

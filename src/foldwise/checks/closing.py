@@ -35,13 +35,16 @@ def with_conflicts(finding: Finding, sets: np.ndarray, outcome: Outcome) -> Find
 
 def _least_rmse(sets: np.ndarray, outcome: Outcome) -> float:
     """Return the RMSE of the best prediction that is the same throughout each set."""
-    sets, y = codes_of(sets), outcome.y
-    return float((y - (np.bincount(sets, y) / np.bincount(sets))[sets]).std())
+    sets, y, weights = codes_of(sets), outcome.y, outcome.row_weights
+    return float(
+        np.sqrt(outcome.mean((y - (np.bincount(sets, weights * y) / np.bincount(sets, weights))[sets]) ** 2))
+    )
 
 
 def _least_error_rate(sets: np.ndarray, outcome: Outcome) -> float:
     """Return the error rate of the best label that is the same throughout each set."""
-    cells, sizes = np.unique(codes_of(sets) * outcome.n_classes + outcome.y, return_counts=True)
+    cells, cell = np.unique(codes_of(sets) * outcome.n_classes + outcome.y, return_inverse=True)
+    sizes = np.bincount(cell, outcome.relative_weights)
     starts = np.flatnonzero(np.diff(cells // outcome.n_classes, prepend=-1))
     return float(1 - np.maximum.reduceat(sizes, starts).sum() / len(outcome))
 

@@ -10,6 +10,7 @@ from foldwise.core.table import Table
 
 Action = Literal["excluded", "grouped", "ordered", "blanked", "noted"]
 SUBJECTS, RESTATED, SUSPICIOUS = "repeated-subjects", "restates-target", "suspicious-predictor"
+_NO_FEATURES = ("excluded", "group", "time", "weights")
 FOLLOW_UP, OUTLIER = "follow-up-time", "outlier"
 
 
@@ -45,7 +46,8 @@ class Audit:
     Attributes
     ----------
     roles : dict
-        For every column but the target: its kind if it is a feature, else `excluded`, `group` or `time`.
+        For every column but the target: its kind if it is a feature, else `excluded`, `group`, `time` or
+        `weights`.
     groups, times : ndarray of shape (n_rows,), or None
         What the folds must respect.
     passed, inapplicable
@@ -79,7 +81,12 @@ class Audit:
 
     @property
     def features(self) -> list[str]:
-        return [name for name, role in self.roles.items() if role not in ("excluded", "group", "time")]
+        return [name for name, role in self.roles.items() if role not in _NO_FEATURES]
+
+    @property
+    def weights(self) -> str | None:
+        """The column of sampling weights, if there is one."""
+        return next((name for name, role in self.roles.items() if role == "weights"), None)
 
     @property
     def suspicious(self) -> list[str]:

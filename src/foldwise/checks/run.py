@@ -124,7 +124,9 @@ def _open(given: AuditInput, stated_roles: StatedRoles, seed: int) -> Ledger:
     """Start from what the user stated."""
     table = given.table
     dropped = np.isin(table.names, stated_roles.drop)
-    stated = np.isin(table.names, [*stated_roles.group, *filter(None, [stated_roles.time])])
+    stated = np.isin(
+        table.names, [*stated_roles.group, *stated_roles.weights, *filter(None, [stated_roles.time])]
+    )
     case = Case(
         table,
         Profile.of(table),
@@ -135,6 +137,7 @@ def _open(given: AuditInput, stated_roles: StatedRoles, seed: int) -> Ledger:
         rows=given.rows,
     )
     ledger = Ledger(case, stated_roles, dict.fromkeys(stated_roles.drop, "excluded"))
+    ledger.roles |= dict.fromkeys(stated_roles.weights, "weights")
     for name in stated_roles.group:
         values = table.values[:, table.names.index(name)]
         ledger.bind(sets_of(values))
@@ -179,7 +182,10 @@ def _labelled(
     rows = split.train
     table = whole.table if len(rows) == len(whole) else whole.table.take(rows)
     case = replace(whole, table=table, groups=None if whole.groups is None else whole.groups[rows])
-    return split, Labelled(case, given.target, outcome.take(rows), whole, rows, quick_fit)
+    # A leak is a matter of rows, however much they weigh.
+    return split, Labelled(
+        case, given.target, replace(outcome.take(rows), weights=None), whole, rows, quick_fit
+    )
 
 
 def _read_labels(

@@ -31,7 +31,8 @@ class StatedRoles:
     time: str | None = None
     ungrouped: bool = False
     unordered: bool = False
-    id: tuple[str, ...] = ()  # which are dropped too
+    id: tuple[str, ...] = ()  # which are dropped too, as the weights are
+    weights: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, options: Options, names: list[str], target: str) -> StatedRoles:
@@ -48,16 +49,20 @@ class StatedRoles:
                 raise InputError(f"{option}: '{target}' is the target. Name one of the other columns.")
             return found
 
-        drop, ids, keep, group, time = map(columns, ("drop", "id", "keep", "group", "time"))
-        drop = tuple(dict.fromkeys(drop + ids))
+        drop, ids, weights, keep, group, time = map(
+            columns, ("drop", "id", "weights", "keep", "group", "time")
+        )
+        drop = tuple(dict.fromkeys(drop + ids + weights))
         if both := [name for name in drop if name in keep]:
-            raise InputError(f"{quoted(both)} is in both keep and drop or id. Take it out of one.")
+            raise InputError(
+                f"{quoted(both)} is in keep, and also in drop, id or weights. Take it out of one."
+            )
         if len(time) > 1:
             raise InputError(f"time takes one column; got {quoted(time)}.")
         if time and time[0] in group:
             raise InputError(f"'{time[0]}' is both group and time. Rows of one time share a fold anyway.")
         refusals = _is_none(options.group, names), _is_none(options.time, names)
-        return cls(drop, keep, group, time[0] if time else None, *refusals, ids)
+        return cls(drop, keep, group, time[0] if time else None, *refusals, ids, weights)
 
 
 def label_order(table: Table, j: int) -> np.ndarray | None:

@@ -86,5 +86,7 @@ def build_parser() -> ArgumentParser:
         help="scores or probabilities; several are compared",
     )
     evaluate.add_argument("--predicted", metavar="COL", help="predicted labels or numbers")
-    _add_options(evaluate, "task", "positive", "verbatim", "missing", "group", "cost", "threshold", "file")
+    _add_options(
+        evaluate, "task", "positive", "verbatim", "missing", "group", "weights", "cost", "threshold", "file"
+    )
     return parser

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from foldwise.cli.arguments import stated_options
 from foldwise.cli.terminal import say, show_json, show_table
-from foldwise.core.formatting import NOT_AVAILABLE, counted, number, p_value, span
+from foldwise.core.formatting import NOT_AVAILABLE, counted, number, p_value, span, weight_text
 from foldwise.metrics.confusion_matrix import TITLES, Confusion
 from foldwise.metrics.evaluation import Scorecard
 from foldwise.metrics.reliability import Reliability
@@ -34,7 +34,7 @@ def _calibration_rows(check: Reliability) -> list[tuple[str, str, str]]:
 def _show_confusion(confusion: Confusion) -> None:
     matrix = confusion.matrix
     if len(matrix) <= _WIDEST_MATRIX:
-        rows = [(f"predicted {label}", *counts) for label, counts in matrix.iterrows()]
+        rows = [(f"predicted {label}", *map(weight_text, counts)) for label, counts in matrix.iterrows()]
         show_table(["", *(f"actual {label}" for label in matrix.columns)], rows)
         say()
     show_table(["figure", "value"], confusion.figures())

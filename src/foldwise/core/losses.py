@@ -37,7 +37,8 @@ def absolute_errors(truth: Outcome, prediction: Prediction) -> np.ndarray:
 
 def mean_influence(truth: Outcome, losses: np.ndarray) -> np.ndarray:
     """Return each row's part in the error of a mean."""
-    return (losses - truth.mean(losses)) / np.sqrt(len(losses) * max(len(losses) - 1, 1))
+    deviations = truth.relative_weights * (losses - truth.mean(losses))
+    return deviations / np.sqrt(len(losses) * max(len(losses) - 1, 1))
 
 
 def rmse(truth: Outcome, prediction: Prediction) -> np.ndarray:

@@ -43,6 +43,9 @@ class Options:
     group: Any = _option("columns", "COL", "keep rows that share this column's value in one fold")
     time: Any = _option("columns", "COL", "train on the past and test on the future of this column")
 
+    weights: Any = _option(
+        "columns", "COL", "sampling weights: how many cases of the population a row stands for"
+    )
     learners: Any = _option("study", "NAME,...", "the learners to compare (default: all)", ())
     grids: Any = _option(
         "study", "JSON", 'candidates to try instead, such as {"knn": {"n_neighbors": [1, 5]}}'

@@ -232,9 +232,15 @@ class Binary(Classification):
         return self.targets(y)[:, 1:]
 
 
+def effective_size(weights: np.ndarray) -> float:
+    """Return Kish's effective sample size, (Σw)² / Σw², which is 0 for no rows."""
+    scaled = weights / weights.max(initial=1e-300)
+    return float(scaled.sum() ** 2 / (scaled @ scaled or 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What is to be learned or scored: each row's `y` and weight, under a task."""
+    """What is to be learned or scored: each row's `y`, and how many cases it stands for, under a task."""
 
     y: np.ndarray
     task: Task = Regression()
@@ -243,7 +249,8 @@ class Outcome:
     @classmethod
     def joined(cls, parts: Sequence[Outcome]) -> Outcome:
         """Put the rows of several outcomes end to end."""
-        return cls(np.concatenate([part.y for part in parts]), parts[0].task)
+        weights = None if parts[0].weights is None else np.concatenate([part.row_weights for part in parts])
+        return cls(np.concatenate([part.y for part in parts]), parts[0].task, weights)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -270,8 +277,27 @@ class Outcome:
         return self.task.targets(self.y)
 
     def mean(self, values: np.ndarray) -> Any:
-        """Average over the rows, which are the last axis."""
-        return values.mean(axis=-1)
+        """Average over the rows, which are the last axis, by their weights."""
+        return values.mean(axis=-1) if self.weights is None else values @ self.weights / self.weights.sum()
+
+    def weigh(self, values: np.ndarray, power: float = 1) -> np.ndarray:
+        """Multiply each row of a matrix by a power of its weight."""
+        return values if self.weights is None else values * self.weights[:, None] ** power
+
+    @property
+    def relative_weights(self) -> np.ndarray:
+        """The weights, scaled to a mean of 1."""
+        return self.row_weights if self.weights is None else self.weights / self.weights.mean()
+
+    @property
+    def effective_rows(self) -> float:
+        """How many rows of equal weight would give as precise a mean."""
+        return len(self.y) if self.weights is None else effective_size(self.weights)
+
+    def as_counts(self) -> Outcome:
+        """Scale sampling weights to add up to `effective_rows`, since a learner takes them for counts."""
+        scale = self.effective_rows / len(self.y)
+        return self if self.weights is None else replace(self, weights=self.relative_weights * scale)
 
     def class_counts(self) -> np.ndarray:
         """Count each class's rows. Regression has none."""

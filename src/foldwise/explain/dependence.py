@@ -27,17 +27,20 @@ class Dependence:
         For each column, the numbers or the levels that it was set to.
     individual : ndarray of shape (n_rows, *grid sizes, n_outputs)
         Each row's own curve: a probability for each class of `task`, or the value.
+    weights : ndarray of shape (n_rows,), or None
+        A study's sampling weights, by which the curves are averaged.
     """
 
     columns: tuple[Column, ...]
     grids: tuple[np.ndarray, ...]
     individual: np.ndarray
     task: Task
+    weights: np.ndarray | None = None
 
     @property
     def average(self) -> np.ndarray:
         """The partial dependence, of shape (*grid sizes, n_outputs)."""
-        return self.individual.mean(axis=0)
+        return np.average(self.individual, axis=0, weights=self.weights)
 
     def table(self) -> pd.DataFrame:
         """Return one row a grid point, with the mean prediction."""
@@ -92,7 +95,9 @@ def over_grid(probe: Probe, grids: Mapping[int, np.ndarray]) -> Dependence:
         np.array(column.levels, dtype=object)[grid.astype(np.intp)] if column.levels else grid
         for column, grid in zip(columns, grids.values(), strict=True)
     )
-    return Dependence(columns, shown, values.reshape(len(values), *map(len, shown), -1), probe.task)
+    return Dependence(
+        columns, shown, values.reshape(len(values), *map(len, shown), -1), probe.task, probe.weights
+    )
 
 
 def partial_dependence(

@@ -56,7 +56,7 @@ def _splits(results: Results, rows: int, most: int) -> dict[int, Split]:
 def _shortlist(results: Results, split: Split) -> list[int]:
     """Pick the columns of a wide table that go most with the outcome, in the training rows alone."""
     data, rows = results.data, split.train[spread(len(split.train), _ROWS[1])]
-    evidence = column_evidence(data.table.take(rows), data.outcome.take(rows))
+    evidence = column_evidence(data.table.take(rows), replace(data.outcome.take(rows), weights=None))
     evidence[[column.kind == "text" for column in data.table.columns]] = np.inf
     return largest(evidence, _SHORTLIST).tolist()
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.stats import rankdata
@@ -17,7 +18,7 @@ from foldwise.core.table import Column, Table
 from foldwise.core.task import Outcome, Regression, Task
 from foldwise.explain.probe import Probe, probe_of, spread
 from foldwise.metrics.inference import HeldOutFolds, Measure, defined_mean
-from foldwise.metrics.inputs import read_labels, read_numbers
+from foldwise.metrics.inputs import read_labels, read_numbers, read_weights
 from foldwise.metrics.scoring import Metric, find_metric
 
 CORRELATED = 0.7
@@ -204,6 +205,7 @@ def permutation_importance(
     metric: str | None = None,
     together: bool | Mapping[str, Sequence[Any]] = True,
     group: Any = None,
+    weights: ArrayLike | None = None,
     repeats: int = 5,
     seed: int = 0,
 ) -> Importance:
@@ -229,7 +231,8 @@ def permutation_importance(
     n_rows = len(probe.table)
     if repeats < 1 or n_rows < 2:
         raise InputError(f"Shuffling takes at least 1 repeat and 2 rows; got {repeats} and {n_rows}.")
-    groups = None if group is None else (read_labels(group, "group", n_rows=n_rows)[0],)
-    sample = HeldOutFolds((read_truth(truth, probe.task, n_rows),), groups)
+    outcome, (mass, rows) = read_truth(truth, probe.task, n_rows), read_weights(weights, np.arange(n_rows))
+    groups = None if group is None else (read_labels(group, "group", n_rows=n_rows)[0][rows],)
+    sample, probe = HeldOutFolds((replace(outcome.take(rows), weights=mass),), groups), probe.take(rows)
     scorer = find_metric(metric, probe.task)
     return shuffle_columns([probe], sample, scorer, column_sets(probe, together), repeats, seed)

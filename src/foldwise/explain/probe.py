@@ -17,6 +17,7 @@ from foldwise.core.threads import serial_blas
 from foldwise.io.frames import INDEX_COLUMNS, as_frame
 from foldwise.io.read import read_frame
 from foldwise.learners.model import Model
+from foldwise.metrics.ranks import among
 from foldwise.schema.text import cell_text
 from foldwise.tuning.results import Results
 
@@ -32,6 +33,7 @@ class Probe:
     table: Table
     task: Task
     apply: Callable[[Table], Prediction]
+    weights: np.ndarray | None = None
 
     @classmethod
     def of(cls, model: Any, data: Any) -> Probe:
@@ -48,7 +50,7 @@ class Probe:
 
     def take(self, rows: np.ndarray) -> Probe:
         """Keep the given rows."""
-        return replace(self, table=self.table.take(rows))
+        return replace(self, table=self.table.take(rows), weights=among(self.weights, rows))
 
     def places(self, columns: Any) -> list[int]:
         """Find a column, or a list of them, by name or by number."""
@@ -169,7 +171,7 @@ def probe_of(model: Any, data: Any) -> Probe:
     if isinstance(model, StudyLike):
         own, model = model.results.data, model.models[model.results.selected.learner]
         if data is None:
-            return Probe(own.table, own.target.task, model.apply)
+            return Probe(own.table, own.target.task, model.apply, own.outcome.weights)
     if data is None:
         raise InputError("Give the rows to explain the model on, as data. Only a study has its own.")
     return Probe.of(model, data)

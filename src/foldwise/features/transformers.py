@@ -1,7 +1,7 @@
 """What a transformer is, and the pipelines of them that learners share within a fold."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from foldwise.core.table import Column, Table
@@ -55,6 +55,6 @@ class Fold:
         return self._cache.get(pipeline, lambda: self._extend(self.features(pipeline[:-1]), pipeline[-1]))
 
     def _extend(self, before: Features, transformer: Transformer) -> Features:
-        step = transformer.fit(before.train, self.outcome)
+        step = transformer.fit(before.train, replace(self.outcome, weights=None))  # it describes the rows
         new = None if before.new is None else step.transform(before.new)
         return Features((*before.steps, step), step.transform(before.train), new)

@@ -1,7 +1,7 @@
 """Fit a learner on some rows, alone or along its path."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -72,15 +72,28 @@ class Training:
         new: Table | None,
         problem: Problem,
         limit: int | None,
+        resample: bool = False,
     ) -> Training:
-        """Take the training `rows`, or a stratified sample of `limit` of them."""
+        """Take the training `rows`, or a stratified sample of `limit` of them.
+
+        With `resample`, any weights give way to as many rows, drawn systematically in proportion to them.
+        """
+        if resample and outcome.weights is not None:
+            rng = np.random.default_rng(problem.options.seed)
+            rows = rng.permutation(rows)
+            rows = rows[np.argsort(outcome.task.strata(outcome.y[rows]), kind="stable")]
+            ends = np.cumsum(outcome.weights[rows])
+            draws = (np.arange(len(rows)) + rng.random()) * (ends[-1] / len(rows))
+            rows, outcome = np.sort(rows[ends[:-1].searchsorted(draws)]), replace(outcome, weights=None)
         if limit is not None and len(rows) > limit:
             shuffled = np.random.default_rng(problem.options.seed).permutation(rows)
             shuffled = shuffled[np.argsort(outcome.task.strata(outcome.y[shuffled], 1), kind="stable")]
             rows = np.sort(shuffled[np.linspace(0, len(rows) - 1, limit).astype(np.intp)])
-        present, outcome = outcome.task.present(outcome.take(rows))
+        present, outcome = outcome.task.present(outcome.take(rows).as_counts())
         return cls(
-            Fold(table if len(rows) == len(table) else table.take(rows), outcome, new), present, problem
+            Fold(table if len(rows) == len(table) and not resample else table.take(rows), outcome, new),
+            present,
+            problem,
         )
 
     @property

@@ -38,6 +38,7 @@ class Learner:
     title: str
     complexity: float  # `select="simplest"` prefers the lower
     task: type[Task] = Task  # the kind that it takes
+    takes_weights: bool = False  # True if it reads `outcome.weights` as counts; else its rows are resampled
     is_baseline: ClassVar[bool] = False  # True for the one that every study runs, and sets the others against
     readable: bool = False  # True if the report shows its model, though it is not selected
     parameters: tuple[str, ...] = ()  # the names that `grids` may use

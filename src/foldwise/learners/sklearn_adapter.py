@@ -9,6 +9,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils.validation import has_fit_parameter
 
 from foldwise.core.losses import MIN_PROBABILITY
 from foldwise.core.table import Table
@@ -68,6 +69,20 @@ def _medians(table: Table) -> np.ndarray:
     return np.where(table.level_counts > 0, -1, pd.DataFrame(table.values).median().fillna(0))
 
 
+def _weight_keyword(estimator: Any) -> str | None:
+    """Name the keyword of `fit` that carries weights to the estimator, or to a pipeline's last step."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return (keyword := _weight_keyword(last)) and f"{name}__{keyword}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def _fit(estimator: Any, rows: pd.DataFrame, outcome: Outcome) -> Any:
+    if outcome.weights is None:
+        return estimator.fit(rows, outcome.y)
+    return estimator.fit(rows, outcome.y, **{str(_weight_keyword(estimator)): outcome.weights})
+
+
 class SklearnAdapter(Learner):
     """A scikit-learn estimator that the user supplied.
 
@@ -85,6 +100,7 @@ class SklearnAdapter(Learner):
         self.task = (
             Regression if is_regressor(estimator) else Classification if is_classifier(estimator) else Task
         )
+        self.takes_weights = _weight_keyword(estimator) is not None
         self.probabilistic = hasattr(estimator, "predict_proba")
         self._takes_cells = any(
             isinstance(part, ColumnTransformer) or type(part).__module__.startswith("foldwise.")
@@ -104,7 +120,7 @@ class SklearnAdapter(Learner):
         ]
         estimator.set_params(**dict.fromkeys(unseeded, context.seed))
         if self._takes_cells:
-            return SklearnPredictor(estimator.fit(_decoded(x), outcome.y), outcome.task)
+            return SklearnPredictor(_fit(estimator, _decoded(x), outcome), outcome.task)
         if categories := np.flatnonzero(x.level_counts).tolist():
             indicators = OneHotEncoder(
                 handle_unknown="ignore", max_categories=_MAX_INDICATORS, sparse_output=False
@@ -112,4 +128,4 @@ class SklearnAdapter(Learner):
             encoder = ColumnTransformer([("categories", indicators, categories)], remainder="passthrough")
             estimator = Pipeline([("encode", encoder), ("estimator", estimator)])
         medians = _medians(x)
-        return SklearnPredictor(estimator.fit(_filled(x, medians), outcome.y), outcome.task, medians)
+        return SklearnPredictor(_fit(estimator, _filled(x, medians), outcome), outcome.task, medians)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from foldwise.core import formatting
@@ -14,8 +15,8 @@ from foldwise.core.formatting import quoted
 from foldwise.core.task import Outcome
 from foldwise.limits import MAX_CLASSES
 from foldwise.metrics.counts import RATES, Counts, accuracy, kappa, mcc, ratio
-from foldwise.metrics.exact import binomial_p_value, clopper_pearson
-from foldwise.metrics.inputs import read_labels, read_task
+from foldwise.metrics.exact import binomial_p_value, weighted_interval
+from foldwise.metrics.inputs import read_labels, read_task, read_weights
 from foldwise.metrics.scoring import ONE_CLASS
 from foldwise.schema.labels import find_label
 
@@ -58,7 +59,7 @@ class Confusion:
     Attributes
     ----------
     matrix : DataFrame
-        Predicted classes down the side, and actual ones along the top.
+        Predicted classes down the side, and actual ones along the top. With weights, it holds their sums.
     by_class : DataFrame
         Each class against the rest. The figures from `sensitivity` on are the `positive` class's row.
         With no positive class they are means over the classes that occur, and `balanced_accuracy` is
@@ -118,18 +119,20 @@ class Confusion:
         return "\n\n".join([self.matrix.to_string(), "\n".join(lines), str(last)])
 
 
-def _mcnemar(cells: np.ndarray) -> float:
+def _mcnemar(cells: np.ndarray, squares: np.ndarray) -> float:
+    """Test the matrix's symmetry. `squares` are each cell's sum of squared weights."""
     upper = np.triu_indices(len(cells), 1)
-    gaps, totals = np.abs(cells - cells.T)[upper], (cells + cells.T)[upper]
-    if not totals.size:
+    gaps, variances = np.abs(cells - cells.T)[upper], (squares + squares.T)[upper]
+    if not gaps.size:
         return np.nan
-    corrected = np.maximum(gaps - 1, 0) if len(cells) == 2 else gaps
-    return float(chdtrc(len(totals), ratio(corrected**2, totals).sum()))
+    if len(cells) == 2:  # the continuity correction takes one row off
+        gaps = np.maximum(gaps - ratio(variances, (cells + cells.T)[upper]), 0)
+    return float(chdtrc(len(gaps), ratio(gaps**2, variances).sum()))
 
 
 def _by_class(counts: Counts) -> dict[str, np.ndarray]:
     rates = {name: ratio(*parts(counts)) for name, parts in RATES.items()}
-    mixed = (counts.actual > 0) & (counts.actual < counts.total)  # else a predictive value is trivial
+    mixed = (counts.actual > 0) & (np.count_nonzero(counts.actual) > 1)  # else a predictive value is trivial
     return {
         "sensitivity": rates["sensitivity"],
         "specificity": rates["specificity"],
@@ -148,7 +151,10 @@ def _by_class(counts: Counts) -> dict[str, np.ndarray]:
 def confusion_of(truth: Outcome, called: np.ndarray, classes: Sequence[Any]) -> Confusion:
     """Do the work of `confusion` on class numbers."""
     size, actual, positive = len(classes), truth.y, truth.task.positive
-    cells = np.bincount(called * size + actual, minlength=size**2).reshape(size, size)
+    place = called * size + actual
+    cells, squares = (
+        np.bincount(place, w, size**2).reshape(size, size) for w in (truth.weights, truth.row_weights**2)
+    )
     tally = cells.astype(np.float64)
     counts = Counts(tally.diagonal(), tally.sum(axis=0), tally.sum(axis=1), truth.task)
     by_class = _by_class(counts)
@@ -158,23 +164,30 @@ def confusion_of(truth: Outcome, called: np.ndarray, classes: Sequence[Any]) -> 
         label = classes[positive]
     elif not np.isnan(figures["balanced_accuracy"]):
         figures["balanced_accuracy"] = figures["sensitivity"]
-    right, majority = float(cells.trace()), float(by_class["prevalence"].max())
+    right, trials, majority = called == actual, truth.effective_rows, float(by_class["prevalence"].max())
     return Confusion(
         matrix=pd.DataFrame(cells, pd.Index(classes, name="predicted"), pd.Index(classes, name="actual")),
         by_class=pd.DataFrame(by_class, pd.Index(classes, name="class")),
         positive=label,
         accuracy=float(accuracy(counts)),
-        accuracy_interval=clopper_pearson(right, len(actual)),
+        accuracy_interval=weighted_interval(right, truth.weights),
         no_information_rate=majority,
-        p_value=binomial_p_value(right, len(actual), majority),
+        p_value=binomial_p_value(trials * min(truth.mean(right), 1), trials, majority),
         kappa=float(kappa(counts)),
-        mcnemar_p_value=_mcnemar(tally),
+        mcnemar_p_value=_mcnemar(tally, squares),
         mcc=float(mcc(counts)),
         **figures,
     )
 
 
-def confusion(*, truth: Any, predicted: Any, positive: Any = None, classes: Sequence[Any] = ()) -> Confusion:
+def confusion(
+    *,
+    truth: Any,
+    predicted: Any,
+    positive: Any = None,
+    classes: Sequence[Any] = (),
+    weights: ArrayLike | None = None,
+) -> Confusion:
     """Cross predicted labels with true ones.
 
     Parameters
@@ -194,4 +207,6 @@ def confusion(*, truth: Any, predicted: Any, positive: Any = None, classes: Sequ
         )
     if len(every) == 1 and positive is not None and find_label(positive, every) is None:
         every.append(positive)
-    return confusion_of(Outcome(actual, read_task(every, positive, actual)), called, every)
+    task = read_task(every, positive, actual)
+    mass, actual, called = read_weights(weights, actual, called)
+    return confusion_of(Outcome(actual, task, mass), called, every)

@@ -25,14 +25,14 @@ class Counts:
 
     @classmethod
     def of(cls, truth: Outcome, prediction: Prediction) -> Counts:
-        """Count each candidate's labels."""
+        """Count each candidate's labels. Weights are scaled to add up to the number of rows."""
         *leading, n_rows, n_classes = prediction.values.shape
         labels = prediction.point.reshape(-1, n_rows)
         cells = 2 * (labels + n_classes * np.arange(len(labels))[:, None]) + (labels == truth.y)
-        tally = np.bincount(cells.ravel(), minlength=2 * n_classes * len(labels)).astype(np.float64)
+        weights = truth.relative_weights
+        tally = np.bincount(cells.ravel(), np.tile(weights, len(labels)), 2 * n_classes * len(labels))
         wrong, right = tally[::2].reshape(*leading, -1), tally[1::2].reshape(*leading, -1)
-        actual = truth.class_counts().astype(np.float64)
-        return cls(right, actual, right + wrong, truth.task)
+        return cls(right, np.bincount(truth.y, weights, n_classes), right + wrong, truth.task)
 
     @property
     def total(self) -> np.ndarray:
@@ -54,9 +54,9 @@ RATES: dict[str, Callable[[Counts], tuple[np.ndarray, np.ndarray]]] = {
     "sensitivity": lambda c: (c.hits, c.actual),
     "specificity": lambda c: (c.rejections, c.total - c.actual),
     "ppv": lambda c: (c.hits, c.called),
-    "npv": lambda c: (c.rejections, c.total - c.called),
+    "npv": lambda c: (c.rejections, c.called.sum(axis=-1, keepdims=True) - c.called),
     "f1": lambda c: (2 * c.hits, c.actual + c.called),
-    "detection_rate": lambda c: (c.hits, c.total + 0 * c.hits),
+    "detection_rate": lambda c: (c.hits, c.called.sum(axis=-1, keepdims=True) + 0 * c.hits),
 }
 
 
@@ -102,20 +102,24 @@ def kappa(counts: Counts) -> np.ndarray:
 
 def mcc(counts: Counts) -> np.ndarray:
     """Return Matthews' correlation, in Gorodkin's form for many classes."""
-    actual, called = (counts.total[..., 0] ** 2 - (m**2).sum(axis=-1) for m in (counts.actual, counts.called))
-    return ratio(_beyond_chance(counts)[0], np.sqrt(actual * called))
+    actual, called = (m.sum(axis=-1) ** 2 - (m**2).sum(axis=-1) for m in (counts.actual, counts.called))
+    return ratio(_beyond_chance(counts)[0], np.sqrt(np.maximum(actual * called, 0)))
 
 
 def jackknife_influence(
     formula: Callable[[Counts], np.ndarray], truth: Outcome, prediction: Prediction
 ) -> np.ndarray:
-    """Return what each row adds to a metric. Rows in one cell of the matrix add the same."""
+    """Return what each row adds to a metric. Rows in one cell of the matrix add in proportion to weight."""
     counts = Counts.of(truth, prediction)
     n_classes = len(counts.actual)
     cells, cell = np.unique(truth.y * n_classes + prediction.point, return_inverse=True)
     actual, called = (label[:, None] == np.arange(n_classes) for label in np.divmod(cells, n_classes))
-    without = Counts(
-        counts.hits - (actual & called), counts.actual - actual, counts.called - called, counts.task
+    weights = truth.relative_weights
+    each = (np.bincount(cell, weights) / np.bincount(cell))[:, None]  # what is left out of each cell
+    parts = zip((counts.hits, counts.actual, counts.called), (actual & called, actual, called), strict=True)
+    hits, rows, calls = (
+        np.where(whole - each * part > 1e-9 * whole, whole - each * part, 0) for whole, part in parts
     )
-    influence = np.nan_to_num(formula(counts) - formula(without))[cell]
-    return influence - influence.mean()
+    without = Counts(hits, rows, calls, counts.task)
+    influence = (np.nan_to_num(formula(counts) - formula(without)) / each[:, 0])[cell]
+    return weights * (influence - truth.mean(influence))

@@ -4,10 +4,12 @@ A higher score always means more likely positive, and a row is called positive f
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from foldwise.core.errors import InputError
@@ -16,26 +18,27 @@ from foldwise.metrics import counts
 from foldwise.metrics.counts import Counts, ratio
 from foldwise.metrics.exact import Z
 from foldwise.metrics.inference import Difference
-from foldwise.metrics.inputs import read_hits, read_numbers, read_probabilities
-from foldwise.metrics.ranks import average_precision, delong_influence
+from foldwise.metrics.inputs import read_hits, read_numbers, read_probabilities, read_weights
+from foldwise.metrics.ranks import Weights, among, at_least, average_precision, delong_influence
 from foldwise.metrics.scoring import ONE_CLASS
 
 _NO_INTERVAL = (np.nan, np.nan)
 
 
-def called_at(hit: np.ndarray, score: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the numbers of true positives and of false positives at each cut."""
-    positives, negatives = np.sort(score[hit]), np.sort(score[~hit])
-    return len(positives) - positives.searchsorted(cuts), len(negatives) - negatives.searchsorted(cuts)
+def called_at(
+    hit: np.ndarray, score: np.ndarray, cuts: np.ndarray, weights: Weights
+) -> tuple[np.ndarray, ...]:
+    """Return the true positives and the false positives at each cut, by number or by weight."""
+    return tuple(at_least(score[side], cuts, among(weights, side)) for side in (hit, ~hit))
 
 
-def youden_threshold(hit: np.ndarray, score: np.ndarray) -> float | None:
+def youden_threshold(hit: np.ndarray, score: np.ndarray, weights: Weights = None) -> float | None:
     """Return the cut with the most sensitivity plus specificity, midway between two scores.
 
     It is None if no cut does better than calling every row the same.
     """
     cuts = np.unique(score)
-    true, false = called_at(hit, score, cuts)
+    true, false = called_at(hit, score, cuts, weights)
     merit = true * false[0] - false * true[0]  # Youden's J in whole numbers, so that ties are exact
     if merit.max() <= 0:
         return None
@@ -58,20 +61,28 @@ def read_threshold(threshold: Any, probability: bool = True) -> float | None:
     return value
 
 
-def threshold_table(*, truth: Any, score: Any, positive: Any = None, thresholds: Any = None) -> pd.DataFrame:
+def threshold_table(
+    *,
+    truth: Any,
+    score: Any,
+    positive: Any = None,
+    thresholds: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+) -> pd.DataFrame:
     """Return the counts and the metrics at each threshold, with NaN where one is undefined.
 
     The default thresholds are 0.05 to 0.95 for probabilities, and the same quantiles of other scores.
     """
     hit, _ = read_hits(truth, positive)
-    values = read_numbers(score, "score", len(hit))
+    mass, hit, values = read_weights(weights, hit, read_numbers(score, "score", len(hit)))
     cuts = np.arange(1, 20) / 20
     if thresholds is not None:
         cuts = read_numbers(np.atleast_1d(thresholds), "thresholds")
     elif values.min() < 0 or values.max() > 1:
         cuts = np.unique(np.quantile(values, cuts))
-    tp, fp = called_at(hit, values, cuts)
-    fn, tn = hit.sum() - tp, (~hit).sum() - fp
+    tp, fp = called_at(hit, values, cuts, mass)
+    positives, negatives = called_at(hit, values, np.array([-np.inf]), mass)
+    fn, tn = positives - tp, negatives - fp
     margins = np.array([[tn, tp], [tn + fp, tp + fn], [tn + fn, tp + fp]], dtype=np.float64)
     tally = Counts(margins[0].T, margins[1].T, margins[2].T, Task.of(2))
     rates = {name: counts.rate(name, tally) for name in ("sensitivity", "specificity", "ppv", "npv", "f1")}
@@ -85,7 +96,12 @@ def threshold_table(*, truth: Any, score: Any, positive: Any = None, thresholds:
 
 
 def decision_curve(
-    *, truth: Any, probability: Any, positive: Any = None, thresholds: Any = None
+    *,
+    truth: Any,
+    probability: Any,
+    positive: Any = None,
+    thresholds: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """Return the `net_benefit` of acting on the probabilities, beside `treat_all` and `treat_none`.
 
@@ -93,7 +109,7 @@ def decision_curve(
     default thresholds are 0.01 to 0.99.
     """
     hit, _ = read_hits(truth, positive)
-    values = read_probabilities(probability, "probability", len(hit))
+    mass, hit, values = read_weights(weights, hit, read_probabilities(probability, "probability", len(hit)))
     cuts = (
         np.arange(1, 100) / 100
         if thresholds is None
@@ -101,12 +117,12 @@ def decision_curve(
     )
     if cuts.min() < 0 or cuts.max() >= 1:
         raise InputError(f"thresholds must be at least 0 and below 1; got {cuts.min():g} to {cuts.max():g}.")
-    tp, fp = called_at(hit, values, cuts)
-    odds, prevalence = cuts / (1 - cuts), hit.mean()
+    tp, fp = called_at(hit, values, cuts, mass)
+    odds, prevalence = cuts / (1 - cuts), np.average(hit, weights=mass)
     return pd.DataFrame(
         {
             "threshold": cuts,
-            "net_benefit": (tp - odds * fp) / len(hit),
+            "net_benefit": (tp - odds * fp) / (len(hit) if mass is None else mass.sum()),
             "treat_all": prevalence - odds * (1 - prevalence),
             "treat_none": 0.0,
         }
@@ -151,7 +167,7 @@ def _too_few(hit: np.ndarray) -> bool:
     return not 1 < hit.sum() < len(hit) - 1
 
 
-def roc(*, truth: Any, score: Any, positive: Any = None) -> Roc:
+def roc(*, truth: Any, score: Any, positive: Any = None, weights: ArrayLike | None = None) -> Roc:
     """Return the ROC curve and its area. The direction is never picked from the data.
 
     Parameters
@@ -163,13 +179,13 @@ def roc(*, truth: Any, score: Any, positive: Any = None) -> Roc:
         many, it is set against the rest.
     """
     hit, positive = read_hits(truth, positive)
-    values = read_numbers(score, "score", len(hit))
+    mass, hit, values = read_weights(weights, hit, read_numbers(score, "score", len(hit)))
     cuts = np.append(np.inf, np.unique(values)[::-1])
-    tp, fp = called_at(hit, values, cuts)
+    tp, fp = called_at(hit, values, cuts, mass)
     sensitivity, alarms = ratio(tp, tp[-1]), ratio(fp, fp[-1])
     curve = pd.DataFrame({"threshold": cuts, "sensitivity": sensitivity, "specificity": 1 - alarms})
     area = float(ratio(np.trapezoid(tp, fp), tp[-1] * fp[-1]))
-    best = youden_threshold(hit, values)
+    best = youden_threshold(hit, values, mass)
     undefined = {"youden_threshold": "no cut does better than chance"} if best is None else {}
     error, interval = np.nan, _NO_INTERVAL
     if np.isnan(area):
@@ -177,33 +193,40 @@ def roc(*, truth: Any, score: Any, positive: Any = None) -> Roc:
     elif _too_few(hit):
         undefined["auc_interval"] = "a class has only one row"
     else:
-        error = float(np.linalg.norm(delong_influence(hit, values)))
+        error = float(np.linalg.norm(delong_influence(hit, values, mass)))
         interval = max(area - Z * error, 0.0), min(area + Z * error, 1.0)
     return Roc(area, interval, error, np.nan if best is None else best, positive, curve, undefined)
 
 
-def roc_test(*, truth: Any, score: Any, other: Any, positive: Any = None) -> Difference:
+def roc_test(
+    *, truth: Any, score: Any, other: Any, positive: Any = None, weights: ArrayLike | None = None
+) -> Difference:
     """Test the AUC of `score` less that of `other` on the same rows, by DeLong's paired test.
 
     The interval and the p-value are NaN unless each class has two rows.
     """
     hit, _ = read_hits(truth, positive)
     first, second = read_numbers(score, "score", len(hit)), read_numbers(other, "other", len(hit))
-    gap = roc(truth=hit, score=first, positive=True).auc - roc(truth=hit, score=second, positive=True).auc
+    mass, hit, first, second = read_weights(weights, hit, first, second)
+    area = partial(roc, truth=hit, positive=True, weights=mass)
+    gap = area(score=first).auc - area(score=second).auc
     if _too_few(hit):
         return Difference("score", "other", gap, *[np.nan] * 4)
-    error = float(np.linalg.norm(delong_influence(hit, first) - delong_influence(hit, second)))
+    error = float(np.linalg.norm(delong_influence(hit, first, mass) - delong_influence(hit, second, mass)))
     p_value = float(2 * ndtr(-abs(gap) / error)) if error else float(gap == 0)
     return Difference("score", "other", gap, gap - Z * error, gap + Z * error, p_value, p_value)
 
 
-def precision_recall(*, truth: Any, score: Any, positive: Any = None) -> PrecisionRecall:
+def precision_recall(
+    *, truth: Any, score: Any, positive: Any = None, weights: ArrayLike | None = None
+) -> PrecisionRecall:
     """Return the precision-recall curve, and its area as average precision, with no interpolation."""
     hit, positive = read_hits(truth, positive)
-    values = read_numbers(score, "score", len(hit))
+    mass, hit, values = read_weights(weights, hit, read_numbers(score, "score", len(hit)))
     cuts = np.unique(values)[::-1]
-    tp, fp = called_at(hit, values, cuts)
+    tp, fp = called_at(hit, values, cuts, mass)
     curve = pd.DataFrame({"threshold": cuts, "recall": ratio(tp, tp[-1]), "precision": tp / (tp + fp)})
+    prevalence = float(np.average(hit, weights=mass))
     if hit.all() or not hit.any():
-        return PrecisionRecall(np.nan, float(hit.mean()), positive, curve, {"average_precision": ONE_CLASS})
-    return PrecisionRecall(average_precision(hit, values), float(hit.mean()), positive, curve, {})
+        return PrecisionRecall(np.nan, prevalence, positive, curve, {"average_precision": ONE_CLASS})
+    return PrecisionRecall(average_precision(hit, values, mass), prevalence, positive, curve, {})

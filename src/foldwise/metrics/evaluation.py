@@ -74,11 +74,11 @@ def with_curves(judgement: Scorecard, sample: HeldOutFolds) -> Scorecard:
     """Add what a score for one of two classes allows: DeLong's interval, thresholds and calibration."""
     truth, task, estimates = sample.truth, sample.truth.task, judgement.estimates
     hits, score = (
-        {"truth": truth.y == task.positive, "positive": True},
+        {"truth": truth.y == task.positive, "positive": True, "weights": truth.weights},
         judgement.prediction.values[:, task.positive],
     )
     curve = roc(score=score, **hits)
-    if sample.groups is None and curve.standard_error > 0:  # else DeLong would claim certainty
+    if sample.is_simple and curve.standard_error > 0:  # else DeLong would claim certainty
         estimates["auc"] = Estimate(curve.auc, *curve.auc_interval)
     judgement = replace(judgement, thresholds=threshold_table(score=score, **hits))
     if "brier" not in estimates:
@@ -94,8 +94,8 @@ def compare_judged(
 ) -> tuple[Difference, ...]:
     """Test every pair of those that have the metric, and adjust the tests together."""
     predictions = {one.name: one.prediction for one in judgements if metric in one.estimates}
-    if not isinstance(sample.truth.task, Binary) or sample.groups is not None:
-        # DeLong's test is for two classes and independent rows.
+    if not isinstance(sample.truth.task, Binary) or not sample.is_simple:
+        # DeLong's test is for two classes and a simple random sample.
         measures = {name: sample.measure(METRICS[metric], [one]) for name, one in predictions.items()}
         return sample.differences(METRICS[metric], measures)
     tests, k = [], sample.truth.task.positive

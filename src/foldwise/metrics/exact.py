@@ -48,3 +48,21 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
     return adjusted
+
+
+def weighted_interval(
+    hit: np.ndarray, weights: np.ndarray | None, typical: float = 0.0
+) -> tuple[float, float]:
+    """Return the exact 95% interval of a proportion or, with weights, that at its effective sample size.
+
+    That size is Korn and Graubard's: p (1 - p) over the variance. Rows that are all alike show no variance,
+    so they are counted in units of the `typical` weight of a row that might have been among them.
+    """
+    if weights is None:
+        return clopper_pearson(float(hit.sum()), len(hit))
+    proportion = float(np.average(hit, weights=weights))
+    if hit.all() or not hit.any():
+        trials = weights.sum() / max(typical, weights @ weights / weights.sum())
+    else:
+        trials = proportion * (1 - proportion) / ((weights * (hit - proportion) / weights.sum()) ** 2).sum()
+    return clopper_pearson(proportion * trials, trials)

@@ -105,6 +105,11 @@ class HeldOutFolds:
         """The number of folds in one repeat."""
         return len(self.truths) // self.repeats
 
+    @property
+    def is_simple(self) -> bool:
+        """Whether the rows are independent, and of equal weight."""
+        return self.groups is None and self.truth.weights is None
+
     @cached_property
     def _units(self) -> np.ndarray | None:
         """Number every tested row by its repeat and its group."""
@@ -199,12 +204,8 @@ class HeldOutFolds:
         if metric.limits and not certain:
             tested = HeldOutRows(self.truth, Prediction.joined(predictions), worth / self.repeats, self.folds)
             least, most = metric.limits(score, tested)
-            exact = (
-                metric.name in self.truth.task.proportions
-                and len(scores) == 1
-                and self.groups is None
-                and not self.overlap
-            )
+            plain = len(scores) == 1 and self.is_simple and not self.overlap
+            exact = plain and metric.name in self.truth.task.proportions
             low, high = (least, most) if exact else (min(low, least), max(high, most))
             widening = max((score - least) ** 2 - half**2, 0), max((most - score) ** 2 - half**2, 0)
         estimate = Estimate(score, float(max(low, metric.bounds[0])), float(min(high, metric.bounds[1])))
@@ -243,9 +244,9 @@ class HeldOutFolds:
         joined, worth = Prediction.joined(predictions), 1.0
         if self.groups is not None:
             worth = self._by_unit(METRICS["accuracy"].influence(self.truth, joined))[1]
-        rate = float(self.truth.class_counts().max() / len(self.truth))
-        right, weight = np.count_nonzero(joined.labels == self.truth.y), worth / self.repeats
-        return rate, binomial_p_value(weight * right, weight * len(self.truth), rate)
+        truth, trials = self.truth, self.truth.effective_rows * worth / self.repeats
+        rate = float(np.bincount(truth.y, truth.weights).max() / truth.row_weights.sum())
+        return rate, binomial_p_value(trials * min(truth.mean(joined.point == truth.y), 1), trials, rate)
 
 
 def adjusted(differences: Sequence[Difference]) -> tuple[Difference, ...]:

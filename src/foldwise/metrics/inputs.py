@@ -76,3 +76,13 @@ def read_hits(truth: Any, positive: Any) -> tuple[np.ndarray, Any]:
     if (place := read_task(classes, positive, codes).positive) is None:
         raise InputError(f"Say which class is positive. The classes are {quoted(classes)}.")
     return codes == place, classes[place]
+
+
+def read_weights(weights: Any, *columns: np.ndarray) -> tuple[Any, ...]:
+    """Return sampling weights, or None if there are none, and then the columns, less the rows of weight 0."""
+    if weights is None:
+        return None, *columns
+    array = read_numbers(weights, "weights", len(columns[0]))
+    if array.min() < 0 or not array.any():
+        raise InputError("weights must not be negative, and not all of them may be 0.")
+    return tuple(column[array > 0] for column in (array, *columns))

@@ -1,12 +1,15 @@
 """Metrics of how scores order the rows. With many classes, each one present is set against the rest."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from foldwise._numba.jit import kernel
 from foldwise.core.prediction import Prediction
 from foldwise.core.task import Outcome
+
+Weights = np.ndarray | None
 
 
 @kernel
@@ -41,6 +44,8 @@ def auc(truth: Outcome, prediction: Prediction) -> np.ndarray:
     classes = judged_classes(truth)
     if not len(classes):
         return np.full(leading, np.nan)
+    if truth.weights is not None:
+        return each_candidate(_weighted_auc, truth, prediction)
     by_class = prediction.values.reshape(-1, n_rows, n_classes).transpose(0, 2, 1)
     scores = np.ascontiguousarray(by_class[:, classes], dtype=np.float64)
     ordered = np.sort(scores, axis=-1)
@@ -53,43 +58,63 @@ def auc(truth: Outcome, prediction: Prediction) -> np.ndarray:
     return ((sums / hits - (hits + 1) / 2) / (n_rows - hits)).mean(axis=1).reshape(leading)
 
 
-def delong_influence(hit: np.ndarray, score: np.ndarray) -> np.ndarray:
+def at_least(values: np.ndarray, cuts: np.ndarray, weights: Weights) -> np.ndarray:
+    """Count, or weigh, the values that reach each cut."""
+    if weights is None:
+        return len(values) - np.sort(values).searchsorted(cuts)
+    order = np.argsort(values)
+    tails = np.append(np.cumsum(weights[order][::-1])[::-1], 0)
+    return tails[values[order].searchsorted(cuts)]
+
+
+def among(weights: Weights, rows: np.ndarray) -> Weights:
+    """Return the weights of some rows, if there are any."""
+    return None if weights is None else weights[rows]
+
+
+def _weighted_auc(hit: np.ndarray, score: np.ndarray, weights: Any) -> float:
+    outranked = _beyond(score, weights * hit)[~hit] / weights[hit].sum()
+    return float(np.average(outranked, weights=weights[~hit]))
+
+
+def delong_influence(hit: np.ndarray, score: np.ndarray, weights: Weights = None) -> np.ndarray:
     """Return each row's part in the error of one AUC. The squares add up to DeLong's variance."""
-    order = np.argsort(score)
-    ordered, hit = score[order], hit[order]
-    influence = np.empty(len(score))
-    for side, direction in ((hit, 1), (~hit, -1)):
-        own, others = ordered[side], ordered[~side]
-        placement = (others.searchsorted(own) + others.searchsorted(own, "right")) / (2 * len(others))
+    weights = np.ones(len(hit)) if weights is None else weights
+    place, influence = np.unique(score, return_inverse=True)[1], np.empty(len(score))
+    for side, direction in ((hit, -1), (~hit, 1)):
+        level, own = np.bincount(place, weights * ~side), weights[side] / weights[side].mean()
+        above = 1 - (np.cumsum(level) - level / 2)[place[side]] / level.sum()
         spread = np.sqrt(len(own) * max(len(own) - 1, 1))
-        influence[order[side]] = direction * (placement - placement.mean()) / spread
+        influence[side] = direction * own * (above - above @ own / len(own)) / spread
     return influence
 
 
-def _precisions(hit: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Cut at each positive's score, rising: return the cuts, the rows called, and the precision."""
-    cuts = np.sort(score[hit])
-    called = len(score) - np.sort(score).searchsorted(cuts)
-    return cuts, called, (len(cuts) - cuts.searchsorted(cuts)) / called
+def _precisions(hit: np.ndarray, score: np.ndarray, weights: Weights) -> tuple[np.ndarray, ...]:
+    """Cut at each positive's score, rising: return the cuts, their weights, the calls, the precision."""
+    rows = np.flatnonzero(hit)[np.argsort(score[hit])]
+    cuts, own = score[rows], among(weights, rows)
+    called = at_least(score, cuts, weights)
+    return cuts, np.ones(len(rows)) if own is None else own, called, at_least(cuts, cuts, own) / called
 
 
-def average_precision(hit: np.ndarray, score: np.ndarray) -> float:
+def average_precision(hit: np.ndarray, score: np.ndarray, weights: Weights = None) -> float:
     """Return the precision at each positive's score, averaged."""
-    return float(_precisions(hit, score)[2].mean())
+    _, own, _, precision = _precisions(hit, score, weights)
+    return float(precision @ own / own.sum())
 
 
-def precision_influence(hit: np.ndarray, score: np.ndarray) -> np.ndarray:
+def precision_influence(hit: np.ndarray, score: np.ndarray, weights: Weights) -> np.ndarray:
     """Return each row's part in the error of one average precision."""
-    cuts, called, precision = _precisions(hit, score)
+    cuts, own, called, precision = _precisions(hit, score, weights)
     reach = cuts.searchsorted(score, "right")  # a row is called at every cut up to its own score
-    gained = np.append(0, np.cumsum(1 / called))[reach]
-    diluted = np.append(0, np.cumsum(precision / called))[reach]
-    own = np.append(0, precision)[reach] - precision.mean()
-    return (hit * (own + gained) - diluted) / len(cuts)
+    gained = np.append(0, np.cumsum(own / called))[reach]
+    diluted = np.append(0, np.cumsum(own * precision / called))[reach]
+    lead = np.append(0, precision)[reach] - precision @ own / own.sum()
+    return (1 if weights is None else weights) * (hit * (lead + gained) - diluted) / own.sum()
 
 
 def each_candidate(
-    score: Callable[[np.ndarray, np.ndarray], float], truth: Outcome, prediction: Prediction
+    score: Callable[[np.ndarray, np.ndarray, Weights], float], truth: Outcome, prediction: Prediction
 ) -> np.ndarray:
     """Apply a score of one class against the rest to every candidate, and average over the classes."""
     classes = judged_classes(truth)
@@ -97,16 +122,16 @@ def each_candidate(
     for candidate in np.ndindex(scores.shape):
         values = prediction.values[candidate]
         if len(classes) and not np.isnan(values[0, 0]):
-            scores[candidate] = np.mean([score(truth.y == k, values[:, k]) for k in classes])
+            scores[candidate] = np.mean([score(truth.y == k, values[:, k], truth.weights) for k in classes])
     return scores
 
 
 def each_class(
-    influence: Callable[[np.ndarray, np.ndarray], np.ndarray], truth: Outcome, prediction: Prediction
+    influence: Callable[[np.ndarray, np.ndarray, Weights], np.ndarray], truth: Outcome, prediction: Prediction
 ) -> np.ndarray:
     """Average the influences of one class against the rest."""
     classes = judged_classes(truth)
-    return np.mean([influence(truth.y == k, prediction.values[:, k]) for k in classes], axis=0)
+    return np.mean([influence(truth.y == k, prediction.values[:, k], truth.weights) for k in classes], axis=0)
 
 
 def _beyond(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -116,23 +141,32 @@ def _beyond(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (level.sum() - np.cumsum(level) + level / 2)[place]
 
 
-def _centred_ranks(values: np.ndarray) -> np.ndarray:
+def _rank_spread(weights: np.ndarray) -> float:
+    """Return the root of the weighted sum of squares of centred ranks that have no ties."""
+    return float(np.sqrt((weights.sum() ** 3 - (weights**3).sum()) / 12))
+
+
+def _centred_ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return mid-ranks, scaled to have a mean of 0 and, if there are no ties, a sum of squares of 1."""
-    n = len(values)
-    return (n / 2 - _beyond(values, np.ones(n))) / np.sqrt(n * (n * n - 1) / 12)
+    level = np.zeros(len(values)) if not np.ptp(values) else weights.sum() / 2 - _beyond(values, weights)
+    return level / _rank_spread(weights)
 
 
 def rank_correlation(truth: Outcome, prediction: Prediction) -> np.ndarray:
     """Return Spearman's correlation, averaged over the ways of breaking ties. A constant gets 0."""
-    predicted = prediction.values[..., 0]
+    predicted, weights = prediction.values[..., 0], truth.relative_weights
     if not np.ptp(truth.y):
         return np.full(predicted.shape[:-1], np.nan)
-    return np.apply_along_axis(_centred_ranks, -1, predicted) @ _centred_ranks(truth.y)
+    return np.apply_along_axis(_centred_ranks, -1, predicted, weights) @ (
+        weights * _centred_ranks(truth.y, weights)
+    )
 
 
 def correlation_influence(truth: Outcome, prediction: Prediction) -> np.ndarray:
     """Return each row's part in the error of the rank correlation: its own, and its push on other ranks."""
-    predicted, n = prediction.values[:, 0], len(truth)
-    u, v = _centred_ranks(predicted), _centred_ranks(truth.y)
-    influence = u * v + (_beyond(predicted, v) + _beyond(truth.y, u)) / np.sqrt(n * (n * n - 1) / 12)
-    return influence - influence.mean()
+    predicted, weights = prediction.values[:, 0], truth.relative_weights
+    u, v = _centred_ranks(predicted, weights), _centred_ranks(truth.y, weights)
+    influence = u * v + (_beyond(predicted, weights * v) + _beyond(truth.y, weights * u)) / _rank_spread(
+        weights
+    )
+    return weights * (influence - truth.mean(influence))

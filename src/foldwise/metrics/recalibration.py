@@ -26,6 +26,7 @@ _SLOPE_RIDGE = 1e-3
 def _add_derivatives(
     scores: np.ndarray,
     truth: np.ndarray,
+    weights: np.ndarray,
     theta: np.ndarray,
     proba: np.ndarray,
     gradient: np.ndarray,
@@ -36,10 +37,10 @@ def _add_derivatives(
     As in Platt's method, each label is doubted a little, so that separable rows give a finite slope.
     """
     n_rows, n_classes = scores.shape
-    doubt = 1.0 / (n_rows + 1) / n_classes
+    doubt = 1.0 / (weights.sum() + 1) / n_classes
     slope, loss = theta[n_classes], 0.0
     for row in range(n_rows):
-        top = -np.inf
+        top, weight = -np.inf, weights[row]
         for k in range(n_classes):
             proba[k] = slope * scores[row, k] + theta[k] if scores[row, k] > -np.inf else -np.inf
             if proba[k] > top:
@@ -47,7 +48,7 @@ def _add_derivatives(
         total, mean, trust = 0.0, 0.0, 1.0
         for k in range(n_classes):
             if proba[k] > -np.inf:
-                loss -= doubt * (proba[k] - top)
+                loss -= weight * doubt * (proba[k] - top)
                 trust -= doubt
                 proba[k] = 1.0 if proba[k] == top else np.exp(proba[k] - top)
                 total += proba[k]
@@ -55,11 +56,12 @@ def _add_derivatives(
             else:
                 proba[k] = 0.0
         mean /= total
-        loss += np.log(total) - trust * (slope * scores[row, truth[row]] + theta[truth[row]] - top)
+        loss += weight * (np.log(total) - trust * (slope * scores[row, truth[row]] + theta[truth[row]] - top))
         for k in range(n_classes):
             if scores[row, k] > -np.inf:
                 fraction, centred = proba[k] / total, scores[row, k] - mean
-                residual = fraction - doubt - (trust if k == truth[row] else 0.0)
+                residual = weight * (fraction - doubt - (trust if k == truth[row] else 0.0))
+                fraction *= weight
                 gradient[k] += residual
                 gradient[n_classes] += residual * centred
                 hessian[k, k] += fraction
@@ -72,15 +74,23 @@ def _add_derivatives(
     return loss
 
 
-def fit_platt(scores: np.ndarray, truth: np.ndarray) -> Platt:
+def _mean_weights(outcome: Outcome) -> np.ndarray:
+    """Return the mean weight of a row of each class that has any."""
+    counts = np.bincount(outcome.y)
+    return np.bincount(outcome.y, outcome.row_weights)[counts > 0] / counts[counts > 0]
+
+
+def fit_platt(scores: np.ndarray, outcome: Outcome) -> Platt:
     """Fit a slope and intercepts by Newton's method. Each row's own class must have a finite score.
 
     The slope stays above 0, so scores that point the wrong way are flattened and never reversed.
     """
-    scores, truth = np.require(scores, np.float64, ["C", "W"]), np.require(truth, np.int64, ["C", "W"])
+    scores, truth = np.require(scores, np.float64, ["C", "W"]), np.require(outcome.y, np.int64, ["C", "W"])
     n_classes = scores.shape[1]
     if truth.shape != scores.shape[:1] or not 0 <= truth.min() <= truth.max() < n_classes:
         raise ValueError("truth must give a class for each row of scores.")
+    # In units of the lightest class's rows, so that the doubt and the ridge do not outweigh that class.
+    weights = outcome.row_weights / _mean_weights(outcome).min()
     margins = scores - scores[np.arange(len(truth)), truth, None]
     spread = max(1.0, float(np.abs(margins[np.isfinite(margins)]).mean()))
     unchanged = np.append(np.zeros(n_classes), 1.0)
@@ -90,25 +100,26 @@ def fit_platt(scores: np.ndarray, truth: np.ndarray) -> Platt:
     def evaluate(theta: np.ndarray) -> tuple[float, Any]:
         gradient, hessian = ridge * (theta - unchanged), np.diag(ridge)
         loss = gradient @ (theta - unchanged) / 2
-        loss += _add_derivatives(margins, truth, theta, proba, gradient, hessian)
+        loss += _add_derivatives(margins, truth, weights, theta, proba, gradient, hessian)
         return loss, lambda: (gradient, np.linalg.solve(hessian, gradient))
 
     theta = newton(evaluate, unchanged / spread, 1e-3, _MAX_STEPS)[0]  # far within their own error
     flattest = 1e-3 / spread
     if theta[-1] < flattest:
-        return Platt(flattest, np.log(np.bincount(truth, minlength=n_classes) + 0.5))
+        return Platt(flattest, np.log(np.bincount(truth, weights, n_classes) + 0.5))
     return Platt(float(theta[-1]), theta[:-1].copy())
 
 
-def fit_isotonic(scores: np.ndarray, truth: np.ndarray) -> Isotonic:
+def fit_isotonic(scores: np.ndarray, outcome: Outcome) -> Isotonic:
     """Pool adjacent violators among bins of log-odds, and join the centres of the blocks that remain."""
-    log_odds = scores[:, 1] - scores[:, 0]
+    log_odds, truth, weights = scores[:, 1] - scores[:, 0], outcome.y, outcome.row_weights
+    half_negative, half_positive = _mean_weights(outcome) / 2  # half a row of each is added to a block
     edges = np.sort(log_odds)[np.arange(1, _ISOTONIC_BINS) * len(truth) // _ISOTONIC_BINS]
     place = edges.searchsorted(log_odds)
-    bins = np.column_stack([np.bincount(place, weights) for weights in (None, truth, log_odds)])
+    bins = np.column_stack([np.bincount(place, weights * part) for part in (1, truth, log_odds)])
 
     def odds(block: np.ndarray) -> float:
-        return (block[1] + 0.5) / (block[0] - block[1] + 0.5)
+        return (block[1] + half_positive) / (block[0] - block[1] + half_negative)
 
     blocks: list[np.ndarray] = []  # each holds its rows, its positives and its sum of log-odds
     for block in bins[bins[:, 0] > 0]:
@@ -118,7 +129,7 @@ def fit_isotonic(scores: np.ndarray, truth: np.ndarray) -> Isotonic:
     return Isotonic(np.array([b[2] / b[0] for b in blocks]), np.log([odds(b) for b in blocks]))
 
 
-Fit = Callable[[np.ndarray, np.ndarray], Calibration]
+Fit = Callable[[np.ndarray, Outcome], Calibration]
 _FITS: dict[str, Fit] = {"none": lambda *_: Calibration(), "platt": fit_platt, "isotonic": fit_isotonic}
 
 
@@ -164,41 +175,44 @@ def choose_calibration(
         return Calibration()
     ample = rarer_units(truth, units) >= _ISOTONIC_EVENTS
     fits = [_FITS[method] for method in methods if method != "isotonic" or ample]
-    scores, truth, side, units = scores[rows], truth[rows], side[rows], units[rows]
-    halves = [(scores[half], truth[half]) for half in (side, ~side)]
-    if len(fits) == 1 or not all(len(y) and np.ptp(y) for _, y in halves):
-        return fits[0](scores, truth)
+    scores, outcome, side, units = scores[rows], outcome.take(rows), side[rows], units[rows]
+    halves = [(scores[half], outcome.take(half)) for half in (side, ~side)]
+    if len(fits) == 1 or not all(len(half) and np.ptp(half.y) for _, half in halves):
+        return fits[0](scores, outcome)
     unit = np.unique(np.concatenate([units[side], units[~side]]), return_inverse=True)[1]
+
+    joined = Outcome.joined([half for _, half in halves])
 
     def held_out_losses(fit: Fit) -> np.ndarray:
         pairs = zip(halves, halves[::-1], strict=True)
         return np.concatenate(
-            [
-                log_losses(Outcome(y, outcome.task), Prediction(fit(*other).apply(x)))
-                for (x, y), other in pairs
-            ]
+            [log_losses(half, Prediction(fit(*other).apply(x))) for (x, half), other in pairs]
         )
 
     best, least = fits[0], held_out_losses(fits[0])
     for fit in fits[1:]:
         losses = held_out_losses(fit)
         gains = least - losses
-        if gains.sum() > np.linalg.norm(np.bincount(unit, gains - gains.mean())):
+        gain = joined.mean(gains)
+        if gain * len(gains) > np.linalg.norm(np.bincount(unit, joined.relative_weights * (gains - gain))):
             best, least = fit, losses
-    return best(scores, truth)
+    return best(scores, outcome)
 
 
-def _regress(hit: np.ndarray, x: np.ndarray, offset: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+def _regress(
+    hit: np.ndarray, x: np.ndarray, offset: np.ndarray | float, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Fit a logistic regression. Return its coefficients, and each row's part in their error."""
+    mass = np.ones(len(hit)) if weights is None else weights / weights.mean()
 
     def derive(at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         fitted = expit(x @ at + offset)
-        information = (x.T * (fitted * (1 - fitted))) @ x + 1e-12 * np.eye(x.shape[1])
-        residuals = x * (hit - fitted)[:, None]
+        information = (x.T * (mass * fitted * (1 - fitted))) @ x + 1e-12 * np.eye(x.shape[1])
+        residuals = x * (mass * (hit - fitted))[:, None]
         return residuals, residuals @ np.linalg.inv(information)
 
     def evaluate(at: np.ndarray) -> tuple[float, Any]:
-        loss = np.logaddexp(0, np.where(hit, -1, 1) * (x @ at + offset)).sum()
+        loss = np.logaddexp(0, np.where(hit, -1, 1) * (x @ at + offset)) @ mass
         return loss, lambda: [-part.sum(axis=0) for part in derive(at)]
 
     coefficients = np.subtract(*newton(evaluate, np.zeros(x.shape[1]), 1e-12, _MAX_STEPS))
@@ -209,19 +223,25 @@ def _log_odds(probability: np.ndarray) -> np.ndarray:
     return logit(np.clip(probability, MIN_PROBABILITY, 1 - MIN_PROBABILITY))
 
 
-def calibration_slope(hit: np.ndarray, probability: np.ndarray) -> tuple[float, np.ndarray]:
+def calibration_slope(
+    hit: np.ndarray, probability: np.ndarray, weights: np.ndarray | None
+) -> tuple[float, np.ndarray]:
     """Return the slope, ideally 1, and each row's influence. It is NaN unless the classes overlap."""
     x = _log_odds(probability)
     if hit.all() or not hit.any() or x[hit].min() >= x[~hit].max() or x[hit].max() <= x[~hit].min():
         return np.nan, np.zeros(len(hit))
     scale = x.std()
-    coefficients, influence = _regress(hit, np.column_stack([np.ones(len(x)), (x - x.mean()) / scale]), 0.0)
+    coefficients, influence = _regress(
+        hit, np.column_stack([np.ones(len(x)), (x - x.mean()) / scale]), 0.0, weights
+    )
     return float(coefficients[1] / scale), influence[:, 1] / scale
 
 
-def calibration_intercept(hit: np.ndarray, probability: np.ndarray) -> tuple[float, np.ndarray]:
+def calibration_intercept(
+    hit: np.ndarray, probability: np.ndarray, weights: np.ndarray | None
+) -> tuple[float, np.ndarray]:
     """Return the intercept with the slope held at 1, ideally 0, and each row's influence."""
     if hit.all() or not hit.any():
         return np.nan, np.zeros(len(hit))
-    coefficients, influence = _regress(hit, np.ones((len(hit), 1)), _log_odds(probability))
+    coefficients, influence = _regress(hit, np.ones((len(hit), 1)), _log_odds(probability), weights)
     return float(coefficients[0]), influence[:, 0]

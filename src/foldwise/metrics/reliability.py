@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from foldwise.core.errors import InputError, check_whole
 from foldwise.core.formatting import quoted
 from foldwise.core.prediction import Prediction
 from foldwise.core.task import Outcome, Task
-from foldwise.metrics.exact import Z, clopper_pearson
-from foldwise.metrics.inputs import read_hits, read_labels, read_numbers, read_probabilities
+from foldwise.metrics.exact import Z, weighted_interval
+from foldwise.metrics.inputs import read_hits, read_labels, read_numbers, read_probabilities, read_weights
+from foldwise.metrics.ranks import Weights, among
 from foldwise.metrics.recalibration import calibration_intercept, calibration_slope
 from foldwise.metrics.scoring import METRICS
 
@@ -53,16 +55,21 @@ class RegressionScores:
     undefined: dict[str, str]
 
 
-def _binned(hit: np.ndarray, probability: np.ndarray, bins: int) -> pd.DataFrame:
+def _binned(hit: np.ndarray, probability: np.ndarray, bins: int, weights: Weights) -> pd.DataFrame:
     edges = np.quantile(probability, np.arange(1, bins) / bins)
     place = np.unique(edges.searchsorted(probability), return_inverse=True)[1]
-    rows, hits = np.bincount(place), np.bincount(place, hit)
+    typical = 1.0 if weights is None else weights @ weights / weights.sum()
+    members = (place == k for k in range(place.max() + 1))
     low, high = np.transpose(
-        [clopper_pearson(*counts) for counts in zip(hits.tolist(), rows.tolist(), strict=True)]
+        [weighted_interval(hit[rows], among(weights, rows), typical) for rows in members]
     )
-    predicted = np.bincount(place, probability) / rows
+    mass = np.ones(len(hit)) if weights is None else weights
+    predicted, observed = (
+        np.bincount(place, mass * part) / np.bincount(place, mass) for part in (probability, hit)
+    )
+    rows = np.bincount(place)
     return pd.DataFrame(
-        {"rows": rows, "predicted": predicted, "observed": hits / rows, "low": low, "high": high}
+        {"rows": rows, "predicted": predicted, "observed": observed, "low": low, "high": high}
     )
 
 
@@ -71,34 +78,40 @@ def _with_interval(value: float, influence: np.ndarray) -> tuple[float, tuple[fl
     return value, (value - half, value + half)
 
 
-def _two_columns(hit: np.ndarray, probability: np.ndarray) -> tuple[Outcome, Prediction]:
-    return Outcome(hit.astype(np.int64), Task.of(2)), Prediction(
+def _two_columns(weights: Weights, hit: np.ndarray, probability: np.ndarray) -> tuple[Outcome, Prediction]:
+    return Outcome(hit.astype(np.int64), Task.of(2), weights), Prediction(
         np.column_stack([1 - probability, probability])
     )
 
 
-def calibration(*, truth: Any, probability: Any, positive: Any = None, bins: int = 10) -> Reliability:
+def calibration(
+    *, truth: Any, probability: Any, positive: Any = None, bins: int = 10, weights: ArrayLike | None = None
+) -> Reliability:
     """Check the positive class's probabilities, in up to `bins` bins of about equal size."""
     check_whole("bins", bins, 1)
     hit, positive = read_hits(truth, positive)
-    values = read_probabilities(probability, "probability", len(hit))
-    slope = _with_interval(*calibration_slope(hit, values))
-    intercept = _with_interval(*calibration_intercept(hit, values))
+    mass, hit, values = read_weights(weights, hit, read_probabilities(probability, "probability", len(hit)))
+    slope = _with_interval(*calibration_slope(hit, values, mass))
+    intercept = _with_interval(*calibration_intercept(hit, values, mass))
     undefined = {
         name: METRICS[f"calibration_{name}"].undefined
         for name, (value, _) in (("slope", slope), ("intercept", intercept))
         if np.isnan(value)
     }
-    brier, loss = (float(METRICS[name].score(*_two_columns(hit, values))) for name in ("brier", "log_loss"))
-    return Reliability(*slope, *intercept, brier, loss, positive, _binned(hit, values, bins), undefined)
+    brier, loss = (
+        float(METRICS[name].score(*_two_columns(mass, hit, values))) for name in ("brier", "log_loss")
+    )
+    return Reliability(*slope, *intercept, brier, loss, positive, _binned(hit, values, bins, mass), undefined)
 
 
 def _read_proba(
-    truth: Any, probability: Any, positive: Any, classes: Sequence[Any]
+    truth: Any, probability: Any, positive: Any, classes: Sequence[Any], weights: Any
 ) -> tuple[Outcome, Prediction]:
     if np.ndim(probability) < 2 or np.shape(probability)[1] == 1:
         hit, _ = read_hits(truth, positive)
-        return _two_columns(hit, read_probabilities(probability, "probability", len(hit)))
+        return _two_columns(
+            *read_weights(weights, hit, read_probabilities(probability, "probability", len(hit)))
+        )
     codes, every = read_labels(truth, "truth", list(classes))
     columns = np.asarray(probability).T
     if len(columns) != len(every):
@@ -109,29 +122,45 @@ def _read_proba(
     values = np.column_stack([read_probabilities(column, "probability", len(codes)) for column in columns])
     if not np.allclose(values.sum(axis=1), 1, atol=0.02):
         raise InputError("Each row of probability must add up to 1.")
-    return Outcome(codes, Task.of(len(every))), Prediction(values)
+    weights, codes, values = read_weights(weights, codes, values)
+    return Outcome(codes, Task.of(len(every)), weights), Prediction(values)
 
 
-def log_loss(*, truth: Any, probability: Any, positive: Any = None, classes: Sequence[Any] = ()) -> float:
+def log_loss(
+    *,
+    truth: Any,
+    probability: Any,
+    positive: Any = None,
+    classes: Sequence[Any] = (),
+    weights: ArrayLike | None = None,
+) -> float:
     """Return the mean of minus the log of the true class's probability, which is held to at least 1e-15.
 
     `probability` is the positive class's, or has a column for each of `classes` (default: sorted).
     """
-    return float(METRICS["log_loss"].score(*_read_proba(truth, probability, positive, classes)))
+    return float(METRICS["log_loss"].score(*_read_proba(truth, probability, positive, classes, weights)))
 
 
-def brier(*, truth: Any, probability: Any, positive: Any = None, classes: Sequence[Any] = ()) -> float:
+def brier(
+    *,
+    truth: Any,
+    probability: Any,
+    positive: Any = None,
+    classes: Sequence[Any] = (),
+    weights: ArrayLike | None = None,
+) -> float:
     """Return the Brier score: of one probability for two classes, and summed over classes for more.
 
     `probability` is as for `log_loss`.
     """
-    return float(METRICS["brier"].score(*_read_proba(truth, probability, positive, classes)))
+    return float(METRICS["brier"].score(*_read_proba(truth, probability, positive, classes, weights)))
 
 
-def regression(*, truth: Any, predicted: Any) -> RegressionScores:
+def regression(*, truth: Any, predicted: Any, weights: ArrayLike | None = None) -> RegressionScores:
     """Return the RMSE, MAE and R² of predicted values."""
-    outcome = Outcome(read_numbers(truth, "truth"))
-    prediction = Prediction(read_numbers(predicted, "predicted", len(outcome))[:, None])
+    y = read_numbers(truth, "truth")
+    mass, y, values = read_weights(weights, y, read_numbers(predicted, "predicted", len(y)))
+    outcome, prediction = Outcome(y, weights=mass), Prediction(values[:, None])
     scores = {name: float(METRICS[name].score(outcome, prediction)) for name in ("rmse", "mae", "r2")}
     undefined = {name: METRICS[name].undefined for name, score in scores.items() if np.isnan(score)}
     return RegressionScores(**scores, undefined=undefined)

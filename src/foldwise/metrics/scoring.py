@@ -1,9 +1,9 @@
 """The metrics that a study can rank by."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from foldwise.core import losses
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
 from foldwise.core.prediction import Prediction
-from foldwise.core.task import Outcome, Task
+from foldwise.core.task import Outcome, Task, effective_size
 from foldwise.metrics import counts, ranks
 from foldwise.metrics.counts import Counts
 from foldwise.metrics.exact import Z, clopper_pearson, newcombe
@@ -43,15 +43,24 @@ class HeldOutRows:
     worth: float
     folds: int
 
+    def sizes(self, classes: Iterable[int], outside: bool = False) -> np.ndarray:
+        """Return the worth of the rows of each class, or of those `outside` it."""
+        y, weights = self.truth.y, self.truth.weights
+        if weights is None:
+            inside = self.truth.class_counts()[list(classes)]
+            return self.worth * (len(y) - inside if outside else inside)
+        return self.worth * np.array([effective_size(weights[(y == k) != outside]) for k in classes])
+
     @property
-    def positives(self) -> np.ndarray:
-        """The worth of each class that is set against the rest."""
-        return self.worth * self.truth.class_counts()[ranks.judged_classes(self.truth)]
+    def counts(self) -> Counts:
+        """The worth of each class's rows, and of those that were given its label."""
+        counts, actual = Counts.of(self.truth, self.prediction), self.sizes(range(self.truth.n_classes))
+        return replace(counts, actual=actual, called=counts.called * self.rows / len(self.truth))
 
     @property
     def rows(self) -> float:
         """The worth of all the rows."""
-        return self.worth * len(self.truth)
+        return self.worth * self.truth.effective_rows
 
 
 @dataclass(frozen=True)
@@ -88,12 +97,14 @@ class Metric:
 
 
 def _auc_limits(area: float, tested: HeldOutRows) -> tuple[float, float]:
-    return newcombe(area, tested.positives, tested.rows - tested.positives, tested.folds)
+    classes = ranks.judged_classes(tested.truth)
+    return newcombe(area, tested.sizes(classes), tested.sizes(classes, outside=True), tested.folds)
 
 
 def _precision_limits(area: float, tested: HeldOutRows) -> tuple[float, float]:
     """Treat average precision as a proportion of the positives."""
-    n = len(tested.positives) ** 2 / (1 / tested.positives).sum()
+    positives = tested.sizes(ranks.judged_classes(tested.truth))
+    n = len(positives) ** 2 / (1 / positives).sum()
     return clopper_pearson(n * area, n)
 
 
@@ -111,7 +122,7 @@ def _binomial_limits(trials: Callable[[Counts], float], lowest: float = 0) -> Li
     """Treat a score between `lowest` and 1 as a proportion of so many trials."""
 
     def limits(score: float, tested: HeldOutRows) -> tuple[float, float]:
-        n = tested.worth * trials(Counts.of(tested.truth, tested.prediction))
+        n = trials(tested.counts)
         low, high = clopper_pearson(n * (score - lowest) / (1 - lowest), n)
         return lowest + (1 - lowest) * low, lowest + (1 - lowest) * high
 
@@ -156,15 +167,15 @@ def _of_losses(name: str, title: str, reads: Reads, loss: Scorer, mistake: float
 
 
 def _of_calibration(
-    name: str, fit: Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]], ideal: float, undefined: str
+    name: str, fit: Callable[..., tuple[float, np.ndarray]], ideal: float, undefined: str
 ) -> Metric:
     """Rank by the distance of a calibration coefficient from its ideal."""
 
-    def distance(hit: np.ndarray, probability: np.ndarray) -> float:
-        return abs(fit(hit, probability)[0] - ideal)
+    def distance(*given: Any) -> float:
+        return abs(fit(*given)[0] - ideal)
 
-    def influence(hit: np.ndarray, probability: np.ndarray) -> np.ndarray:
-        value, parts = fit(hit, probability)
+    def influence(*given: Any) -> np.ndarray:
+        value, parts = fit(*given)
         return np.sign(value - ideal) * parts
 
     title = f"distance of the {name.replace('_', ' ')} from {ideal:g}"
@@ -211,7 +222,7 @@ _METRICS = (
     ),
     _of_losses("log_loss", "log-loss", "probabilities", losses.log_losses, mistake=2),
     _of_losses("brier", "Brier score", "probabilities", losses.brier_losses, mistake=0.75),
-    _of_labels("accuracy", "accuracy", counts.accuracy, lambda c: c.actual.sum()),
+    _of_labels("accuracy", "accuracy", counts.accuracy, lambda c: c.called.sum()),
     _of_labels("balanced_accuracy", "balanced accuracy", counts.balanced_accuracy, counts.balanced_trials),
     _of_labels("kappa", "kappa", counts.kappa, counts.balanced_trials, lowest=-1),
     _of_labels("mcc", "MCC", counts.mcc, counts.balanced_trials, "the labels do not vary", lowest=-1),

@@ -117,6 +117,7 @@ class TableEstimator(BaseEstimator):
                 raise InputError(f"sample_weight must have shape {y.shape}; got {weights.shape}.")
             if weights.min() < 0 or not weights.any():
                 raise InputError("Sample weights must not be negative, and not all of them may be zero.")
+            weights /= min(weights[weights > 0].mean(), 1.0)  # rows stand for at least as many cases
         if not is_classifier(self):
             return Outcome(np.array(y, dtype=np.float64), Regression(), weights)
         self.classes_, codes = np.unique(y, return_inverse=True)

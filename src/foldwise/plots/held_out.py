@@ -45,17 +45,25 @@ def class_title(task: Task, k: int) -> str:
     return f"{task.target} = {task.classes[k]}"
 
 
+def one_class(truth: Outcome, k: Any) -> dict[str, Any]:
+    """Return the keywords that give a function of `foldwise.metrics` one class against the rest."""
+    return {"truth": truth.y == k, "positive": True, "weights": truth.weights}
+
+
 def scored_sets(
     results: Results, learners: Sequence[str] | str | None, label: Any
-) -> list[tuple[str, np.ndarray, np.ndarray]]:
-    """Return a name, the positive rows and their probabilities, for each learner or the largest classes."""
+) -> list[tuple[str, dict[str, Any], np.ndarray]]:
+    """Return a name, `one_class` and its probabilities, for each learner or for the largest classes."""
     task, names = results.task, listed(learners)
     if label is None and isinstance(task, Multiclass) and len(names) < 2:
         truth, prediction = held_out(results, *names)
         common = largest(truth.class_counts(), len(PALETTE))
         return [
-            (task.classes[k], truth.y == k, prediction.values[:, k]) for k in np.intersect1d(truth.y, common)
+            (task.classes[k], one_class(truth, k), prediction.values[:, k])
+            for k in np.intersect1d(truth.y, common)
         ]
     k = class_number(task, label)
     found = {name or PROCEDURE: held_out(results, name) for name in names or [None]}
-    return [(name, truth.y == k, prediction.values[:, k]) for name, (truth, prediction) in found.items()]
+    return [
+        (name, one_class(truth, k), prediction.values[:, k]) for name, (truth, prediction) in found.items()
+    ]

@@ -3,7 +3,8 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from foldwise.core.task import Classification, Regression
+from foldwise.core.formatting import weight_text
+from foldwise.core.task import Classification, Outcome, Regression
 from foldwise.explain.probe import StudyLike, spread
 from foldwise.metrics.confusion_matrix import confusion_of
 from foldwise.plots import style
@@ -46,7 +47,7 @@ def confusion(study: StudyLike, learner: str | None = None) -> go.Figure:
     truth, prediction = held_out(study.results, learner)
     every = confusion_of(truth, prediction.point, target.classes).matrix.to_numpy().T
     cells = every[np.ix_(shown, shown)]
-    rates = cells / np.maximum(every.sum(axis=1)[shown, None], 1)
+    rates = cells / np.maximum(every.sum(axis=1)[shown, None], 1e-300)
     names, size = [target.classes[k] for k in shown], len(shown)
     heat = {
         "type": "heatmap",
@@ -59,7 +60,10 @@ def confusion(study: StudyLike, learner: str | None = None) -> go.Figure:
     }
     if size <= _ROOMY_CLASSES:
         texts = np.array(
-            [f"{n:,}<br>{fraction:.0%}" for n, fraction in zip(cells.flat, rates.flat, strict=True)]
+            [
+                f"{weight_text(n)}<br>{fraction:.0%}"
+                for n, fraction in zip(cells.flat, rates.flat, strict=True)
+            ]
         )
         heat |= {"text": texts.reshape(size, size), "texttemplate": "%{text}", "textfont": {"size": 13}}
         width = 14 if size < 4 else 24
@@ -71,7 +75,8 @@ def confusion(study: StudyLike, learner: str | None = None) -> go.Figure:
         return figure([heat | cover], x, y, 130 + 55 * size, 0 if size < 4 else 160 + 55 * size)
     actual, called = np.nonzero(cells)
     notes = (
-        f"actual {escaped(names[a])}<br>predicted {escaped(names[c])}<br>{cells[a, c]:,} ({rates[a, c]:.0%})"
+        f"actual {escaped(names[a])}<br>predicted {escaped(names[c])}<br>"
+        f"{weight_text(cells[a, c])} ({rates[a, c]:.0%})"
         for a, c in zip(actual, called, strict=True)
     )
     key = style.colour_bar("Proportion of the actual class", tickformat=".0%", len=0.4, y=1, yanchor="top")
@@ -90,10 +95,10 @@ def confusion(study: StudyLike, learner: str | None = None) -> go.Figure:
     return figure(traces, x, y, height, 110 + longest + 14 * size, plot_bgcolor=style.RULE)
 
 
-def _regression(study: StudyLike, learner: str | None) -> tuple[np.ndarray, np.ndarray, str]:
+def _regression(study: StudyLike, learner: str | None) -> tuple[Outcome, np.ndarray, str]:
     study.results.task.require(Regression, "This figure")
     truth, prediction = held_out(study.results, learner)
-    return truth.y, prediction.point, truth.task.target
+    return truth, prediction.point, truth.task.target
 
 
 def _cloud(x: np.ndarray, y: np.ndarray) -> Spec:
@@ -107,7 +112,7 @@ def _cloud(x: np.ndarray, y: np.ndarray) -> Spec:
 def predicted_observed(study: StudyLike, learner: str | None = None) -> go.Figure:
     """Draw each row's observed value against its prediction."""
     truth, predicted, name = _regression(study, learner)
-    cloud = _cloud(predicted, truth)
+    cloud = _cloud(predicted, truth.y)
     ends = [min(cloud["x"].min(), cloud["y"].min()), max(cloud["x"].max(), cloud["y"].max())]
     return figure([cloud, guide(ends, ends, "perfect")], axis(f"Predicted {name}"), axis(f"Observed {name}"))
 
@@ -115,9 +120,11 @@ def predicted_observed(study: StudyLike, learner: str | None = None) -> go.Figur
 def residuals(study: StudyLike, learner: str | None = None) -> go.Figure:
     """Draw each row's error against its prediction, with the mean error of all rows in bins."""
     truth, predicted, name = _regression(study, learner)
-    errors = truth - predicted
+    errors = truth.y - predicted
     bins = np.array_split(np.argsort(predicted), int(np.clip(len(errors) // 30, 1, 12)))
-    middles, means = np.transpose([(predicted[rows].mean(), errors[rows].mean()) for rows in bins])
+    middles, means = np.transpose(
+        [truth.take(rows).mean(np.array([predicted[rows], errors[rows]])) for rows in bins]
+    )
     cloud = _cloud(predicted, errors)
     traces = [
         cloud,

@@ -47,7 +47,8 @@ def _probes(source: Any, learners: Any, data: Any, truth: Any) -> tuple[dict[str
         if data is None:
             own = results.data
             return {
-                name: Probe(own.table, own.target.task, m.apply) for name, m in source.items()
+                name: Probe(own.table, own.target.task, m.apply, own.outcome.weights)
+                for name, m in source.items()
             }, own.outcome.y
     if isinstance(truth, str):
         data = read_frame(data, [truth], Options())

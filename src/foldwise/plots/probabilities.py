@@ -10,7 +10,7 @@ from foldwise import metrics
 from foldwise.core.task import Multiclass
 from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.plots import style
-from foldwise.plots.held_out import class_number, class_title, held_out, scored_sets
+from foldwise.plots.held_out import class_number, class_title, held_out, one_class, scored_sets
 from foldwise.plots.style import Spec, axis, figure, guide, unit_axis
 
 _RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
@@ -32,7 +32,7 @@ def roc(study: StudyLike, learners: Sequence[str] | None = None, *, label: Any =
     """Draw out-of-fold ROC curves: one a learner, or one for each of the six largest classes."""
     curves = []
     for name, hit, score in scored_sets(study.results, learners, label):
-        curve = metrics.roc(truth=hit, score=score, positive=True).curve
+        curve = metrics.roc(score=score, **hit).curve
         curves.append((name, 1 - curve.specificity, curve.sensitivity))
     traces = [*_curves(curves), guide([0, 1], [0, 1], "chance")]
     return figure(
@@ -46,7 +46,7 @@ def precision_recall(
     """Draw precision against recall, as `roc` draws its curves."""
     curves, prevalences = [], set()
     for name, hit, score in scored_sets(study.results, learners, label):
-        found = metrics.precision_recall(truth=hit, score=score, positive=True)
+        found = metrics.precision_recall(score=score, **hit)
         recall, precision = found.curve.recall.to_numpy(), found.curve.precision.to_numpy()
         # Steps, since precision does not run straight between two cuts.
         curves.append((name, np.append(0, np.repeat(recall, 2)[:-1]), np.repeat(precision, 2)))
@@ -65,14 +65,17 @@ def calibration(study: StudyLike, learner: str | None = None, *, label: Any = No
     task = study.results.task
     truth, prediction = held_out(study.results, learner)
     if label is None and isinstance(task, Multiclass):
-        hit, score = truth.y == prediction.labels, prediction.values[np.arange(len(truth)), prediction.labels]
+        hit, score = (
+            one_class(truth, prediction.labels),
+            prediction.values[np.arange(len(truth)), prediction.labels],
+        )
         titles = "Probability of the predicted class", "Proportion that were right"
     else:
         k = class_number(task, label)
-        hit, score = truth.y == k, prediction.values[:, k]
+        hit, score = one_class(truth, k), prediction.values[:, k]
         titles = f"Probability of {class_title(task, k)}", "Proportion observed"
-    bins = int(np.clip(len(hit) // 30, 3, 10))
-    curve = metrics.calibration(truth=hit, probability=score, positive=True, bins=bins).curve
+    bins = int(np.clip(len(truth) // 30, 3, 10))
+    curve = metrics.calibration(probability=score, **hit, bins=bins).curve
     texts = (
         f"{b.rows:,} rows: predicted {b.predicted:.1%}, observed {b.observed:.1%}" for b in curve.itertuples()
     )
@@ -89,9 +92,7 @@ def thresholds(study: StudyLike, learner: str | None = None, *, label: Any = Non
     k = class_number(task, label)
     truth, prediction = held_out(results, learner)
     cuts = np.arange(1, 100) / 100
-    table = metrics.threshold_table(
-        truth=truth.y == k, score=prediction.values[:, k], positive=True, thresholds=cuts
-    )
+    table = metrics.threshold_table(score=prediction.values[:, k], thresholds=cuts, **one_class(truth, k))
     traces = _curves([(title, cuts, table[name]) for name, title in _RATES.items()])
     if k == task.positive:
         used = results.decision(learner_in(results, learner)).threshold
@@ -106,7 +107,7 @@ def decision_curve(
     task = study.results.task
     k = class_number(task, label)
     tables = {
-        learner: metrics.decision_curve(truth=hit, probability=score, positive=True)
+        learner: metrics.decision_curve(probability=score, **hit)
         for learner, hit, score in scored_sets(study.results, learners, task.classes[k])
     }
     first = next(iter(tables.values()))

@@ -1,6 +1,7 @@
 """How each learner's score moved with its settings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -9,7 +10,6 @@ import plotly.graph_objects as go
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import capitalised
-from foldwise.core.task import Outcome
 from foldwise.explain.probe import StudyLike, learner_in, spread
 from foldwise.features.pipelines import Candidate
 from foldwise.metrics.inference import defined_mean
@@ -75,7 +75,7 @@ def _training_scores(study: StudyLike, tuned: TuningResult, ks: list[int]) -> np
     rows = spread(len(fitted.predictor.y), _TRAINING_ROWS)
     prediction = study.results.policy.decision.decide(fitted.predictor.own_means(ks, rows)[0])
     return study.results.policy.find(tuned.criterion).score(
-        Outcome(fitted.predictor.y[rows], study.results.task), prediction
+        replace(fitted.predictor.outcome.take(rows), task=study.results.task), prediction
     )
 
 

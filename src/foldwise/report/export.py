@@ -120,6 +120,8 @@ def to_dict(results: Results) -> dict[str, Any]:
         **_outcome(results),
         "metric": results.metric.name,
         "rows": len(data.table),
+        "weights": data.audit.weights,
+        "effective_rows": data.outcome.effective_rows,
         "design": {
             "kind": design.kind,
             "folds": design.folds,

@@ -26,6 +26,11 @@ def _outcome(results: Results) -> str:
         f"We used foldwise {__version__} to predict '{target.name}' ({about}) from "
         f"{counted(len(data.table.columns), 'predictor')} ({made_of}) in {counted(len(data.table), 'row')}."
     )
+    if data.outcome.weights is not None:
+        text += (
+            f" Fitting, calibration, scores and intervals used the sampling weights '{data.audit.weights}' "
+            f"(Kish's effective sample size {data.outcome.effective_rows:,.0f})."
+        )
     if target.cuts:
         text += (
             f" The classes were made by cutting the outcome at {joined([f'{cut:g}' for cut in target.cuts])}."

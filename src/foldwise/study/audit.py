@@ -29,7 +29,7 @@ class AuditReport:
     findings : list of Finding
         What the audit found, and did.
     columns : dict
-        Each column's kind if it is a feature, else `excluded`, `group` or `time`.
+        Each column's kind if it is a feature, else `excluded`, `group`, `time` or `weights`.
     passed : list of str
         The checks that found nothing.
     inapplicable, not_found : dict
@@ -98,6 +98,7 @@ def audit(
     missing: Any = (),
     group: Columns | Literal[False] | None = None,
     time: str | Literal[False] | None = None,
+    weights: Any = None,
     holdout: float | None = None,
     test: Any = None,
     seed: int = 0,
@@ -114,7 +115,7 @@ def audit(
     ----------
     data, target, task, positive, cut, relabel, drop, id, keep, categorical, ordinal, text, verbatim
         As for `foldwise.compare`.
-    missing, group, time, holdout, test, seed, jobs, sep, encoding, sheet, names, header_rows
+    missing, group, time, weights, holdout, test, seed, jobs, sep, encoding, sheet, names, header_rows
         As for `foldwise.compare`.
 
     Returns

@@ -47,6 +47,7 @@ def compare(
     missing: Any = (),
     group: Columns | Literal[False] | None = None,
     time: str | Literal[False] | None = None,
+    weights: Any = None,
     learners: Any = (),
     grids: str | Mapping[str, Any] | None = None,
     metric: str | None = None,
@@ -107,6 +108,8 @@ def compare(
         Keep rows that share this column's value in one fold. "none" forbids the audit to group them.
     time : str, optional
         Train on the past and test on the future of this column. "none" forbids the audit to do so.
+    weights : str, or array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for. They are no feature.
     learners : str, list or dict
         The learners to compare; by default all. An item is a name or a scikit-learn estimator, alone,
         as `(estimator, grid)` or as `(name, estimator, grid)`.

@@ -12,6 +12,7 @@ from foldwise.core.formatting import counted, plain, quoted
 from foldwise.core.options import Columns, Options, TaskName, checked_keywords, listed
 from foldwise.core.prediction import Decision, Prediction
 from foldwise.core.task import Classification, Multiclass, Regression, Task
+from foldwise.io.frames import with_column
 from foldwise.io.read import read_frame
 from foldwise.metrics.costs import task_costs
 from foldwise.metrics.curves import read_threshold, youden_threshold
@@ -24,6 +25,7 @@ from foldwise.schema.labels import find_label
 from foldwise.schema.missing import MISSING_MARKS, stated_missing
 from foldwise.schema.names import find_columns
 from foldwise.schema.target import Target
+from foldwise.study.weights import with_weights
 
 FORMAT = 1
 _MAX_EXTRA_LABELS = 10
@@ -153,7 +155,7 @@ def _judge_score(name: str, score: np.ndarray, sample: HeldOutFolds, options: Op
     if options.threshold is None:
         threshold = Decision.of(task, costs).threshold if probability else None
     elif (threshold := read_threshold(options.threshold, probability)) is None:
-        threshold = youden_threshold(truth.y == task.positive, score)
+        threshold = youden_threshold(truth.y == task.positive, score, truth.weights)
     if threshold is None:
         return with_curves(judge(name, sample, Prediction(values), reads), sample)
     prediction = Decision.of(task, costs, threshold).decide(values)
@@ -226,6 +228,7 @@ def evaluate(
     verbatim: Columns = (),
     missing: Any = (),
     group: Columns | Literal[False] | None = None,
+    weights: Any = None,
     cost: Any = None,
     threshold: float | str | None = None,
     sep: str | None = None,
@@ -247,7 +250,8 @@ def evaluate(
         With many classes, give one column a class, named as in `p_mild`.
     predicted : str, optional
         A column of predicted labels or numbers.
-    task, positive, verbatim, missing, group, cost, threshold, sep, encoding, sheet, names, header_rows
+    task, positive, verbatim, missing, group, weights, cost, threshold, sep, encoding, sheet, names,
+    header_rows
         As for `foldwise.compare`.
 
     Returns
@@ -268,6 +272,10 @@ def evaluate(
         )
     frame = read_frame(data, [truth], stated)
     [name] = find_columns([truth], frame.columns, "truth")
+    if weights is not None:
+        frame, weights = with_column(
+            frame, weights, "weights", "weights", data.index if isinstance(data, pd.DataFrame) else None
+        )
     items = [score] if isinstance(score, str) else listed(score)
     scored = [column for item in items for column in find_columns(item, frame.columns, "score")]
     called = find_columns([] if predicted is None else [predicted], frame.columns, "predicted")
@@ -295,7 +303,10 @@ def evaluate(
         raise InputError(f"No row has a value in each of {quoted([name, *scored, *called])}.")
     if len(rows) < len(frame):
         notes.append(f"Left out {counted(len(frame) - len(rows), 'row')} with no truth or no prediction.")
-    sample = HeldOutFolds((outcome.take(complete),), None if groups is None else (groups[rows],))
+    outcome = outcome.take(complete)
+    if weights is not None:
+        outcome, rows = with_weights(frame[weights], outcome, rows, notes)
+    sample = HeldOutFolds((outcome,), None if groups is None else (groups[rows],))
 
     compared, judgements = _judge_scores(
         {c: values[rows] for c, values in scores.items()}, sample, target, stated

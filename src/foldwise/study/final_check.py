@@ -31,6 +31,11 @@ def _error(influence: np.ndarray, data: Dataset) -> float:
     return float(np.linalg.norm(influence if groups is None else np.bincount(groups, influence)))
 
 
+def _mean_error(values: np.ndarray, data: Dataset) -> float:
+    """Return the standard error of a weighted mean."""
+    return _error(data.outcome.relative_weights * (values - data.outcome.mean(values)) / len(values), data)
+
+
 def _drop(results: Results, checked: LeaderboardRow) -> list[str]:
     expected, metric = results.selected, results.metric
     reaches = (checked.high - checked.score, expected.score - expected.low)
@@ -44,8 +49,10 @@ def _drop(results: Results, checked: LeaderboardRow) -> list[str]:
 
 def _bias(_: Dataset, test: Dataset, prediction: Prediction) -> list[str]:
     errors = prediction.values[:, 0] - test.outcome.y
-    bias, error = errors.mean(), _error((errors - errors.mean()) / len(errors), test)
-    if len(errors) < _MIN_ROWS or abs(bias) <= max(_Z * error, _MIN_BIAS * np.sqrt((errors**2).mean())):
+    bias, error = test.outcome.mean(errors), _mean_error(errors, test)
+    if len(errors) < _MIN_ROWS or abs(bias) <= max(
+        _Z * error, _MIN_BIAS * np.sqrt(test.outcome.mean(errors**2))
+    ):
         return []
     return [f"Its predictions are too {'high' if bias > 0 else 'low'} by {number(abs(bias))} on average."]
 
@@ -55,13 +62,14 @@ def _miscalibration(_: Dataset, test: Dataset, prediction: Prediction) -> list[s
     if test.outcome.class_counts().min() < _MIN_EVENTS:
         return []
     hit, risk, found = y == positive, prediction.values[:, positive], []
-    intercept, influence = calibration_intercept(hit, risk)
+    mean = test.outcome.mean
+    intercept, influence = calibration_intercept(hit, risk, test.outcome.weights)
     if abs(intercept) > max(_Z * _error(influence, test), _MIN_INTERCEPT):
         found.append(
-            f"Its probabilities are too {'low' if intercept > 0 else 'high'}: they average {risk.mean():.1%} "
-            f"where {hit.mean():.1%} of rows are positive (calibration intercept {intercept:.2f})."
+            f"Its probabilities are too {'low' if intercept > 0 else 'high'}: they average {mean(risk):.1%} "
+            f"where {mean(hit):.1%} of rows are positive (calibration intercept {intercept:.2f})."
         )
-    slope, influence = calibration_slope(hit, risk)
+    slope, influence = calibration_slope(hit, risk, test.outcome.weights)
     if abs(slope - 1) > max(_Z * _error(influence, test), _MIN_SLOPE_GAP):
         fault = "too extreme" if slope < 1 else "not spread enough"
         found.append(f"Its probabilities are {fault} (calibration slope {slope:.2f}).")
@@ -70,13 +78,14 @@ def _miscalibration(_: Dataset, test: Dataset, prediction: Prediction) -> list[s
 
 def _change(data: Dataset, test: Dataset, label: int) -> float:
     """Return the z-score of a change in one class's proportion, or 0 if it is too small to matter."""
-    before, now = data.outcome.y == label, test.outcome.y == label
-    pooled = np.concatenate([before, now]).mean()
-    gap, smaller = abs(now.mean() - before.mean()), min(pooled, 1 - pooled)
-    if gap <= _MIN_PREVALENCE_GAP * smaller or smaller * len(now) < 2:
+    rates = [part.outcome.mean(part.outcome.y == label) for part in (data, test)]
+    sizes = np.array([part.outcome.effective_rows for part in (data, test)])
+    pooled = np.average(rates, weights=sizes)
+    gap, smaller = abs(rates[1] - rates[0]), min(pooled, 1 - pooled)
+    if gap <= _MIN_PREVALENCE_GAP * smaller or smaller * sizes[1] < 2:
         return 0.0
-    by_rows = np.sqrt(pooled * (1 - pooled) * (1 / len(before) + 1 / len(now)))
-    by_groups = [_error((hit - hit.mean()) / len(hit), part) for hit, part in ((before, data), (now, test))]
+    by_rows = np.sqrt(pooled * (1 - pooled) * (1 / sizes).sum())
+    by_groups = [_mean_error((part.outcome.y == label).astype(float), part) for part in (data, test)]
     return float(gap / max(by_rows, np.linalg.norm(by_groups)))
 
 
@@ -87,7 +96,7 @@ def _prevalence(data: Dataset, test: Dataset, _: Prediction) -> list[str]:
     k = max(changes, key=changes.__getitem__)
     if changes[k] < -ndtri(_LEVEL / 2 / len(changes)):
         return []
-    before, now = (np.mean(part.outcome.y == k) for part in (data, test))
+    before, now = (part.outcome.mean(part.outcome.y == k) for part in (data, test))
     return [
         f"The prevalence has changed: '{task.classes[k]}' is {now:.1%} there, and {before:.1%} in the study."
     ]

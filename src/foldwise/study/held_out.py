@@ -24,6 +24,7 @@ from foldwise.schema.names import find_columns, match_names
 from foldwise.schema.new_data import DataIssues
 from foldwise.schema.schema import Schema
 from foldwise.schema.target import Target
+from foldwise.study.weights import with_weights
 from foldwise.tuning.results import Dataset
 
 _OVERLAP = "Rows shared with the test table"
@@ -34,9 +35,15 @@ def file_name(data: Any) -> str | None:
     return Path(data).name if isinstance(data, str | os.PathLike) else None
 
 
-def with_target(frame: pd.DataFrame, name: str, target: Target) -> tuple[pd.DataFrame, Outcome, np.ndarray]:
-    """Return the other columns, the outcome and the places of the rows that have a target."""
+def with_target(
+    frame: pd.DataFrame, name: str, target: Target, weights: str | None, notes: list[str]
+) -> tuple[pd.DataFrame, Outcome, np.ndarray]:
+    """Return the other columns, the outcome and the places of the rows that have a target and some weight."""
     outcome, rows = target.encode(frame[name])
+    if dropped := len(frame) - len(rows):
+        notes.append(f"Dropped {counted(dropped, 'row')} with no value of '{name}'.")
+    if weights is not None and len(rows):
+        outcome, rows = with_weights(frame[weights], outcome, rows, notes)
     others = frame.drop(columns=name)
     return others if len(rows) == len(frame) else others.iloc[rows], outcome, rows
 
@@ -108,15 +115,20 @@ def with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited, 
     notes: list[str] = []
     frame = read_frame(options.test, [dataset.target.name], options, notes)
     [name] = find_columns([dataset.target.name], frame.columns, "test")
-    others, outcome, rows = with_target(frame, name, dataset.target)
+    left_out: list[str] = []
+    weights = options.weights and match_names([options.weights], list(frame.columns)).get(options.weights)
+    if options.weights and not weights:
+        raise InputError(
+            f"test: the table has no column '{options.weights}' of weights. Add it, with 1 in every row if "
+            "they are a plain sample of the population."
+        )
+    others, outcome, rows = with_target(frame, name, dataset.target, weights, left_out)
     if not len(rows):
         raise InputError(f"test: no row has a value of '{name}', so none can be scored.")
-    if unscored := len(frame) - len(rows):
-        notes.append(f"Left out {counted(unscored, 'test row')} whose '{name}' is blank.")
     features = as_features(dataset.schema.encode(others, issues := DataIssues(dataset.ranges)))
     issues.require_columns("leave it out of the study with --drop '{}'")
     issues.warn()
-    notes += [f"In the test table: {note}" for note in issues.notes()]
+    notes += [f"In the test table: {note}" for note in (*left_out, *issues.notes())]
     test = replace(dataset, table=features, outcome=outcome, rows=rows, source=file_name(options.test))
     audit, overlap = dataset.audit, Overlap(np.arange(len(rows)), None, None)
     if audited.ungrouped:

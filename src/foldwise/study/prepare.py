@@ -18,7 +18,7 @@ from foldwise.io.read import read_frame
 from foldwise.schema.codebook import codebook_of
 from foldwise.schema.date_parts import DateCode, DateParts, without_zone
 from foldwise.schema.infer_target import infer_target
-from foldwise.schema.labels import spellings_note
+from foldwise.schema.labels import default_positive, spellings_note
 from foldwise.schema.names import find_columns
 from foldwise.schema.parse import CellFormat, FormatClues
 from foldwise.schema.schema import Schema, check_levels, type_frame
@@ -32,6 +32,7 @@ from foldwise.study.held_out import (
 )
 from foldwise.study.privacy import without_rare
 from foldwise.study.quick_fit import error_ratio
+from foldwise.study.weights import weights_note
 from foldwise.tuning.results import Dataset
 
 
@@ -58,17 +59,23 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
     row_labels = data.index if isinstance(data, pd.DataFrame) else None
     frame = read_frame(data, [target_column] * np.isscalar(target_column), options, notes)
     frame, name = with_column(frame, target_column, "target", "y", row_labels)
+    if options.weights is not None:
+        frame, column = with_column(frame, options.weights, "weights", "weights", row_labels)
+        options = replace(options, weights=column)
     find_columns(options.verbatim, frame.columns, "verbatim")
     if frame.shape[1] == 1:
         raise InputError(
             f"The table has no column but the target '{name}', so there is nothing to learn from."
         )
+    roles = StatedRoles.of(options, [other for other in frame.columns if other != name], name)
     target, target_notes = infer_target(name, frame[name], options, typed=file_name(data) is None)
-    others, outcome, rows = with_target(frame, name, target)
+    others, outcome, rows = with_target(frame, name, target, options.weights, notes)
+    if outcome.weights is not None and options.positive is None and target.positive is not None:
+        sizes = np.bincount(outcome.y, outcome.weights, 2).tolist()  # the rarer in the population
+        target = replace(target, positive=default_positive(target.classes, sizes))
+        outcome = replace(outcome, task=target.task)
     if len(rows) < 2:
         raise InputError(f"Only {counted(len(rows), 'row has', 'rows have')} a value of '{name}'.")
-    if dropped := len(frame) - len(rows):
-        notes.append(f"Dropped {counted(dropped, 'row')} with no value of '{name}'.")
     index = tuple(name for name in frame.attrs.get(INDEX_COLUMNS, ()) if name in others)
     schema, table, typing_notes = type_frame(others, options)
     labels = codebook_of(frame).labels
@@ -76,8 +83,7 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
         notes.append(f"Read {quoted(coded)} by their value labels. To keep a column's codes, use --verbatim.")
     cells = others if table.merged else None
     local = _local_dates(others, schema)
-    roles = StatedRoles.of(options, table.names, name)
-    copied = frame[list(dict.fromkeys((*roles.id, *roles.group)))]
+    copied = frame[list(dict.fromkeys((*roles.id, *roles.group, *roles.weights)))]
     copied = copied.reset_index(drop=True) if row_labels is None else copied.set_axis(row_labels)
     del frame, others  # on a long table the cells take more memory than all that follows
     given, quick_fit = (
@@ -120,6 +126,7 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
         copied=copied,
     )
     dataset = some_rows(whole, audited.rows.train)
+    dataset = replace(dataset, notes=(*dataset.notes, *weights_note(options.weights, dataset.outcome)))
     if len(audited.rows.test):
         return replace(dataset, test=for_final_check(whole, audited.rows.test, audited.held_groups))
     return dataset if options.test is None else with_test(dataset, schema, table, audited, options)

@@ -37,7 +37,7 @@ class Blend:
         return self.final if nest is None else self.mixes[nest]
 
 
-def fit_weights(errors: np.ndarray, n_rows: int) -> np.ndarray:
+def fit_weights(errors: np.ndarray, n_rows: float) -> np.ndarray:
     """Return the weights, none negative and adding up to 1, whose average has the least squared error.
 
     `errors` has a row for each learner. A ridge spreads the weight where `n_rows` cannot tell them apart.
@@ -71,8 +71,8 @@ def _mix(
     values = {
         name: kept for name, tuned in tunings.items() if (kept := tuned.choice(nest).values) is not None
     }
-    errors = np.stack(list(values.values())) - held_out.targets()
-    fitted = fit_weights(errors.reshape(len(values), -1), len(np.unique(rows)))
+    errors = held_out.weigh(np.stack(list(values.values())) - held_out.targets(), 0.5)
+    fitted = fit_weights(errors.reshape(len(values), -1), outcome.take(np.unique(rows)).effective_rows)
     ranked = sorted(zip(values, fitted.tolist(), strict=True), key=lambda member: -member[1])
     weights = {name: weight for name, weight in ranked if weight}
     return Mix(weights, policy.decision_for(held_out, average(weights, values)))

@@ -53,7 +53,10 @@ def run_job(workspace: Workspace, job: FitJob) -> JobResult | str:
     new = shared.get("new", lambda: table.take(np.concatenate(fit.tests)))
     limit = spec.learner.row_limit(problem)
     limit = None if limit is None or limit >= len(fit.train) else limit
-    training = shared.get(limit, lambda: Training.of(table, outcome, fit.train, new, problem, limit))
+    resample = outcome.weights is not None and not spec.learner.takes_weights
+    training = shared.get(
+        (limit, resample), lambda: Training.of(table, outcome, fit.train, new, problem, limit, resample)
+    )
     with serial_blas:
         try:
             path = training.path(spec.learner, [spec.candidates[c] for c in job.candidates])

@@ -115,5 +115,5 @@ class SelectionPolicy:
         if not self.youden:
             return self.decision
         positive = self.decision.positive
-        best = youden_threshold(truth.y == positive, values[:, positive])
+        best = youden_threshold(truth.y == positive, values[:, positive], truth.weights)
         return self.decision if best is None else replace(self.decision, threshold=best)

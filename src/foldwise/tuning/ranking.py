@@ -113,7 +113,11 @@ def rank(
         selected=selected,
         beats_baseline=beats,
         skipped=skipped,
-        notes=(*design.notes, *_fold_notes(selected, metric), *_learner_notes(tunings, problem)),
+        notes=(
+            *design.notes,
+            *_fold_notes(selected, metric),
+            *_learner_notes(tunings, problem, data.outcome),
+        ),
         policy=policy,
         sample=sample,
         picks=picks,
@@ -132,13 +136,15 @@ def _fold_notes(selected: LeaderboardRow, metric: Metric) -> list[str]:
     return [f"The {metric.title} is not available in {folds}, where {metric.undefined}."]
 
 
-def _learner_notes(tunings: Mapping[str, TuningResult], problem: Problem) -> list[str]:
+def _learner_notes(tunings: Mapping[str, TuningResult], problem: Problem, outcome: Outcome) -> list[str]:
     notes = []
     for name, tuned in tunings.items():
         learner, candidates = tuned.spec.learner, tuned.spec.candidates
         notes += learner.remarks(candidates[tuned.final.candidate], candidates)
         if (limit := learner.row_limit(problem)) and limit < problem.rows:
             notes.append(f"To bound its cost, {name} trains on a random sample of at most {limit:,} rows.")
+        if outcome.weights is not None and not learner.takes_weights:
+            notes.append(f"{name} takes no weights, so it trains on rows drawn in proportion to theirs.")
         if tuned.failures:
             fraction = f"{len(tuned.failures)} of the {len(candidates)} settings of {name}"
             notes.append(

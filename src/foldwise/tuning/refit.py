@@ -20,7 +20,8 @@ def _member(results: Results, name: str, nest: int | None) -> Member:
     learner, choice = tuned.spec.learner, tuned.choice(nest)
     candidate, jobs = tuned.spec.candidates[choice.candidate], thread_count(problem.options.jobs)
     with serial_blas:
-        training = Training.of(data.table, data.outcome, rows, None, problem, learner.row_limit(problem))
+        limit, resample = learner.row_limit(problem), not learner.takes_weights
+        training = Training.of(data.table, data.outcome, rows, None, problem, limit, resample)
         try:
             fitted = training.fit(learner, candidate, jobs, independent=results.design.groups is None)
         except (ArithmeticError, RuntimeError, ValueError) as error:

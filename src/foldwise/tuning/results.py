@@ -306,8 +306,12 @@ def thresholds_frame(results: Results) -> pd.DataFrame:
     truth, prediction = out_of_fold(results)
     positive, costs = truth.task.positive, results.policy.decision.costs
     assert positive is not None
-    table = threshold_table(truth=truth.y == positive, score=prediction.values[:, positive], positive=True)
+    table = threshold_table(
+        truth=truth.y == positive, score=prediction.values[:, positive], positive=True, weights=truth.weights
+    )
     if costs is not None:
         order = [positive, 1 - positive]
-        table["cost"] = table[["tp", "fn", "fp", "tn"]] @ costs[np.ix_(order, order)].ravel() / len(truth)
+        table["cost"] = (
+            table[["tp", "fn", "fp", "tn"]] @ costs[np.ix_(order, order)].ravel() / truth.row_weights.sum()
+        )
     return table

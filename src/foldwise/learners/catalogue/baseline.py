@@ -15,6 +15,7 @@ class Baseline(Learner):
     name = "baseline"
     title = "Baseline"
     complexity = 0
+    takes_weights = True
     is_baseline = True
 
     def calibrations(self, candidate: Candidate) -> tuple[str, ...]:

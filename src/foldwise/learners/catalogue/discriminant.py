@@ -23,6 +23,7 @@ def _gram(x: np.ndarray) -> np.ndarray | None:
 
 class _Discriminant(Learner):
     task = Classification
+    takes_weights = True
     shrinkages: ClassVar[tuple[float, ...]]
     pipeline = staticmethod(pipelines.dense)
 

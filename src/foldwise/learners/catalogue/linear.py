@@ -22,6 +22,7 @@ class Linear(Learner):
     title = "Linear model"
     readable = True
     complexity = 2
+    takes_weights = True
     parameters = along = ("C",)
     pipeline = staticmethod(pipelines.linear)
 

@@ -93,7 +93,7 @@ def _estimates(values: np.ndarray, outcome: Outcome, members: csc_array) -> tupl
     weight = members @ known
     mean = _ratio(members @ z, weight, 0.0)
     squares = members @ ((z - mean[outcome.y]) * known) ** 2
-    # A weight counts rows. Weights that average less than 1 cannot, so one row is then their average.
+    # The mean takes up one case, or in a class of lighter rows, one such row.
     cells = weight if outcome.weights is None else members.sign() @ known
     freedom = weight - np.minimum(1, _ratio(weight, cells, 0.0))
 
@@ -117,7 +117,7 @@ def _bandwidth(z: np.ndarray, weights: np.ndarray) -> float:
     deviation = np.sqrt(np.cov(z, aweights=weights, ddof=0))
     low, high = np.quantile(z, [0.25, 0.75], weights=weights, method="inverted_cdf")
     spread = next(s for s in (min(deviation, (high - low) / 1.34), deviation, 1.0) if s > _MIN_BANDWIDTH)
-    return float(0.9 * spread * (weights.sum() ** 2 / (weights**2).sum()) ** -0.2)
+    return float(0.9 * spread * max(weights.sum(), 1) ** -0.2)
 
 
 @dataclass(frozen=True, eq=False)

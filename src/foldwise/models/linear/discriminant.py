@@ -23,14 +23,14 @@ def _shrinkage(value: Any) -> float:
 
 
 def _class_means(x: np.ndarray, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
-    counts = np.bincount(outcome.y)
-    return outcome.targets().T @ x / counts[:, None], counts
+    counts = np.bincount(outcome.y, outcome.weights)
+    return outcome.weigh(outcome.targets()).T @ x / counts[:, None], counts
 
 
 def lda_path(x: np.ndarray, outcome: Outcome, shrinkages: Sequence[float]) -> list[Affine]:
     """Shrink the pooled covariance towards its mean variance, as scikit-learn's `shrinkage` does."""
     means, counts = _class_means(x, outcome)
-    values, axes = principal_axes((x - means[outcome.y]) / np.sqrt(len(x)))
+    values, axes = principal_axes(outcome.weigh(x - means[outcome.y], 0.5) / np.sqrt(counts.sum()))
     typical = values.sum() / x.shape[1] if len(values) else 1.0
     along = axes.T @ means.T
     across = means.T - axes @ along  # where the classes differ and do not vary
@@ -40,7 +40,9 @@ def lda_path(x: np.ndarray, outcome: Outcome, shrinkages: Sequence[float]) -> li
         weights = axes @ (along / ((1 - alpha) * values + alpha * typical)[:, None]) + across / (
             alpha * typical
         )
-        models.append(Affine(weights, np.log(counts / len(x)) - np.einsum("kj,jk->k", means, weights) / 2))
+        models.append(
+            Affine(weights, np.log(counts / counts.sum()) - np.einsum("kj,jk->k", means, weights) / 2)
+        )
     return models
 
 
@@ -63,11 +65,10 @@ class Quadratic(Predictor, tag="quadratic"):
     def fit(cls, x: np.ndarray, outcome: Outcome, shrinkage: float) -> Quadratic:
         """Estimate each class's mean and covariance."""
         means, counts = _class_means(x, outcome)
-        spreads = [
-            principal_axes((x[outcome.y == k] - mean) / np.sqrt(counts[k])) for k, mean in enumerate(means)
-        ]
+        centred = outcome.weigh(x - means[outcome.y], 0.5)
+        spreads = [principal_axes(centred[outcome.y == k] / np.sqrt(count)) for k, count in enumerate(counts)]
         variances, axes = zip(*spreads, strict=True)
-        return cls(means, axes, variances, np.log(counts / len(x)), _shrinkage(shrinkage))
+        return cls(means, axes, variances, np.log(counts / counts.sum()), _shrinkage(shrinkage))
 
     def path(self, x: np.ndarray, shrinkages: Sequence[float]) -> np.ndarray:
         """Return scores (n_shrinkages, n_rows, n_classes)."""

@@ -61,14 +61,18 @@ class Objective:
 
     x: Any
     targets: np.ndarray
-    classify: bool
+    outcome: Outcome
 
     @classmethod
     def of(cls, x: Any, outcome: Outcome) -> Objective:
         """Set up a problem on a dense or sparse matrix."""
         ones = np.ones((x.shape[0], 1))
         x = sparse.hstack([ones, x], format="csr") if sparse.issparse(x) else np.hstack([ones, x])
-        return cls(x, outcome.task.contrasts(outcome.y), outcome.n_classes > 0)
+        return cls(x, outcome.task.contrasts(outcome.y), outcome)
+
+    @property
+    def classify(self) -> bool:
+        return self.outcome.n_classes > 0
 
     @property
     def multinomial(self) -> bool:
@@ -93,33 +97,34 @@ class Objective:
 
     def start(self) -> np.ndarray:
         """Return the weights of the model that has only an intercept."""
-        weights, mean = np.zeros((self.x.shape[1], self.targets.shape[1])), self.targets.mean(axis=0)
+        weights, mean = np.zeros((self.x.shape[1], self.targets.shape[1])), self.outcome.mean(self.targets.T)
         weights[0] = np.log(mean if self.multinomial else mean / (1 - mean)) if self.classify else mean
         return weights
 
     def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the summed loss of some scores, and the fitted means."""
+        weigh = self.outcome.weigh
         if not self.classify:
-            return float(((scores - self.targets) ** 2).sum() / 2), scores
+            return float(weigh((scores - self.targets) ** 2).sum() / 2), scores
         if not self.multinomial:
             softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
-            return float(softplus.sum() - np.vdot(scores, self.targets)), expit(scores)
+            return float(weigh(softplus).sum() - np.vdot(weigh(scores), self.targets)), expit(scores)
         scores = scores - scores.max(axis=1, keepdims=True)
         proba = np.exp(scores)
         total = proba.sum(axis=1, keepdims=True)
-        return float(np.log(total).sum() - np.vdot(scores, self.targets)), proba / total
+        return float(weigh(np.log(total)).sum() - np.vdot(weigh(scores), self.targets)), proba / total
 
     def _variance(self, means: np.ndarray) -> np.ndarray:
-        return means * (1 - means) if self.classify else np.ones_like(means)
+        return self.outcome.weigh(means * (1 - means) if self.classify else np.ones_like(means))
 
     def hessian(self, means: np.ndarray) -> np.ndarray:
         """Return the loss's second derivatives, with the weights in order of class and then column."""
         if not self.multinomial:
             scaled = self.x * np.sqrt(self._variance(means))
             return scaled.T @ scaled
-        width = self.x.shape[1]
-        spread = (means[:, :, None] * self.x[:, None, :]).reshape(len(means), -1)
-        hessian, blocks = -(spread.T @ spread), self.x.T @ spread
+        x, width = self.outcome.weigh(self.x, 0.5), self.x.shape[1]
+        spread = (means[:, :, None] * x[:, None, :]).reshape(len(means), -1)
+        hessian, blocks = -(spread.T @ spread), x.T @ spread
         for start in range(0, len(hessian), width):
             hessian[start : start + width, start : start + width] += blocks[:, start : start + width]
         return hessian
@@ -138,6 +143,7 @@ class Objective:
         variance = self._variance(means)
         diagonal = self._squares.T @ variance + ridge + 1e-9
         means, diagonal, ridge = (array.astype(precision) for array in (means, diagonal, ridge + 1e-9))
+        weighted = self.outcome.weigh(means).astype(precision, copy=False)
         residual = gradient.astype(precision)
         step = np.zeros_like(residual)
         direction = residual / diagonal
@@ -147,7 +153,7 @@ class Objective:
                 break
             change = x @ direction
             if self.multinomial:
-                change = means * (change - np.einsum("ij,ij->i", means, change)[:, None])
+                change = weighted * (change - np.einsum("ij,ij->i", means, change)[:, None])
             curved = transposed @ (change if self.multinomial else variance * change) + ridge * direction
             length = size / np.vdot(direction, curved)
             step += length * direction
@@ -172,7 +178,7 @@ def minimise(objective: Objective, penalty: float, weights: np.ndarray, null_los
         loss, means = objective.loss(x @ at)
 
         def derive() -> tuple[np.ndarray, np.ndarray]:
-            gradient = x.T @ (means - objective.targets) + ridge * at
+            gradient = x.T @ objective.outcome.weigh(means - objective.targets) + ridge * at
             return gradient, solve(means, gradient, ridge)
 
         return loss + np.vdot(at, ridge * at) / 2, derive

@@ -32,8 +32,8 @@ _SEPARATED = 1e-7  # information left in some direction, as a proportion of what
 class Affine(Predictor, tag="affine"):
     """`x @ weights + intercept`, with one column for each class, or one for regression.
 
-    `gram` is the training columns' scatter, where they are few enough to keep it. A fit has either a
-    `precision`, or a `caveat` that says why it has no p-values.
+    `gram` is the training columns' scatter, where they are few enough to keep it. If a fit has no
+    `precision`, its `caveat` says why it has no p-values.
     """
 
     weights: np.ndarray
@@ -90,17 +90,26 @@ def linear_path(x: Any, outcome: Outcome, strengths: Sequence[float | None]) -> 
     return [Affine(np.ascontiguousarray(weights[1:]), weights[0]) for weights in fits]
 
 
+def _robust(information: np.ndarray, objective: Objective, means: np.ndarray) -> np.ndarray:
+    """Return the inverse of the sandwich variance, which holds for sampling weights, as R's `svyglm` does."""
+    residuals, x = objective.outcome.weigh(objective.targets - means), objective.x
+    parts = (residuals[:, :, None] * x[:, None, :]).reshape(len(x), -1)
+    meat = parts.T @ parts * len(x) / (len(x) - 1)
+    return information @ np.linalg.pinv(meat, 1e-11, hermitian=True) @ information
+
+
 def _precision(model: Affine, x: np.ndarray, outcome: Outcome, gram: np.ndarray) -> Precision | str:
     """Return the precision of an unpenalised fit, or the reason that it has none."""
     objective, scores = Objective.of(x, outcome), model.scores(x)
     loss, means = objective.loss(scores[:, 1:] if outcome.n_classes == 2 else scores)
     information = objective.hessian(means)
+    robust = None if outcome.weights is None else _robust(information, objective, means)
     kept = np.append(0, independent_columns(gram, range(len(gram))) + 1)
     if not outcome.n_classes:
         freedom = len(x) - len(kept)
         if freedom < 1 or loss <= 1e-20 * len(x) * outcome.y.var():
             return "the model fits the rows exactly, so nothing is left to measure the error by"
-        return Precision(information * freedom / (2 * loss), freedom)
+        return Precision(information * freedom / (2 * loss) if robust is None else robust, freedom)
     whiten = np.linalg.inv(np.linalg.cholesky(objective.x[:, kept].T @ objective.x[:, kept] / 4))
     free = np.arange(1, outcome.n_classes) if objective.multinomial else np.zeros(1, dtype=int)
     places, blocks = (free[:, None] * (len(gram) + 1) + kept).ravel(), np.kron(np.eye(len(free)), whiten)
@@ -108,7 +117,7 @@ def _precision(model: Affine, x: np.ndarray, outcome: Outcome, gram: np.ndarray)
         1, len(x) / 100
     ):
         return "some columns separate a class perfectly, so the estimates have no finite value"
-    return Precision(information)
+    return Precision(information if robust is None else robust)
 
 
 def fit_linear(x: Any, outcome: Outcome, strength: float | None, obstacle: str | None = None) -> Affine:
@@ -127,4 +136,5 @@ def fit_linear(x: Any, outcome: Outcome, strength: float | None, obstacle: str |
         found = obstacle or _precision(model, x, outcome, gram)
     if isinstance(found, str):
         return replace(model, gram=gram, caveat=f"There are no p-values, because {found}.")
-    return replace(model, gram=gram, precision=found)
+    caveat = "" if outcome.weights is None else "The standard errors are robust, and allow for the weights."
+    return replace(model, gram=gram, precision=found, caveat=caveat)

@@ -103,11 +103,13 @@ def svm_path(
     for strength in strengths:
         with config_context(assume_finite=True):
             if outcome.n_classes:
-                solved = SVC(C=strength, **common).fit(kernel, outcome.y)
+                solved = SVC(C=strength, **common).fit(kernel, outcome.y, outcome.weights)
                 sign = -1 if outcome.n_classes == 2 else 1  # scikit-learn turns the one pair round
                 weights, intercept = sign * _pair_weights(solved), sign * solved.intercept_
             else:
-                solved = SVR(C=strength, epsilon=epsilon, **common).fit(kernel, (outcome.y - centre) / spread)
+                solved = SVR(C=strength, epsilon=epsilon, **common).fit(
+                    kernel, (outcome.y - centre) / spread, outcome.weights
+                )
                 weights, intercept = spread * solved.dual_coef_.T, spread * solved.intercept_ + centre
         machines.append(
             (SVMPredictor(x[solved.support_], gamma, weights, intercept, outcome.n_classes), solved.support_)

@@ -102,6 +102,12 @@ def vote(
     return means, masses
 
 
+def _votes(outcome: Outcome) -> np.ndarray:
+    """Return each row's targets or, with weights, those times its weight and then the weight itself."""
+    votes = outcome.weigh(outcome.targets())
+    return votes if outcome.weights is None else np.column_stack([votes, outcome.weights])
+
+
 def checked_k(k: Any) -> int:
     """Return a number of neighbours, or say why it is not one."""
     return check_whole("n_neighbors", k, 1)
@@ -123,6 +129,7 @@ class Neighbors(Predictor, tag="knn"):
     n_classes: int
     k: int
     weighted: bool
+    row_weights: np.ndarray | None = None  # they weigh the votes, and k still counts rows
 
     @classmethod
     def fit(
@@ -138,12 +145,13 @@ class Neighbors(Predictor, tag="knn"):
         if weights not in ("uniform", "distance"):
             raise InputError(f"weights must be 'uniform' or 'distance'; got {weights!r}.")
         k, space = checked_k(n_neighbors), learn_space(x, metric, p)
-        return cls(space, Points.of(space.place(x)), outcome.y, outcome.n_classes, k, weights == "distance")
+        points = Points.of(space.place(x))
+        return cls(space, points, outcome.y, outcome.n_classes, k, weights == "distance", outcome.weights)
 
     @property
     def outcome(self) -> Outcome:
         """The training rows' outcome."""
-        return Outcome(self.y, Task.of(self.n_classes))
+        return Outcome(self.y, Task.of(self.n_classes), self.row_weights)
 
     @cached_property
     def _index(self) -> Index:
@@ -151,11 +159,14 @@ class Neighbors(Predictor, tag="knn"):
 
     @cached_property
     def _totals(self) -> np.ndarray:
-        homes, n_points = self.points.homes, len(self.points.counts)
-        if not self.n_classes:
-            return np.bincount(homes, self.y, n_points)[:, None]
-        counts = np.bincount(homes * self.n_classes + self.y, minlength=n_points * self.n_classes)
-        return counts.reshape(n_points, -1).astype(np.float64)
+        """The sums of `_votes` at each point."""
+        homes, n_points, weights = self.points.homes, len(self.points.counts), self.outcome.row_weights
+        if self.n_classes:
+            totals = np.bincount(homes * self.n_classes + self.y, weights, n_points * self.n_classes)
+        else:
+            totals = np.bincount(homes, weights * self.y, n_points)
+            mass = [] if self.row_weights is None else [np.bincount(homes, weights)]
+        return np.column_stack([totals.reshape(n_points, -1), *mass])
 
     def _poll(
         self, queries: Any, ks: Sequence[int], jobs: int, rows: np.ndarray | None = None
@@ -169,9 +180,11 @@ class Neighbors(Predictor, tag="knn"):
         def count(numbers: np.ndarray, points: np.ndarray, distances: np.ndarray) -> None:
             absent: list[Any] = [None]
             if rows is not None:
-                absent.append((self.points.homes[rows[numbers]], self.outcome.take(rows[numbers]).targets()))
+                absent.append((self.points.homes[rows[numbers]], _votes(self.outcome.take(rows[numbers]))))
             for turn, without in enumerate(absent):
                 mean, mass = vote(points, distances, *ballot, without)
+                if self.row_weights is not None:
+                    mean = np.maximum(mean[..., :-1], 0 if self.n_classes else -np.inf) / mean[..., -1:]
                 means[turn][:, numbers], masses[turn][:, numbers] = mean[slots], mass[slots]
 
         self._index.visit(queries, int(rising[-1]) + (rows is not None), count, jobs)
@@ -247,6 +260,9 @@ class Neighbors(Predictor, tag="knn"):
             require_array(self.y, np.int64, self.points.rows.shape, (0, self.n_classes))
         else:
             require_array(self.y, np.float64, self.points.rows.shape)
+        if self.row_weights is not None:
+            require_array(self.row_weights, np.float64, self.y.shape)
+            require((self.row_weights > 0).all(), "a row has no weight")
         matrix = self.points.matrix
         if not isinstance(matrix, np.ndarray):
             require(isinstance(self.space, Cosine), "only the cosine distance takes sparse rows")

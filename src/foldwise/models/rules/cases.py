@@ -25,10 +25,9 @@ class Cases:
 
     @classmethod
     def of(cls, x: Table, outcome: Outcome) -> Cases:
-        """Drop the rows of no weight. Weights that average under 1 are not counts, so they are scaled up."""
-        cases = cls(x, outcome.y.astype(np.int64), outcome.row_weights, outcome.n_classes)
-        cases = cases.weighted(cases.weights)
-        return cases.weighted(cases.weights / min(cases.weights.mean(), 1.0))
+        """Take the rows that have some weight."""
+        x, outcome = outcome.nonzero(x)
+        return cls(x, outcome.y.astype(np.int64), outcome.row_weights, outcome.n_classes)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -13,7 +13,12 @@ from foldwise.tuning.results import Dataset
 _MAX_FINDINGS = 200
 _MAX_NOTES = 100
 _MAX_COLUMNS = 200
-_USES = {"excluded": "left out", "group": "keeps its rows in one fold", "time": "puts the folds in order"}
+_USES = {
+    "excluded": "left out",
+    "group": "keeps its rows in one fold",
+    "time": "puts the folds in order",
+    "weights": "sampling weights",
+}
 
 
 def _checks(data: Dataset) -> Iterator[Block]:

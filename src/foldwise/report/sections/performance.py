@@ -9,7 +9,7 @@ from foldwise.plots.outcomes import MAX_CLASSES
 from foldwise.plots.style import PALETTE
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Section, guarded
 from foldwise.report.context import ReportContext
-from foldwise.tuning.results import Results, out_of_fold_confusion, thresholds_frame
+from foldwise.tuning.results import Results, out_of_fold, out_of_fold_confusion, thresholds_frame
 
 _BY_CLASS = {
     "sensitivity": "Sensitivity",
@@ -65,9 +65,9 @@ def _calibration(study: ReportContext) -> Chart:
 
 
 def _counts(study: ReportContext) -> Chart:
-    reading = (
-        "All the rows that were analysed. Always guessing the largest class gives the no-information rate."
-    )
+    reading = "All the rows that were analysed."
+    if study.results.data.outcome.weights is None:
+        reading += " Always guessing the largest class gives the no-information rate."
     return Chart("Rows in each class", reading, plots.class_counts(study))
 
 
@@ -109,7 +109,7 @@ def _many_classes(study: ReportContext) -> Iterator[Block]:
     table = (
         found.by_class.filter(_BY_CLASS).rename(columns=_BY_CLASS).set_axis(study.results.data.target.classes)
     )
-    table.insert(0, "Rows", found.matrix.sum().to_numpy())
+    table.insert(0, "Rows", out_of_fold(study.results)[0].class_counts())
     table = table.sort_values("Rows", ascending=False, kind="stable").reset_index(names="Class")
     reading = (
         "Each class against the rest. A blank is undefined, because the class was never predicted or found."
@@ -138,7 +138,9 @@ def section(study: ReportContext) -> Section:
     if len(results.design.nests) > 1:
         which = "the folds of the first repeat" if results.design.repeats > 1 else "the folds"
         lead += f" The figures pool {which}, so they can differ a little from the means over folds."
-    lead += results.task.positive_note
+    lead += results.task.positive_note + " Counts are sums of weights." * (
+        results.data.outcome.weights is not None
+    )
     blocks = [
         *guarded("the predictions", draw(study)),
         Folded("Every metric, with its interval", [_metrics(results)]),

@@ -31,6 +31,8 @@ def data_hash(data: Dataset) -> str:
     digest = hashlib.sha256(json.dumps(names).encode())
     for values in (data.outcome.y, *table.values.T):
         digest.update(np.where(np.isnan(values), np.inf, values + 0.0).astype("<f8", copy=False).data)
+    if data.outcome.weights is not None:
+        digest.update(data.outcome.weights.astype("<f8").data)
     for texts in table.texts.values():
         digest.update(json.dumps(texts.strings.tolist()).encode())
     return digest.hexdigest()
@@ -38,6 +40,8 @@ def data_hash(data: Dataset) -> str:
 
 def _written(name: str, value: Any) -> str:
     """Write an option as Python, but never a table's rows."""
+    if name == "weights" and np.ndim(value):
+        return f"<{len(value):,} weights>"
     if name == "test":
         return (
             repr(Path(value).name)

@@ -167,8 +167,7 @@ class CARTClassifier(_CART, TreeClassifier):
     cv : int, splitter or list of (train, test) rows
         The folds for `cp_table_`; 0 skips them. They do not change the tree until `prune` is called.
     weights_as_rows : bool
-        Whether whole-number weights count as that many rows in the size limits, as scikit-learn expects.
-        Other weights never do, and in rpart none do.
+        Whether a weight counts as that many rows in the size limits too. In rpart it does not.
     random_state : int, RandomState or None
         Deals the folds.
 

@@ -79,7 +79,7 @@ def _cross_validate(
         sums += _summed_losses(nested, sample, costs, rows, ends, bars)
     times_tested = np.sum([test for _, test in folds], axis=0)
     mean, square = sums / (sample.weights @ times_tested)
-    # A row that is tested many times is still one row, and weights that are not counts add no rows.
+    # A row that is tested many times is still one row, and unless they count as rows, weights add none.
     weights = sample.weights[times_tested > 0]
     rows_worth = weights.sum() if len(sample.sizes) else weights.sum() ** 2 / (weights @ weights)
     return mean, np.maximum(square - mean**2, 0.0) / rows_worth

@@ -23,7 +23,7 @@ class _ConditionalTree(TreeEstimator):
     exact_levels: int = 16
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree until no column is significant. Whole-number weights are counts of rows."""
+        """Grow the tree until no column is significant. A weight counts as that many rows."""
         settings = CTreeSettings.of(vars(self))
         table, outcome = self._training_data(X, y, sample_weight)
         self._set_tree(grow_ctree(*outcome.nonzero(table), settings).trees)

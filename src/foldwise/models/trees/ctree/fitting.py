@@ -11,7 +11,7 @@ the weight of the rows that have the column, it is (n - 1) times:
 An ordered category is the number of its level. So no covariance matrix is formed or inverted.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from foldwise.core.errors import InputError, check_number, check_whole
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome
 from foldwise.models.trees.growing.growth import GrowerSettings, grow
-from foldwise.models.trees.growing.sample import Limits, Nodes, Sample, are_whole
+from foldwise.models.trees.growing.sample import Limits, Nodes, Sample
 from foldwise.models.trees.growing.splitting import Picks, pick, search
 from foldwise.models.trees.nesting import Nested
 from foldwise.models.trees.settings import TreeSettings
@@ -204,14 +204,7 @@ def _choose(sample: Sample, settings: CTreeSettings, nodes: Nodes, cuts: np.ndar
 
 
 def grow_ctree(table: Table, outcome: Outcome, settings: CTreeSettings) -> Nested:
-    """Grow a tree on rows that all have some weight. `cut(-alpha)` gives the tree for a smaller alpha.
-
-    Whole-number weights are counts of rows. Others are scaled to add up to their effective number of rows,
-    so that their size cannot make a test significant.
-    """
-    weights = outcome.row_weights
-    if not are_whole(weights):
-        outcome = replace(outcome, weights=weights * (weights.sum() / (weights @ weights)))
+    """Grow a tree on rows that all have some weight. `cut(-alpha)` gives the tree for a smaller alpha."""
     sample = Sample.of(table, outcome, "chi-square", weights_as_rows=True)
     limits = Limits(
         float(settings.min_samples_split), float(settings.least_leaf), float(settings.min_leaf_share)

@@ -59,6 +59,7 @@ class Boosting:
         rows = xgboost.QuantileDMatrix(
             _floats(x),
             labels,
+            weight=outcome.weights,
             base_margin=np.tile(margin, (len(x), 1)),
             feature_types=["c" if width else "q" for width in x.widths],
             enable_categorical=True,

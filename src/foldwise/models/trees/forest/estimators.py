@@ -32,7 +32,7 @@ class _Forest(TableEstimator):
     random_state: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees. A row's weight is its chance of being drawn into a bag."""
+        """Grow the trees. A weight counts as that many rows."""
         table, outcome = self._training_data(X, y, sample_weight)
         table, outcome = outcome.nonzero(table)
         given = {field.name: getattr(self, field.name) for field in fields(Settings)}

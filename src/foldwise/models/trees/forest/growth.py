@@ -15,8 +15,8 @@ from foldwise.models.trees.forest.levels import rank_levels
 from foldwise.models.trees.structure import Trees
 
 _BATCH_CELLS = 2**16  # rows times trees in one kernel call
-_MAX_MEAN_FREQUENCY = 4
-_WEIGHT_STEPS = 16  # other weights are rounded to this fraction of their mean, or finer
+_MAX_DRAWS = 4  # for each row: a larger bag would cost more time, and leave no row out
+_WEIGHT_STEPS = 64  # with no bootstrap, the mean weight is rounded to at least this many steps
 
 
 @dataclass(frozen=True)
@@ -62,18 +62,6 @@ def _is_fraction(value: Any) -> bool:
     return isinstance(value, Real) and 0 < float(value) <= 1
 
 
-def _tickets(weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return whole-number weights, and how many of them make one row.
-
-    Small whole numbers are frequencies, as if the rows were repeated. Other weights are relative.
-    """
-    if weights.mean() <= _MAX_MEAN_FREQUENCY and not (weights % 1).any():
-        return weights.astype(np.int32), 1.0
-    steps = max(_WEIGHT_STEPS, 2**20 // len(weights))
-    tickets = np.maximum(np.rint(weights / weights.mean() * steps), 1).astype(np.int32)
-    return tickets, float(tickets.mean())
-
-
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Some trees, with each one's bag, each node's weight in rows, and each column's fall in impurity."""
@@ -98,17 +86,15 @@ class Grower:
         self.x, self.outcome = Binned(columns.take(order, axis=1).T, x.widths), outcome.take(order)
         self._settings = settings
         self._seeds = np.random.SeedSequence(seed).generate_state(settings.n_estimators, np.uint64)
-        self._tickets, per_row = _tickets(self.outcome.row_weights)
-        self._draws = ceil((settings.max_samples or 1) * round(self._tickets.sum() / per_row))
-        weighted = settings.bootstrap and outcome.weights is not None
-        self._owners = np.repeat(np.arange(len(x), dtype=np.uint32), self._tickets if weighted else 0)
-        self._unit = 1.0 if settings.bootstrap else per_row
+        self._ends, total, self._unit = np.empty(0), float(len(x)), 1.0  # a bag holds `_unit` for each case
+        if (weights := self.outcome.weights) is not None:
+            self._ends, total = np.cumsum(weights), weights.sum()
+            self._unit = min(_MAX_DRAWS * len(x) / total, 1.0)
+            if not settings.bootstrap:
+                self._unit = 2.0 ** ceil(log2(min(_WEIGHT_STEPS * len(x), 2**24) / total))
+        self._draws = ceil((settings.max_samples or 1) * max(round(total * self._unit), 1))
         y, categories = self.outcome.y.astype(np.float64), np.flatnonzero(x.widths)
-        centre = (
-            0.0
-            if outcome.n_classes
-            else float(np.repeat(y / 2, self._tickets if per_row == 1 else 1).mean() * 2)
-        )
+        centre = 0.0 if outcome.n_classes else float(self.outcome.mean(y / 2) * 2)
         self._rows = kernels.Rows(
             codes=np.ascontiguousarray(self.x.codes.T, dtype=np.uint8),
             levels=np.ascontiguousarray(self.x.codes.T[categories]),
@@ -123,11 +109,16 @@ class Grower:
 
     def bags(self, batch: slice) -> np.ndarray:
         """Return int32 (n_trees, n_rows): each row's weight in each tree."""
-        seeds = self._seeds[batch]
-        if not self._settings.bootstrap:
-            return np.tile(self._tickets, (len(seeds), 1))
+        seeds, weights = self._seeds[batch], self.outcome.weights
         bags = np.zeros((len(seeds), len(self.x)), dtype=np.int32)
-        kernels.draw_bags(seeds, self._owners, self._draws, bags)
+        if self._settings.bootstrap:
+            kernels.draw_bags(seeds, self._ends, self._draws, bags)
+        elif weights is None:
+            bags[:] = 1
+        else:  # rounded at random, so that light rows have their weight on average
+            bags[:] = [
+                weights * self._unit + np.random.default_rng(seed).random(len(weights)) for seed in seeds
+            ]
         return bags
 
     def grow(self, batch: slice, every_node: bool = False) -> Batch:
@@ -138,8 +129,8 @@ class Grower:
             rows = rows._replace(codes=rows.codes.copy())
         controls = kernels.Controls(
             settings.n_features(len(rows.codes)),
-            self.least_weight(settings.min_samples_split) if settings.min_samples_split > 2 else 2,
-            self.least_weight(settings.min_samples_leaf) if settings.min_samples_leaf > 1 else 1,
+            self.least_weight(settings.min_samples_split),
+            self.least_weight(settings.min_samples_leaf, 1),
             int(settings.max_depth or len(self.x)),
             settings.splitter == "random",
             every_node,
@@ -156,9 +147,9 @@ class Grower:
         )
         return Batch(trees, bags, out.weight[:n], out.gain / self._unit)
 
-    def least_weight(self, rows: int) -> int:
-        """Return the weight of a node that holds `rows` rows."""
-        return ceil(rows * self._unit)
+    def least_weight(self, cases: int, lowest: int = 2) -> int:
+        """Return the weight in a bag of so many cases. The `lowest` setting is no limit at all."""
+        return lowest if cases <= lowest else max(ceil(cases * self._unit), lowest)
 
 
 def _buffers(n_trees: int, n_nodes: int, rows: kernels.Rows) -> kernels.Nodes:

@@ -75,14 +75,19 @@ def hash_rows(codes: np.ndarray, outcomes: np.ndarray, hashes: np.ndarray) -> No
 
 
 @kernel(allocates=False)
-def draw_bags(seeds: np.ndarray, owners: np.ndarray, draws: int, bags: np.ndarray) -> None:
-    """Count `draws` tickets a tree. Ticket i belongs to row `owners[i]`, or with no owners to row i."""
-    tickets = len(owners) or bags.shape[1]
+def draw_bags(seeds: np.ndarray, ends: np.ndarray, draws: int, bags: np.ndarray) -> None:
+    """Count `draws` rows a tree. `ends` are the rows' cumulative weights, or empty if they are equal."""
     for tree in range(len(seeds)):
         start = mix(~seeds[tree])
         for draw in range(draws):
-            ticket = below(mix(start + u8(draw) * u8(0x9E3779B97F4A7C15)), tickets)
-            bags[tree, u8(owners[ticket]) if len(owners) else ticket] += 1
+            state = mix(start + u8(draw) * u8(0x9E3779B97F4A7C15))
+            row = i8(below(state, bags.shape[1]))
+            if len(ends):
+                point, row, span = (state >> u8(32)) / 2**32 * ends[-1], 0, len(ends)
+                while span > 1:
+                    row += span // 2 * (ends[row + span // 2 - 1] <= point)
+                    span -= span // 2
+            bags[tree, u8(row)] += 1
 
 
 @kernel(allocates=False, forceinline=True)

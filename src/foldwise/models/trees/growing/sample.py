@@ -17,8 +17,8 @@ TIE = 1e-11  # gains closer than this, as a proportion of the node's impurity, a
 _LONGEST_LOG_TABLE = 1 << 22
 
 
-def are_whole(weights: np.ndarray) -> bool:
-    """Say whether weights could be counts of repeated rows."""
+def _are_whole(weights: np.ndarray) -> bool:
+    """Say whether every weight is a whole number."""
     return bool((weights == np.rint(weights)).all())
 
 
@@ -58,7 +58,7 @@ class Sample:
     ) -> Sample:
         """Sort a table for one tree."""
         weights = np.array(outcome.row_weights, np.float64)
-        repeats = weights_as_rows and weights.max() > 1 and are_whole(weights)
+        repeats = weights_as_rows and outcome.weights is not None
         return cls(
             table,
             sort_columns(table.values),
@@ -121,7 +121,7 @@ class Sample:
         if self.impurity != "entropy":
             return np.empty(0)
         weights = self.moments[: len(self.table), 0]
-        if weights.sum() > _LONGEST_LOG_TABLE or not are_whole(weights):
+        if weights.sum() > _LONGEST_LOG_TABLE or not _are_whole(weights):
             return np.empty(0)
         counts = np.arange(weights.sum() + 1)
         return counts * np.log(np.maximum(counts, 1))
