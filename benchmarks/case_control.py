@@ -55,6 +55,7 @@ def run(population, cases, seed, **options):
     """Study a sample from one half of a population, and return the study with the other half."""
     order = np.random.default_rng(seed).permutation(len(population))
     source, unseen = (population.iloc[half] for half in np.array_split(order, 2))
+    cases = min(cases, source.y.sum())
     sample = source.groupby("y").sample(cases, random_state=seed).sample(frac=1, random_state=seed)
     rate = population.y.mean()
     sample["w"] = np.where(sample.y == 1, rate, 1 - rate) * len(population) / cases
@@ -69,7 +70,9 @@ def risks(name, runs):
         means = {key: model.predict_proba(unseen)[:, 1].mean() for key, model in study.models.items()}
         ratios.append(pd.Series(means) / population.y.mean())
     ratios = pd.DataFrame(ratios)
-    return {key: f"{own.min():.2f}-{own.max():.2f}" for key, own in ratios.items()}
+    return {key: f"{own.mean():.2f} ({own.min():.2f}-{own.max():.2f})" for key, own in ratios.items()} | {
+        "within a fifth": f"{np.mean(np.abs(ratios.to_numpy() - 1) <= 0.2):.0%}"
+    }
 
 
 def coverage(name, runs):

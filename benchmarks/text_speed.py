@@ -34,17 +34,17 @@ def log_loss(scores, y):
     return (np.logaddexp.reduce(scores, axis=-1) - scores[..., np.arange(len(y)), y]).mean(axis=-1)
 
 
-def tune(frame, y, folds, problem, entrant):
+def tune(frame, y, folds, problem, spec):
     """Go from the strings to the tuned model as a study does, without its nesting."""
     table, outcome = type_frame(frame, OPTIONS)[1], Outcome(y, problem.task)
-    losses = np.zeros(len(entrant.candidates))
+    losses = np.zeros(len(spec.candidates))
     for train, test in folds:
-        training = Training.of(table, outcome, train, table.take(test), problem, None)
-        for path in paths(entrant, problem):
-            scores = training.path(entrant.learner, [entrant.candidates[c] for c in path])
+        training = Training.of(table, outcome, train, table.take(test), problem, spec.learner)
+        for path in paths(spec, problem):
+            scores = training.path(spec.learner, [spec.candidates[c] for c in path])
             losses[list(path)] += log_loss(scores, y[test])
-    training = Training.of(table, outcome, np.arange(len(y)), None, problem, None)
-    return training.fit(entrant.learner, entrant.candidates[losses.argmin()])
+    training = Training.of(table, outcome, np.arange(len(y)), None, problem, spec.learner)
+    return training.fit(spec.learner, spec.candidates[losses.argmin()])
 
 
 def search(frame, y, folds, alphas):
@@ -64,7 +64,7 @@ def measure(name, rows):
         Problem(len(y), (Column("text", "text"),), Task.of(int(y.max()) + 1), 6, OPTIONS),
         catalogue()["bayes"],
     )
-    entrant = LearnerSpec(learner, tuple(learner.candidates(problem)))
+    spec = LearnerSpec(learner, tuple(learner.candidates(problem)))
     labelled = frame.assign(y=table[target])
 
     def study():
@@ -73,8 +73,8 @@ def measure(name, rows):
     study()  # imports and compiles
     times, _, mb = race(
         {
-            "search": lambda: search(frame, y, folds, sorted({c["alpha"] for c in entrant.candidates})),
-            "tune": lambda: tune(frame, y, folds, problem, entrant),
+            "search": lambda: search(frame, y, folds, sorted({c["alpha"] for c in spec.candidates})),
+            "tune": lambda: tune(frame, y, folds, problem, spec),
             "study": study,
         }
     )

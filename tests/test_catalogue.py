@@ -24,7 +24,7 @@ def test_a_path_equals_its_separate_fits(name, task):
     results = study_of(name, task).results
     data, spec = results.data, results.tunings[name].spec
     new = data.table.take(np.arange(110, 150))
-    training = Training.of(data.table, data.outcome, np.arange(110), new, results.problem, None)
+    training = Training.of(data.table, data.outcome, np.arange(110), new, results.problem, spec.learner)
     for path in paths(spec, results.problem):
         candidates = [spec.candidates[number] for number in path]
         together = training.path(spec.learner, candidates)

@@ -75,6 +75,10 @@ class Calibration(Stored, tag="uncalibrated"):
         """Return probabilities for log scores, and values as they are."""
         return scores if scores.shape[-1] == 1 else softmax(scores)
 
+    def shifted(self, offset: np.ndarray) -> Calibration:
+        """Return the calibration that first adds `offset` to the scores."""
+        return Platt(1.0, offset) if offset.any() else self
+
     def suits(self, n_outputs: int) -> bool:
         """Say whether it can take scores of this many columns."""
         return True
@@ -90,6 +94,9 @@ class Platt(Calibration, tag="platt"):
 
     def apply(self, scores: np.ndarray) -> np.ndarray:
         return softmax(self.slope * scores + self.intercepts)
+
+    def shifted(self, offset: np.ndarray) -> Platt:
+        return Platt(self.slope, self.intercepts + self.slope * offset)
 
     def suits(self, n_outputs: int) -> bool:
         return n_outputs == len(self.intercepts) > 1
@@ -109,11 +116,15 @@ class Isotonic(Calibration, tag="isotonic"):
     method = "isotonic"
     raw: np.ndarray
     calibrated: np.ndarray
+    shift: float = 0.0  # is added to the raw log-odds first
 
     def apply(self, scores: np.ndarray) -> np.ndarray:
-        log_odds = scores[..., 1] - scores[..., 0]
+        log_odds = scores[..., 1] - scores[..., 0] + self.shift
         tails = TAIL_SLOPE * np.arcsinh(log_odds)
         return _binary_proba(np.interp(log_odds, self.raw, self.calibrated) + tails)
+
+    def shifted(self, offset: np.ndarray) -> Isotonic:
+        return Isotonic(self.raw, self.calibrated, self.shift + float(offset[1] - offset[0]))
 
     def suits(self, n_outputs: int) -> bool:
         return n_outputs == 2
@@ -121,7 +132,9 @@ class Isotonic(Calibration, tag="isotonic"):
     def check(self) -> None:
         require_array(self.raw, np.float64, (None,))
         require_array(self.calibrated, np.float64, self.raw.shape)
-        require(self.raw.size and np.isfinite([self.raw, self.calibrated]).all(), "bad calibration")
+        require(
+            self.raw.size and np.isfinite([self.raw + self.shift, self.calibrated]).all(), "bad calibration"
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -294,10 +294,17 @@ class Outcome:
         """How many rows of equal weight would give as precise a mean."""
         return len(self.y) if self.weights is None else effective_size(self.weights)
 
-    def as_counts(self) -> Outcome:
-        """Scale sampling weights to add up to `effective_rows`, since a learner takes them for counts."""
-        scale = self.effective_rows / len(self.y)
-        return self if self.weights is None else replace(self, weights=self.relative_weights * scale)
+    def as_counts(self, by_class: bool) -> tuple[Outcome, np.ndarray]:
+        """Scale sampling weights to add up to the effective sample size, of each class or of all rows.
+
+        Also return the log of what each class's weights were divided by, which corrects a learner's scores.
+        """
+        strata = self.task.strata(self.y, 1) * by_class
+        weights = self.relative_weights
+        sums, squares = (np.bincount(strata, part, self.n_outputs) for part in (weights, weights**2))
+        divisors = np.divide(squares, sums, out=np.ones(self.n_outputs), where=sums > 0)
+        offset = np.log(divisors / divisors[strata[0]]) * (sums > 0)
+        return replace(self, weights=weights / divisors[strata]), offset
 
     def class_counts(self) -> np.ndarray:
         """Count each class's rows. Regression has none."""

@@ -1,7 +1,7 @@
 """Fit a learner on some rows, alone or along its path."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
@@ -55,12 +55,28 @@ class Fitted(Stored, tag="fitted"):
         require(self.present.any(), "the model knows no class")
 
 
+def _by_class(outcome: Outcome, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    shuffled = rng.permutation(rows)
+    return shuffled[np.argsort(outcome.task.strata(outcome.y[shuffled], 1), kind="stable")]
+
+
+def _resampled(outcome: Outcome, rng: np.random.Generator) -> np.ndarray:
+    """Draw as many rows as there are, systematically, in proportion to their weights."""
+    rows = _by_class(outcome, np.arange(len(outcome)), rng)
+    ends = np.cumsum(outcome.row_weights[rows])
+    return np.sort(rows[ends[:-1].searchsorted((np.arange(len(rows)) + 0.5) * (ends[-1] / len(rows)))])
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
-    """A fold whose classes are renumbered to those that it holds, ready for any learner."""
+    """A fold whose classes are renumbered to those that it holds, ready for a learner.
+
+    `offset` is what a fit's scores lack of the population's priors. `path` adds it, and `fit` does not.
+    """
 
     fold: Fold
     present: np.ndarray
+    offset: np.ndarray
     problem: Problem
 
     @classmethod
@@ -71,30 +87,23 @@ class Training:
         rows: np.ndarray,
         new: Table | None,
         problem: Problem,
-        limit: int | None,
-        resample: bool = False,
+        learner: Learner,
     ) -> Training:
-        """Take the training `rows`, or a stratified sample of `limit` of them.
-
-        With `resample`, any weights give way to as many rows, drawn systematically in proportion to them.
-        """
-        if resample and outcome.weights is not None:
-            rng = np.random.default_rng(problem.options.seed)
-            rows = rng.permutation(rows)
-            rows = rows[np.argsort(outcome.task.strata(outcome.y[rows]), kind="stable")]
-            ends = np.cumsum(outcome.weights[rows])
-            draws = (np.arange(len(rows)) + rng.random()) * (ends[-1] / len(rows))
-            rows, outcome = np.sort(rows[ends[:-1].searchsorted(draws)]), replace(outcome, weights=None)
+        """Take the training `rows`, or a stratified sample of as many as the learner takes."""
+        limit, offset = learner.row_limit(problem), np.zeros(outcome.n_outputs)
+        rng = np.random.default_rng(problem.options.seed)
         if limit is not None and len(rows) > limit:
-            shuffled = np.random.default_rng(problem.options.seed).permutation(rows)
-            shuffled = shuffled[np.argsort(outcome.task.strata(outcome.y[shuffled], 1), kind="stable")]
-            rows = np.sort(shuffled[np.linspace(0, len(rows) - 1, limit).astype(np.intp)])
-        present, outcome = outcome.task.present(outcome.take(rows).as_counts())
-        return cls(
-            Fold(table if len(rows) == len(table) and not resample else table.take(rows), outcome, new),
-            present,
-            problem,
-        )
+            rows = np.sort(
+                _by_class(outcome, rows, rng)[np.linspace(0, len(rows) - 1, limit).astype(np.intp)]
+            )
+        whole, outcome = len(rows) == len(table), outcome.take(rows)
+        if outcome.weights is not None:
+            outcome, offset = outcome.as_counts(by_class=learner.weighting != "direct")
+            if learner.weighting == "resampled":
+                drawn = _resampled(outcome, rng)
+                whole, rows, outcome = False, rows[drawn], Outcome(outcome.y[drawn], outcome.task)
+        present, outcome = outcome.task.present(outcome)
+        return cls(Fold(table if whole else table.take(rows), outcome, new), present, offset, problem)
 
     @property
     def _constant(self) -> Constant:
@@ -124,8 +133,12 @@ class Training:
     def path(self, learner: Learner, candidates: Sequence[Candidate]) -> np.ndarray:
         """Score the new rows for candidates that share their features and one fit."""
         if (features := self._features(learner, candidates[0])) is None:
-            return widen(np.stack([self._constant.scores(self.fold.new)] * len(candidates)), self.present)
+            return (
+                widen(np.stack([self._constant.scores(self.fold.new)] * len(candidates)), self.present)
+                + self.offset
+            )
         context = Context(self.problem.options.seed)
         scores = learner.path(features.train, self.fold.outcome, features.new, candidates, context)
         scores[~np.isfinite(scores).all(axis=(1, 2))] = np.nan
-        return widen(scores, self.present)
+        scores = widen(scores, self.present)
+        return scores + self.offset if self.offset.any() else scores

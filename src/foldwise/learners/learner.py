@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from foldwise.features.pipelines import Candidate, Problem
 from foldwise.features.transformers import Transformer
 from foldwise.models.predictor import Predictor
 lazy from foldwise.metrics.scoring import Metric
+
+# How a learner takes sampling weights. "direct" and "balanced" ones read `outcome.weights` as counts of rows.
+# "balanced" scales them within each class, so that a class that was oversampled keeps its evidence, and the
+# scores are then corrected to the population's priors. "resampled" draws rows in proportion to those.
+Weighting = Literal["direct", "balanced", "resampled"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Learner:
     title: str
     complexity: float  # `select="simplest"` prefers the lower
     task: type[Task] = Task  # the kind that it takes
-    takes_weights: bool = False  # True if it reads `outcome.weights` as counts; else its rows are resampled
+    weighting: Weighting = "resampled"
     is_baseline: ClassVar[bool] = False  # True for the one that every study runs, and sets the others against
     readable: bool = False  # True if the report shows its model, though it is not selected
     parameters: tuple[str, ...] = ()  # the names that `grids` may use

@@ -100,7 +100,7 @@ class SklearnAdapter(Learner):
         self.task = (
             Regression if is_regressor(estimator) else Classification if is_classifier(estimator) else Task
         )
-        self.takes_weights = _weight_keyword(estimator) is not None
+        self.weighting = "balanced" if _weight_keyword(estimator) else "resampled"
         self.probabilistic = hasattr(estimator, "predict_proba")
         self._takes_cells = any(
             isinstance(part, ColumnTransformer) or type(part).__module__.startswith("foldwise.")

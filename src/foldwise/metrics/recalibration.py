@@ -1,6 +1,7 @@
 """Regress the outcome on a learner's scores: to calibrate them, and to check their calibration."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,7 @@ def _mean_weights(outcome: Outcome) -> np.ndarray:
     return np.bincount(outcome.y, outcome.row_weights)[counts > 0] / counts[counts > 0]
 
 
-def fit_platt(scores: np.ndarray, outcome: Outcome) -> Platt:
+def fit_platt(scores: np.ndarray, outcome: Outcome, free_slope: bool = True) -> Platt:
     """Fit a slope and intercepts by Newton's method. Each row's own class must have a finite score.
 
     The slope stays above 0, so scores that point the wrong way are flattened and never reversed.
@@ -92,9 +93,11 @@ def fit_platt(scores: np.ndarray, outcome: Outcome) -> Platt:
     # In units of the lightest class's rows, so that the doubt and the ridge do not outweigh that class.
     weights = outcome.row_weights / _mean_weights(outcome).min()
     margins = scores - scores[np.arange(len(truth)), truth, None]
-    spread = max(1.0, float(np.abs(margins[np.isfinite(margins)]).mean()))
+    spread = max(1.0, free_slope * float(np.abs(margins[np.isfinite(margins)]).mean()))
     unchanged = np.append(np.zeros(n_classes), 1.0)
-    ridge = np.append(np.full(n_classes, _INTERCEPT_RIDGE), _SLOPE_RIDGE)
+    ridge = np.append(
+        np.full(n_classes, _INTERCEPT_RIDGE), _SLOPE_RIDGE if free_slope else 1e12 * weights.sum()
+    )
     proba = np.empty(n_classes)
 
     def evaluate(theta: np.ndarray) -> tuple[float, Any]:
@@ -130,7 +133,12 @@ def fit_isotonic(scores: np.ndarray, outcome: Outcome) -> Isotonic:
 
 
 Fit = Callable[[np.ndarray, Outcome], Calibration]
-_FITS: dict[str, Fit] = {"none": lambda *_: Calibration(), "platt": fit_platt, "isotonic": fit_isotonic}
+_FITS: dict[str, Fit] = {
+    "none": lambda *_: Calibration(),
+    "intercept": partial(fit_platt, free_slope=False),
+    "platt": fit_platt,
+    "isotonic": fit_isotonic,
+}
 
 
 def rarer_units(truth: np.ndarray, units: np.ndarray) -> int:
@@ -167,7 +175,7 @@ def choose_calibration(
     units : int ndarray of shape (n_rows,)
         Each row's number, or its group's. The repeats of a unit are one piece of evidence.
     methods : sequence of str
-        Those of `none`, `platt` and `isotonic` that may be chosen, in that order.
+        Those of `none`, `intercept`, `platt` and `isotonic` that may be chosen, in that order.
     """
     truth = outcome.y
     rows = _usable_rows(scores, truth)

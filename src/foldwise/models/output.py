@@ -61,9 +61,10 @@ class Output:
                 f"{listed}, and scale them to add up to 1.",
             )
         if isinstance(calibration, Isotonic):
+            shift = f" plus {calibration.shift:.6g}" * bool(calibration.shift)
             knots = zip(calibration.raw, calibration.calibrated, strict=True)
             return (
-                f"Calibration: take the log-odds z of {names[1]}, interpolate between the points "
+                f"Calibration: take the log-odds z of {names[1]}{shift}, interpolate between the points "
                 f"{', '.join(f'({raw:.6g}, {new:.6g})' for raw, new in knots)}, staying level beyond them, "
                 f"and add {TAIL_SLOPE:g} asinh(z).",
             )

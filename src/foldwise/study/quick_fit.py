@@ -58,8 +58,9 @@ def quick_predictions(
     learner, candidate = (catalogue()["forest"], _FOREST) if table.columns else (catalogue()["baseline"], {})
     problem = Problem(len(table), table.columns, outcome.task, len(splits), Options(seed=seed))
     for split in reversed(splits):
-        training = Training.of(table, outcome, split.train, None, problem, None)
-        yield split.test, Calibration().apply(training.fit(learner, candidate).scores(table.take(split.test)))
+        training = Training.of(table, outcome, split.train, None, problem, learner)
+        scores = training.fit(learner, candidate).scores(table.take(split.test))
+        yield split.test, Calibration().apply(scores + training.offset)
 
 
 def _squared_errors(setup: Setup, outcome: Outcome, rows: np.ndarray, seed: int) -> np.ndarray:

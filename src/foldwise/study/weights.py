@@ -42,7 +42,7 @@ def weights_note(name: str, outcome: Outcome) -> list[str]:
     """Say what weights do to a study, unless they are all equal."""
     note = (
         f"Rows are weighted by '{name}', so scores and predictions are for the population. The "
-        f"{len(outcome):,} rows are worth {outcome.effective_rows:,.0f} of equal weight, and the counts in a "
-        "printed model add up to that."
+        f"{len(outcome):,} rows are worth {outcome.effective_rows:,.0f} of equal weight. Counts in a printed "
+        "model are of the sample."
     )
     return [] if outcome.weights is None else [note]

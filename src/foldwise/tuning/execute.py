@@ -53,10 +53,8 @@ def run_job(workspace: Workspace, job: FitJob) -> JobResult | str:
     new = shared.get("new", lambda: table.take(np.concatenate(fit.tests)))
     limit = spec.learner.row_limit(problem)
     limit = None if limit is None or limit >= len(fit.train) else limit
-    resample = outcome.weights is not None and not spec.learner.takes_weights
-    training = shared.get(
-        (limit, resample), lambda: Training.of(table, outcome, fit.train, new, problem, limit, resample)
-    )
+    alike = limit, outcome.weights is None or spec.learner.weighting  # such learners share their features
+    training = shared.get(alike, lambda: Training.of(table, outcome, fit.train, new, problem, spec.learner))
     with serial_blas:
         try:
             path = training.path(spec.learner, [spec.candidates[c] for c in job.candidates])

@@ -76,10 +76,22 @@ class SelectionPolicy:
         """Whether a label is simply the likeliest class, with no threshold or cost to move it."""
         return self.decision.costs is None and self.decision.threshold == 0.5 and not self.youden
 
-    def calibrations(self, learner: Learner, candidate: Candidate) -> list[str]:
-        """Name those that a candidate may get. A threshold or a cost needs true probabilities."""
-        methods = () if learner.verbatim and self.takes_likeliest else learner.calibrations(candidate)
-        return [method for method in methods if method in self.task.calibrations]
+    def calibrations(self, learner: Learner, candidate: Candidate, weighted: bool) -> list[str]:
+        """Name those that a candidate may get, the simplest first.
+
+        A threshold or a cost needs true probabilities. So do weights, under which a few heavy rows decide
+        the mean risk: its level is then always taken from held-out rows, by at least a new intercept.
+        """
+        own = learner.calibrations(candidate)
+        if weighted and learner.weighting != "direct":
+            own = (*own, "platt")
+        elif learner.verbatim and self.takes_likeliest:
+            own = ()
+        methods = [method for method in self.task.calibrations if method in own]
+        return [
+            "intercept" if method == "none" and weighted and len(methods) > 1 else method
+            for method in methods
+        ]
 
     def criterion(self, learner: Learner) -> Metric:
         """Return the metric that picks a learner's candidate.

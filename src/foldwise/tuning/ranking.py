@@ -143,7 +143,7 @@ def _learner_notes(tunings: Mapping[str, TuningResult], problem: Problem, outcom
         notes += learner.remarks(candidates[tuned.final.candidate], candidates)
         if (limit := learner.row_limit(problem)) and limit < problem.rows:
             notes.append(f"To bound its cost, {name} trains on a random sample of at most {limit:,} rows.")
-        if outcome.weights is not None and not learner.takes_weights:
+        if outcome.weights is not None and learner.weighting == "resampled":
             notes.append(f"{name} takes no weights, so it trains on rows drawn in proportion to theirs.")
         if tuned.failures:
             fraction = f"{len(tuned.failures)} of the {len(candidates)} settings of {name}"

@@ -20,13 +20,12 @@ def _member(results: Results, name: str, nest: int | None) -> Member:
     learner, choice = tuned.spec.learner, tuned.choice(nest)
     candidate, jobs = tuned.spec.candidates[choice.candidate], thread_count(problem.options.jobs)
     with serial_blas:
-        limit, resample = learner.row_limit(problem), not learner.takes_weights
-        training = Training.of(data.table, data.outcome, rows, None, problem, limit, resample)
+        training = Training.of(data.table, data.outcome, rows, None, problem, learner)
         try:
             fitted = training.fit(learner, candidate, jobs, independent=results.design.groups is None)
         except (ArithmeticError, RuntimeError, ValueError) as error:
             raise FoldwiseError(f"{name} could not be fitted on {len(rows):,} rows: {error}") from error
-    return Member(fitted, choice.calibration)
+    return Member(fitted, choice.calibration.shifted(training.offset))
 
 
 def _model(results: Results, name: str, nest: int | None, fitted: Memo) -> Model:

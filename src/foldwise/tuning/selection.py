@@ -154,7 +154,8 @@ def _choose(
     best = best_candidate(merits, slack)
     scores = np.concatenate([path.scores[split][usable[best]] for split in splits])
     calibration = Calibration()
-    if (methods := policy.calibrations(learner, spec.candidates[usable[best]])) not in ([], ["none"]):
+    methods = policy.calibrations(learner, spec.candidates[usable[best]], outcome.weights is not None)
+    if methods not in ([], ["none"]):
         calibration = choose_calibration(scores, sample.truth, _sides(splits, design.groups), units, methods)
     values = calibration.apply(scores)
     decision = policy.decision_for(sample.truth, values)

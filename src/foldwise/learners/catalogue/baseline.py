@@ -15,7 +15,7 @@ class Baseline(Learner):
     name = "baseline"
     title = "Baseline"
     complexity = 0
-    takes_weights = True
+    weighting = "direct"
     is_baseline = True
 
     def calibrations(self, candidate: Candidate) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ class Bayes(Learner):
     title = "Naive Bayes"
     readable = True
     complexity = 4
-    takes_weights = True
+    weighting = "balanced"
     task = Classification
     overconfident = True
     along = ("alpha", "var_smoothing")

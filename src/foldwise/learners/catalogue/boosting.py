@@ -42,7 +42,7 @@ class XGBoost(Learner):
     name = "xgboost"
     title = "XGBoost"
     complexity = 16
-    takes_weights = True
+    weighting = "balanced"
     parameters = ("n_estimators", *_DEFAULTS)
     along = ("n_estimators",)
 

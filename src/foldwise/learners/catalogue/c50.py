@@ -20,7 +20,7 @@ class C50(Learner):
     name = "c50"
     title = "C5.0 tree"
     complexity = 8
-    takes_weights = True
+    weighting = "balanced"
     verbatim = readable = True
     task = Classification
     parameters: tuple[str, ...] = ("confidence_factor", "min_cases", "winnow", "global_pruning")

@@ -23,7 +23,7 @@ def _gram(x: np.ndarray) -> np.ndarray | None:
 
 class _Discriminant(Learner):
     task = Classification
-    takes_weights = True
+    weighting = "balanced"
     shrinkages: ClassVar[tuple[float, ...]]
     pipeline = staticmethod(pipelines.dense)
 

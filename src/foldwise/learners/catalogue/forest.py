@@ -24,7 +24,7 @@ class RandomForest(Learner):
     name = "forest"
     title = "Random forest"
     complexity = 14
-    takes_weights = True
+    weighting = "balanced"
     parameters = tuple(field.name for field in fields(Settings))
     along = ("min_samples_split",)
     defaults: ClassVar[dict[str, Any]] = {"n_estimators": 200}

@@ -30,7 +30,7 @@ class NearestNeighbors(Learner):
     name = "knn"
     title = "Nearest neighbours"
     complexity = 11
-    takes_weights = True
+    weighting = "balanced"
     parameters = ("n_neighbors", "weights", "metric", "p", "scale")
     along = ("n_neighbors",)
     holds_rows = True

@@ -22,7 +22,7 @@ class Linear(Learner):
     title = "Linear model"
     readable = True
     complexity = 2
-    takes_weights = True
+    weighting = "direct"
     parameters = along = ("C",)
     pipeline = staticmethod(pipelines.linear)
 

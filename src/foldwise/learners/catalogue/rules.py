@@ -18,7 +18,7 @@ class OneR(Learner):
     name = "oner"
     title = "OneR"
     complexity = 1
-    takes_weights = True
+    weighting = "balanced"
     verbatim = readable = True
     task = Classification
     max_rows = 100_000  # more would not change the choice of one column
@@ -38,7 +38,7 @@ class Ripper(Learner):
     name = "ripper"
     title = "RIPPER rules"
     complexity = 7
-    takes_weights = True
+    weighting = "balanced"
     verbatim = readable = True
     task = Classification
     max_rows = 30_000  # the rules grow in number with the rows, so the time grows faster than they do

@@ -21,7 +21,7 @@ class SVM(Learner):
     name = "svm"
     title = "Support vector machine"
     complexity = 12
-    takes_weights = True
+    weighting = "balanced"
     parameters = ("kernel", "C", "gamma", "epsilon")
     along = ("C",)
     probabilistic = False

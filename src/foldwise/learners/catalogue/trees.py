@@ -31,7 +31,7 @@ class CART(Learner):
     name = "cart"
     title = "Decision tree (CART)"
     complexity = 5
-    takes_weights = True
+    weighting = "balanced"
     verbatim = readable = True
     parameters = CARTSettings.tunable("cp", "criterion", "max_levels")
     along = ("cp",)
@@ -65,7 +65,7 @@ class CTree(Learner):
     name = "ctree"
     title = "Conditional inference tree"
     complexity = 6
-    takes_weights = True
+    weighting = "balanced"
     verbatim = readable = True
     parameters = CTreeSettings.tunable("alpha", "adjust", "min_leaf_share", "split_tries")
     along = ("alpha",)

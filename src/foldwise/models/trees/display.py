@@ -160,6 +160,12 @@ class Tree:
         meaning = ("The percentages are the model's probabilities.",) * bool(self.inputs.classes)
         routes = [self._route(node) for node in self._parents if self.trees.feature[node] != LEAF]
         heading = ("Where a cell is missing, or has a level that the split does not list:",) * bool(routes)
+        steps = self.inputs.output.calibration_notes() if self.inputs.output else ()
+        if steps and routes and (self.trees.missing == SPREAD).any():
+            routes += [
+                "Such an average is taken before the calibration, so undo that on each leaf first.",
+                *steps,
+            ]
         return (*meaning, *self.inputs.cell_notes, *self.inputs.decision_notes, *heading, *routes)
 
     @cached_property
