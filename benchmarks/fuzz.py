@@ -39,7 +39,7 @@ def main():
                 faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
                 rounds[run.__name__] += 1
                 try:
-                    run(seed, Path(folder), *more)
+                    rounds[f"{run.__name__}s taken"] += run(seed, Path(folder), *more)
                 except Exception as error:
                     failures.setdefault((part, " ".join(repr(error).split())[:120]), seed)
     faulthandler.cancel_dump_traceback_later()

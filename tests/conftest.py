@@ -1,4 +1,4 @@
-"""Every test runs with Numba's bounds checks on. Such kernels are cached apart from the fast ones."""
+"""Tests run with Numba's bounds checks on, in a cache of their own. `cli/test_demo.py` runs without."""
 
 import os
 from pathlib import Path

@@ -1,11 +1,13 @@
-"""Vectors in kernels, against NumPy."""
+"""Vectors in kernels, against NumPy, and what foldwise takes from inside Numba."""
+
+import pkgutil
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from numba import njit
+from numba import TypingError, njit
 
 from foldwise._numba import jit
 from foldwise._numba.simd import cast, count_true, greater, greatest, lane, least, load, store, where
@@ -44,3 +46,45 @@ def test_editing_one_kernel_file_renews_its_folders_cache(tmp_path):
         (tmp_path / f"{name}.py").write_text(text)
         stamps.append(jit._stamp.__wrapped__(tmp_path))
     assert stamps[0] == stamps[1] != stamps[2]
+
+
+def changed(what):
+    return f"Numba's private API has changed: {what}. Mend foldwise/_numba."
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "numba.cpython.unsafe.numbers:trailing_zeros",
+        "numba.core.cgutils:do_boundscheck",
+        "numba.core.cgutils:get_or_insert_function",
+        "numba.core.cgutils:voidptr_t",
+        "numba.core.base:BaseContext.make_array",
+        "numba.core.base:BaseContext.enable_boundscheck",
+        "numba.core.cpu:CPUTargetOptions._nrt",
+        "numba.core.cpu:CPUTargetOptions.no_cfunc_wrapper",
+        "numba.core.cpu:CPUTargetOptions.no_cpython_wrapper",
+    ],
+)
+def test_numba_still_has_the_private_names(name):
+    try:
+        found = pkgutil.resolve_name(name)
+    except ImportError, AttributeError:
+        found = None
+    assert found is not None, changed(f"{name} is gone")
+
+
+def test_a_kernel_that_allocates_nothing_counts_no_references():
+    def allocating(size):
+        return np.zeros(size).sum()
+
+    assert njit(allocating)(3) == 0
+    with pytest.raises(TypingError):  # if not, Numba has stopped reading `_nrt`
+        jit.kernel(allocates=False)(allocating)(3)
+
+
+def test_compiling_is_announced_and_trailing_zeros_are_counted():
+    calls = []
+    with jit.on_compiling(lambda: calls.append(1)):
+        assert njit(lambda word: jit.trailing_zeros(word))(np.uint64(40)) == 3, changed("trailing_zeros")
+    assert calls, changed("the compile event")

@@ -11,7 +11,7 @@ from tampering import members
 
 from foldwise.learners.catalogue import catalogue
 
-FOLDER = Path(__file__).parents[1] / "fixtures" / "format1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 PREDICT_ALL = """
 import json, pathlib, sys
@@ -28,17 +28,23 @@ print(json.dumps([found, list(sys.modules)]))
 """
 
 
-@pytest.fixture(scope="module")
-def expected():
-    return json.loads((FOLDER / "expected.json").read_text())
+@pytest.fixture(scope="module", params=["format1", "format1-0.2.0"])
+def folder(request):
+    return FIXTURES / request.param
 
 
 @pytest.fixture(scope="module")
-def new_process(tmp_path_factory):
-    return json.loads(finished(python(PREDICT_ALL, FOLDER, tmp_path_factory.mktemp("out")), 600))
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())
 
 
-def test_there_is_a_model_of_every_learner(expected):
+@pytest.fixture(scope="module")
+def new_process(folder, tmp_path_factory):
+    return json.loads(finished(python(PREDICT_ALL, folder, tmp_path_factory.mktemp("out")), 600))
+
+
+def test_there_is_a_model_of_every_learner():
+    expected = json.loads((FIXTURES / "format1" / "expected.json").read_text())
     assert {name.partition("-")[2] for name in expected} >= set(catalogue())
 
 
@@ -54,8 +60,10 @@ def test_predicting_imports_no_slow_library(new_process):
     assert not {"sklearn", "scipy.stats", "xgboost", "plotly", "jinja2", "rich"} & set(new_process[1])
 
 
-def test_a_forged_model_is_refused_or_predicts(expected, tmp_path):
+def test_a_forged_model_is_refused_or_predicts(folder, expected, tmp_path):
+    taken = []
     for number, name in enumerate(expected):
-        parts = members(FOLDER / f"{name}.foldwise")
+        parts = members(folder / f"{name}.foldwise")
         for seed in range(5 * number, 5 * number + 5):
-            loader_round(seed, tmp_path, parts, FOLDER / "new.csv")
+            taken.append(loader_round(seed, tmp_path, parts, folder / "new.csv"))
+    assert 0 < sum(taken) < len(taken)

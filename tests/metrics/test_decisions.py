@@ -63,7 +63,7 @@ def test_calibration_keeps_the_order_of_rows(rows, seed, scale):
     scores = scale * scores
     order = np.argsort(np.diff(scores)[:, 0])
     for fit in (fit_platt, fit_isotonic):
-        calibration = fit(scores, truth)
+        calibration = fit(scores, Outcome(truth))
         calibration.check()
         assert (np.diff(calibration.apply(scores)[order, 1]) > 0).all()
 

@@ -57,7 +57,11 @@ def test_each_columns_split_is_the_best_there_is(seed, criterion, classes, weigh
     weights = rng.uniform(0.2, 3, 40) if weighted else np.ones(40)
     kind = CARTRegressor if criterion == "squared_error" else CARTClassifier
     for name, least in (("n", 6), ("c", 1)):
-        found = kind(criterion=criterion, min_samples_leaf=least, **STUMP).fit(x, y, weights).splits()
+        found = (
+            kind(criterion=criterion, min_samples_leaf=least, weights_as_rows=False, **STUMP)
+            .fit(x, y, weights)
+            .splits()
+        )
         gain = found[found.column == name].improvement.sum()
         assert gain == pytest.approx(naive_gain(x[name], y, weights, criterion, least), abs=1e-9)
 
@@ -161,10 +165,10 @@ def test_whole_weights_are_repeated_rows(seed):
     np.testing.assert_allclose(weighted.predict_proba(x.iloc[rows]), repeated.predict_proba(x.iloc[rows]))
 
 
-def test_the_scale_of_other_weights_changes_nothing():
+def test_the_scale_of_weights_changes_nothing_unless_they_count_as_rows():
     x, y = mixed()
     weights = np.random.default_rng(0).uniform(1, 2, len(y))
-    small, large = (CARTClassifier().fit(x, y, weights * scale) for scale in (1e-6, 1e6))
+    small, large = (CARTClassifier(weights_as_rows=False).fit(x, y, weights * scale) for scale in (1e-6, 1e6))
     pd.testing.assert_frame_equal(small.cp_table_, large.cp_table_)
 
 

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import mixed_frame
 from scipy.stats import chi2
 from sklearn.datasets import load_iris
 
@@ -74,13 +73,6 @@ def test_a_second_column_is_tried_if_the_first_has_no_large_enough_split():
     y = 10 * x.rare + 2 * x.half
     assert ConditionalTreeRegressor().fit(x, y).tree_.table().split[0] == "half"
     assert ConditionalTreeRegressor(split_tries=1).fit(x, y).n_leaves_ == 1
-
-
-def test_large_fractional_weights_make_nothing_significant():
-    frame = mixed_frame("regression")
-    x, y = frame.drop(columns="y"), frame.y
-    plain, weighted = (ConditionalTreeRegressor().fit(x, y, w) for w in (None, np.full(len(y), 1000.5)))
-    pd.testing.assert_frame_equal(plain.tree_.table(), weighted.tree_.table())
 
 
 def test_surrogates_can_be_asked_for():

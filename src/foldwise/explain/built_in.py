@@ -39,6 +39,26 @@ def built_in_importance(study: StudyLike, learner: str = "forest", *, out_of_bag
 
     With `out_of_bag`, return the forest's out-of-bag permutation importance, as ranger defines it.
     Prefer `study_importance` to all three: each one's `caveat` says why.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learner : str
+        A learner of the study.
+    out_of_bag : bool
+        Whether to shuffle each column among a tree's out-of-bag rows.
+
+    Returns
+    -------
+    Importance
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="forest", repeats=1)
+    >>> sorted(foldwise.explain.built_in_importance(study).table().column)
+    ['x1', 'x2']
     """
     results = study.results
     data, members = results.data, study.models[learner_in(results, learner)].members

@@ -118,13 +118,30 @@ def partial_dependence(
     Parameters
     ----------
     model : Study, foldwise Model, or fitted scikit-learn estimator
+        The model to explain.
     columns : a name or number, or a pair of them
+        The columns to vary.
     data : frame, array or path
         The rows to average over. A study has its own.
     grid : mapping of column to values, optional
         The default is `points` values from the 5th to the 95th percentile, or the commonest levels.
+    points : int
+        The most values of the default grid.
     rows : int
         The most rows to use. Beyond that they are a random sample.
+    seed : int
+        Seeds the random draws.
+
+    Returns
+    -------
+    Dependence
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> foldwise.explain.partial_dependence(study, "x1", points=5).average.shape
+    (5, 2)
     """
     if points < 2 or rows < 1:
         raise InputError(f"It takes at least 2 points and 1 row; got points={points} and rows={rows}.")

@@ -80,7 +80,30 @@ def study_importance(
 
     The rows, folds and shuffles are bounded by counts, so that this costs a small part of the study;
     the result's `basis` gives them. The interval allows for groups and for folds sharing training rows.
-    The arguments are as for `permutation_importance`, and `metric` defaults to the study's.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learner : str, optional
+        A learner of the study. The default is the selected one.
+    metric : str, optional
+        Any metric that suits the task. The default is the study's.
+    together : bool, or mapping of a name to columns
+        As for `permutation_importance`.
+    repeats : int, optional
+        How many times each column is shuffled: by default 1 to 5, by the study's size.
+
+    Returns
+    -------
+    Importance
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> sorted(foldwise.explain.study_importance(study, together=False).table().column)
+    ['x1', 'x2']
     """
     results = study.results
     data, learner = results.data, learner_in(results, learner)

@@ -216,6 +216,7 @@ def permutation_importance(
     Parameters
     ----------
     model : foldwise Model, or fitted scikit-learn estimator
+        The model to explain.
     data : frame, array or path
         Rows that the model was not trained on. On its own training rows, noise looks important.
     truth : sequence
@@ -226,6 +227,24 @@ def permutation_importance(
         Sets of columns to shuffle as one, besides each alone. True finds the correlated sets.
     group : sequence, optional
         Each row's subject, where rows are not independent.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights.
+    repeats : int
+        How many times each column is shuffled.
+    seed : int
+        Seeds the random draws.
+
+    Returns
+    -------
+    Importance
+
+    Examples
+    --------
+    >>> problem = foldwise.simulate.noise_dimensions(1)
+    >>> new = problem.sample(300)
+    >>> found = foldwise.explain.permutation_importance(problem, new[problem.columns], truth=new.y)
+    >>> found.table().column.iloc[-1]
+    'noise1'
     """
     probe = probe_of(model, data)
     n_rows = len(probe.table)

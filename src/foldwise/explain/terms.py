@@ -80,6 +80,13 @@ def telling_terms(
         `column`, `class`, `term`, `word` (the term's commonest spelling), `rows` (of the class, holding the
         term), their `fraction` of the class's texts, `share_elsewhere`, and `strength` (the root of the G
         statistic). The strongest of each class come first. It is empty if there is no free text.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"note": ["fever and cough", "rested and well"] * 9, "y": ["ill", "fit"] * 9})
+    >>> found = foldwise.explain.telling_terms(frame, "y", text="note")
+    >>> sorted(found[found["class"] == "ill"].word)
+    ['cough', 'fever']
     """
     stated = Options.of(locals())
     most, results = whole_number("most", most), getattr(source, "results", source)

@@ -127,7 +127,9 @@ class Model(Stored, tag="model"):
 
         Examples
         --------
-        >>> study.model.predict({"x0": 3.0, "x1": 3.0}).shape
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+        >>> study.model.predict({"x1": 3.0, "x2": 3.0}).shape
         (1,)
         """
         return self.target.task.decode(self.apply(self.encode(data, Options.of(locals()))).point)
@@ -157,6 +159,8 @@ class Model(Stored, tag="model"):
 
         Examples
         --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
         >>> study.model.predict_proba(frame.head(3)).shape
         (3, 2)
         """
@@ -179,7 +183,9 @@ class Model(Stored, tag="model"):
 
         Examples
         --------
-        >>> new = problem.sample(500, seed=1)
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+        >>> new = foldwise.simulate.two_gaussians().sample(500, seed=1)
         >>> study.model.score(new, new.y) > 0.7
         True
         """
@@ -193,7 +199,19 @@ class Model(Stored, tag="model"):
         return Tags(self.target.task.estimator_type, TargetTags(required=True), requires_fit=False)
 
     def save(self, path: str | Path) -> None:
-        """Write the model to a file that `foldwise.load` opens."""
+        """Write the model to a file that `foldwise.load` opens.
+
+        Parameters
+        ----------
+        path : str or Path
+            Where to write. Only an earlier model is replaced.
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+        >>> study.model.save("model.foldwise")
+        """
         if not all(hasattr(member.fitted.predictor, "tag") for member in self.members):
             raise InputError(f"'{self.learner}' uses an outside estimator. Only foldwise's own can be saved.")
         file.write(self, Path(path), self.holds_rows)
@@ -228,7 +246,24 @@ class Model(Stored, tag="model"):
 
 
 def load(path: str | Path) -> Model:
-    """Open a saved model. Loading runs no code from the file."""
+    """Open a saved model. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that `Model.save` or `Study.save` wrote.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> foldwise.compare(frame, "y", learners="qda", repeats=1).model.save("qda.foldwise")
+    >>> foldwise.load("qda.foldwise").classes_.tolist()
+    [0, 1]
+    """
     return file.read(Path(path), _try_out)
 
 

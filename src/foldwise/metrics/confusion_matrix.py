@@ -192,11 +192,27 @@ def confusion(
 
     Parameters
     ----------
-    truth, predicted : sequences of labels, matched by position
+    truth : array-like of shape (n_rows,)
+        The true labels.
+    predicted : array-like of shape (n_rows,)
+        The predicted labels, matched by position.
     positive : label, optional
-        Of two classes the default is 1, true or yes where they are such a pair, else the rarer.
+        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of many,
+        it is set against the rest.
     classes : sequence, optional
         The order of the classes, with any that have no rows.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    Confusion
+        The `matrix`, and the figures that R's caret prints.
+
+    Examples
+    --------
+    >>> foldwise.metrics.confusion(truth=[0, 0, 1, 1], predicted=[0, 1, 1, 1]).specificity
+    0.5
     """
     actual, known = read_labels(truth, "truth", list(classes))
     called, every = read_labels(predicted, "predicted", known, len(actual))

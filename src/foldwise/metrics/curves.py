@@ -72,6 +72,30 @@ def threshold_table(
     """Return the counts and the metrics at each threshold, with NaN where one is undefined.
 
     The default thresholds are 0.05 to 0.95 for probabilities, and the same quantiles of other scores.
+
+    Parameters
+    ----------
+    truth : array-like of shape (n_rows,)
+        The true labels.
+    score : array-like of shape (n_rows,)
+        Numbers that are higher for the positive class.
+    positive : label, optional
+        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of many,
+        it is set against the rest.
+    thresholds : array-like, optional
+        The thresholds to try.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    DataFrame
+        One row a threshold.
+
+    Examples
+    --------
+    >>> foldwise.metrics.threshold_table(truth=[0, 0, 1, 1], score=[1, 3, 2, 4], thresholds=2).tp.item()
+    2
     """
     hit, _ = read_hits(truth, positive)
     mass, hit, values = read_weights(weights, hit, read_numbers(score, "score", len(hit)))
@@ -107,6 +131,31 @@ def decision_curve(
 
     Net benefit is true positives a row, less false positives a row at the odds of the threshold. The
     default thresholds are 0.01 to 0.99.
+
+    Parameters
+    ----------
+    truth : array-like of shape (n_rows,)
+        The true labels.
+    probability : array-like of shape (n_rows,)
+        The positive class's probability.
+    positive : label, optional
+        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of many,
+        it is set against the rest.
+    thresholds : array-like, optional
+        The thresholds to try.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    DataFrame
+        One row a threshold.
+
+    Examples
+    --------
+    >>> truth, risk = [0, 0, 1, 1], [0.1, 0.6, 0.4, 0.8]
+    >>> foldwise.metrics.decision_curve(truth=truth, probability=risk, thresholds=0.2).net_benefit.item()
+    0.4375
     """
     hit, _ = read_hits(truth, positive)
     mass, hit, values = read_weights(weights, hit, read_probabilities(probability, "probability", len(hit)))
@@ -172,11 +221,25 @@ def roc(*, truth: Any, score: Any, positive: Any = None, weights: ArrayLike | No
 
     Parameters
     ----------
-    truth : sequence of labels
-    score : sequence of numbers, higher for the positive class
+    truth : array-like of shape (n_rows,)
+        The true labels.
+    score : array-like of shape (n_rows,)
+        Numbers that are higher for the positive class.
     positive : label, optional
-        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of
-        many, it is set against the rest.
+        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of many,
+        it is set against the rest.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    Roc
+        The `auc`, DeLong's `auc_interval`, the `curve` and the `youden_threshold`.
+
+    Examples
+    --------
+    >>> foldwise.metrics.roc(truth=[0, 0, 1, 1], score=[0.1, 0.6, 0.4, 0.8]).auc
+    0.75
     """
     hit, positive = read_hits(truth, positive)
     mass, hit, values = read_weights(weights, hit, read_numbers(score, "score", len(hit)))
@@ -204,6 +267,30 @@ def roc_test(
     """Test the AUC of `score` less that of `other` on the same rows, by DeLong's paired test.
 
     The interval and the p-value are NaN unless each class has two rows.
+
+    Parameters
+    ----------
+    truth : array-like of shape (n_rows,)
+        The true labels.
+    score : array-like of shape (n_rows,)
+        Numbers that are higher for the positive class.
+    other : array-like of shape (n_rows,)
+        A second such score.
+    positive : label, optional
+        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of many,
+        it is set against the rest.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    Difference
+        The `difference`, its interval from `low` to `high`, and the `p_value`.
+
+    Examples
+    --------
+    >>> foldwise.metrics.roc_test(truth=[0, 0, 1, 1], score=[1, 2, 3, 4], other=[1, 3, 2, 4]).difference
+    0.25
     """
     hit, _ = read_hits(truth, positive)
     first, second = read_numbers(score, "score", len(hit)), read_numbers(other, "other", len(hit))
@@ -220,7 +307,31 @@ def roc_test(
 def precision_recall(
     *, truth: Any, score: Any, positive: Any = None, weights: ArrayLike | None = None
 ) -> PrecisionRecall:
-    """Return the precision-recall curve, and its area as average precision, with no interpolation."""
+    """Return the precision-recall curve, and its area as average precision, with no interpolation.
+
+    Parameters
+    ----------
+    truth : array-like of shape (n_rows,)
+        The true labels.
+    score : array-like of shape (n_rows,)
+        Numbers that are higher for the positive class.
+    positive : label, optional
+        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of many,
+        it is set against the rest.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    PrecisionRecall
+        The `average_precision`, the `prevalence` and the `curve`.
+
+    Examples
+    --------
+    >>> found = foldwise.metrics.precision_recall(truth=[0, 0, 1, 1], score=[0.1, 0.6, 0.4, 0.8])
+    >>> round(found.average_precision, 3)
+    0.833
+    """
     hit, positive = read_hits(truth, positive)
     mass, hit, values = read_weights(weights, hit, read_numbers(score, "score", len(hit)))
     cuts = np.unique(values)[::-1]

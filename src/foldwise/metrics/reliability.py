@@ -87,7 +87,33 @@ def _two_columns(weights: Weights, hit: np.ndarray, probability: np.ndarray) -> 
 def calibration(
     *, truth: Any, probability: Any, positive: Any = None, bins: int = 10, weights: ArrayLike | None = None
 ) -> Reliability:
-    """Check the positive class's probabilities, in up to `bins` bins of about equal size."""
+    """Check the positive class's probabilities, in up to `bins` bins of about equal size.
+
+    Parameters
+    ----------
+    truth : array-like of shape (n_rows,)
+        The true labels.
+    probability : array-like of shape (n_rows,)
+        The positive class's probability.
+    positive : label, optional
+        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of many,
+        it is set against the rest.
+    bins : int
+        The most bins of the curve.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    Reliability
+        The `slope`, the `intercept`, their intervals and the binned `curve`.
+
+    Examples
+    --------
+    >>> found = foldwise.metrics.calibration(truth=[0, 0, 1, 1], probability=[0.1, 0.6, 0.4, 0.8])
+    >>> round(found.intercept, 2)
+    0.14
+    """
     check_whole("bins", bins, 1)
     hit, positive = read_hits(truth, positive)
     mass, hit, values = read_weights(weights, hit, read_probabilities(probability, "probability", len(hit)))
@@ -136,7 +162,28 @@ def log_loss(
 ) -> float:
     """Return the mean of minus the log of the true class's probability, which is held to at least 1e-15.
 
-    `probability` is the positive class's, or has a column for each of `classes` (default: sorted).
+    Parameters
+    ----------
+    truth : array-like of shape (n_rows,)
+        The true labels.
+    probability : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's probability, or a column for each of `classes`.
+    positive : label, optional
+        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of many,
+        it is set against the rest.
+    classes : sequence, optional
+        The class of each column. By default they are sorted.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(foldwise.metrics.log_loss(truth=[0, 0, 1, 1], probability=[0.1, 0.6, 0.4, 0.8]), 3)
+    0.54
     """
     return float(METRICS["log_loss"].score(*_read_proba(truth, probability, positive, classes, weights)))
 
@@ -151,13 +198,54 @@ def brier(
 ) -> float:
     """Return the Brier score: of one probability for two classes, and summed over classes for more.
 
-    `probability` is as for `log_loss`.
+    Parameters
+    ----------
+    truth : array-like of shape (n_rows,)
+        The true labels.
+    probability : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's probability, or a column for each of `classes`.
+    positive : label, optional
+        Of two classes the default is 1, true or yes where they are such a pair, else the rarer. Of many,
+        it is set against the rest.
+    classes : sequence, optional
+        The class of each column. By default they are sorted.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(foldwise.metrics.brier(truth=[0, 0, 1, 1], probability=[0.1, 0.6, 0.4, 0.8]), 4)
+    0.1925
     """
     return float(METRICS["brier"].score(*_read_proba(truth, probability, positive, classes, weights)))
 
 
 def regression(*, truth: Any, predicted: Any, weights: ArrayLike | None = None) -> RegressionScores:
-    """Return the RMSE, MAE and R² of predicted values."""
+    """Return the RMSE, MAE and R² of predicted values.
+
+    Parameters
+    ----------
+    truth : array-like of shape (n_rows,)
+        The true values.
+    predicted : array-like of shape (n_rows,)
+        The predicted values, matched by position.
+    weights : array-like of shape (n_rows,), optional
+        Sampling weights: how many cases of the population each row stands for.
+
+    Returns
+    -------
+    RegressionScores
+        `rmse`, `mae` and `r2`.
+
+    Examples
+    --------
+    >>> foldwise.metrics.regression(truth=[1, 2, 3], predicted=[1, 2, 6]).mae
+    1.0
+    """
     y = read_numbers(truth, "truth")
     mass, y, values = read_weights(weights, y, read_numbers(predicted, "predicted", len(y)))
     outcome, prediction = Outcome(y, weights=mass), Prediction(values[:, None])

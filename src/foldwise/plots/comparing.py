@@ -31,7 +31,25 @@ def _differences(results: Results, metric: Metric) -> Sequence[Difference]:
 
 
 def intervals(study: StudyLike, metric: str | None = None) -> go.Figure:
-    """Draw each learner's score with its 95% interval, under that of the whole procedure."""
+    """Draw each learner's score with its 95% interval, under that of the whole procedure.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    metric : str, optional
+        Any metric that suits the task. The default is the study's.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="lda,qda", repeats=1)
+    >>> figure = foldwise.plots.intervals(study)
+    """
     results, scorer = study.results, _metric(study.results, metric)
     rows = (results.selected, *results.leaderboard)
     names = [PROCEDURE, *(row.learner for row in results.leaderboard)]
@@ -90,19 +108,75 @@ def _by_fold(study: StudyLike, metric: str | None, shape: Spec) -> go.Figure:
 
 
 def fold_boxes(study: StudyLike, metric: str | None = None) -> go.Figure:
-    """Draw each learner's scores on the outer folds as a box."""
+    """Draw each learner's scores on the outer folds as a box.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    metric : str, optional
+        Any metric that suits the task. The default is the study's.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="lda,qda", repeats=1)
+    >>> figure = foldwise.plots.fold_boxes(study)
+    """
     return _by_fold(study, metric, {"type": "box", "boxpoints": "all", "jitter": 0.3, "width": 0.6})
 
 
 def fold_densities(study: StudyLike, metric: str | None = None) -> go.Figure:
-    """Draw each learner's scores on the outer folds as a density, cut off at the lowest and the highest."""
+    """Draw each learner's scores on the outer folds as a density, cut off at the lowest and the highest.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    metric : str, optional
+        Any metric that suits the task. The default is the study's.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="lda,qda", repeats=1)
+    >>> figure = foldwise.plots.fold_densities(study)
+    """
     ridge = {"type": "violin", "side": "negative", "points": "all", "jitter": 0, "spanmode": "hard"}
     drawn = _by_fold(study, metric, ridge | {"width": 1.6})
     return drawn.update_layout(yaxis_range=[drawn.layout.yaxis.range[0], -1])
 
 
 def fold_scatter(study: StudyLike, metric: str | None = None, *, learners: Sequence[str] = ()) -> go.Figure:
-    """Draw every two learners' scores against each other, a point a fold. The default is the best four."""
+    """Draw every two learners' scores against each other, a point a fold. The default is the best four.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    metric : str, optional
+        Any metric that suits the task. The default is the study's.
+    learners : list of str
+        The learners to draw.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="lda,qda", repeats=1)
+    >>> figure = foldwise.plots.fold_scatter(study)
+    """
     results = study.results
     scores = _fold_scores(results, _metric(results, metric))
     names = [learner_in(results, name) for name in listed(learners)] or list(scores)[:_SCATTERED]
@@ -125,7 +199,25 @@ def fold_scatter(study: StudyLike, metric: str | None = None, *, learners: Seque
 
 
 def differences(study: StudyLike, metric: str | None = None) -> go.Figure:
-    """Draw each row's score less each column's, in colour where the paired test tells them apart."""
+    """Draw each row's score less each column's, in colour where the paired test tells them apart.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    metric : str, optional
+        Any metric that suits the task. The default is the study's.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="lda,qda", repeats=1)
+    >>> figure = foldwise.plots.differences(study)
+    """
     results, scorer = study.results, _metric(study.results, metric)
     names = [row.learner for row in results.leaderboard]
     pairs = _differences(results, scorer)

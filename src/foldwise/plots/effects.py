@@ -24,7 +24,25 @@ _MAX_CLASSES = 4
 
 
 def importance(source: Importance | StudyLike, *, most: int = 15) -> go.Figure:
-    """Draw the `most` important columns as bars. A study stands for its held-out permutation importance."""
+    """Draw the `most` important columns as bars. A study stands for its held-out permutation importance.
+
+    Parameters
+    ----------
+    source : Importance or Study
+        What a function of `foldwise.explain` returned, or a study.
+    most : int
+        How many to draw, at most.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.importance(study)
+    """
     found = source if isinstance(source, Importance) else study_importance(source)
     rows = found.frame.head(most)
     members = rows["members"] if "members" in rows else [(name,) for name in rows["column"]]
@@ -70,7 +88,25 @@ def _outputs(found: Dependence, label: Any) -> tuple[list[int], str]:
 
 
 def dependence(found: Dependence, *, label: Any = None) -> go.Figure:
-    """Draw a partial dependence: one column as a line over its individual curves, and two as a map."""
+    """Draw a partial dependence: one column as a line over its individual curves, and two as a map.
+
+    Parameters
+    ----------
+    found : Dependence
+        What `explain.partial_dependence` returned.
+    label : label, optional
+        The class to set against the rest. The default is the positive class.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.dependence(foldwise.explain.partial_dependence(study, "x1"))
+    """
     outputs, title = _outputs(found, label)
     x, x_axis = _places(found, 0)
     if len(found.columns) == 2:
@@ -111,7 +147,27 @@ def largest_coefficients(table: pd.DataFrame, most: int) -> pd.DataFrame:
 
 
 def coefficients(source: Any, learner: str = "linear", *, most: int = 15) -> go.Figure:
-    """Draw the largest coefficients."""
+    """Draw the largest coefficients, each for a level or for one standard deviation, with any intervals.
+
+    Parameters
+    ----------
+    source : Study or Model
+        A study, or one of its models.
+    learner : str
+        A study's learner that has coefficients.
+    most : int
+        How many to draw, at most.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.pure_noise(classes=0)
+    >>> study = foldwise.compare(frame, "y", learners="linear", repeats=1)
+    >>> figure = foldwise.plots.coefficients(study)
+    """
     model = source.models[learner_in(source.results, learner)] if isinstance(source, StudyLike) else source
     return coefficient_bars(getattr(model, "readable", None), most)
 

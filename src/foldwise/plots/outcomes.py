@@ -25,7 +25,23 @@ def _shown_classes(study: StudyLike) -> tuple[np.ndarray, np.ndarray]:
 
 
 def class_counts(study: StudyLike) -> go.Figure:
-    """Draw the number of rows in each class, or in the 60 largest."""
+    """Draw the number of rows in each class, or in the 60 largest.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.class_counts(study)
+    """
     counts, shown = _shown_classes(study)
     names = [study.results.data.target.classes[k] for k in shown]
     texts = [f"{count:,} ({count / counts.sum():.1%})" for count in counts[shown]]
@@ -42,7 +58,25 @@ def class_counts(study: StudyLike) -> go.Figure:
 
 
 def confusion(study: StudyLike, learner: str | None = None) -> go.Figure:
-    """Draw the confusion matrix. A shade is a proportion of the actual class, so small classes show."""
+    """Draw the confusion matrix. A shade is a proportion of the actual class, so small classes show.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learner : str, optional
+        A learner of the study. The default is the whole procedure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.confusion(study)
+    """
     target, shown = study.results.data.target, _shown_classes(study)[1]
     truth, prediction = held_out(study.results, learner)
     every = confusion_of(truth, prediction.point, target.classes).matrix.to_numpy().T
@@ -110,7 +144,25 @@ def _cloud(x: np.ndarray, y: np.ndarray) -> Spec:
 
 
 def predicted_observed(study: StudyLike, learner: str | None = None) -> go.Figure:
-    """Draw each row's observed value against its prediction."""
+    """Draw each row's observed value against its prediction.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learner : str, optional
+        A learner of the study. The default is the whole procedure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.pure_noise(classes=0)
+    >>> study = foldwise.compare(frame, "y", learners="linear", repeats=1)
+    >>> figure = foldwise.plots.predicted_observed(study)
+    """
     truth, predicted, name = _regression(study, learner)
     cloud = _cloud(predicted, truth.y)
     ends = [min(cloud["x"].min(), cloud["y"].min()), max(cloud["x"].max(), cloud["y"].max())]
@@ -118,7 +170,25 @@ def predicted_observed(study: StudyLike, learner: str | None = None) -> go.Figur
 
 
 def residuals(study: StudyLike, learner: str | None = None) -> go.Figure:
-    """Draw each row's error against its prediction, with the mean error of all rows in bins."""
+    """Draw each row's error against its prediction, with the mean error of all rows in bins.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learner : str, optional
+        A learner of the study. The default is the whole procedure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.pure_noise(classes=0)
+    >>> study = foldwise.compare(frame, "y", learners="linear", repeats=1)
+    >>> figure = foldwise.plots.residuals(study)
+    """
     truth, predicted, name = _regression(study, learner)
     errors = truth.y - predicted
     bins = np.array_split(np.argsort(predicted), int(np.clip(len(errors) // 30, 1, 12)))

@@ -147,14 +147,28 @@ def posterior(
     ----------
     source : Study, model, or mapping of names to models
         A model is anything with `predict_proba`, such as a simulated problem's true posterior.
+    columns : pair of names or numbers
+        The two columns.
     data : frame or array
         It sets the range. A study has its own.
     learners : names, optional
         Which of a study's models to draw. The default is the selected one.
     truth : sequence, or the name of a column of `data`, optional
         The rows' classes, to draw them on the map.
+    label : label, optional
+        The class to set against the rest. The default is the positive class.
     points, rows : int
         The grid's points a side, and the rows over which any other columns are averaged.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.posterior(study, ["x1", "x2"])
     """
     maps = _maps(*_probes(source, learners, data, truth), columns, label, points, rows)
     count = len(maps.proba)
@@ -200,7 +214,23 @@ def posterior_surface(
     points: int = 60,
     rows: int = 20,
 ) -> go.Figure:
-    """Draw what `posterior` maps as surfaces that can be turned, stacked with the first model lowest."""
+    """Draw what `posterior` maps as surfaces that can be turned, stacked with the first model lowest.
+
+    Parameters
+    ----------
+    source, columns, data, learners, truth, label, points, rows
+        As for `posterior`.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.posterior_surface(study, ["x1", "x2"])
+    """
     maps = _maps(*_probes(source, learners, data, truth), columns, label, points, rows)
     floors = _STOREY * np.arange(len(maps.proba))
     field = {

@@ -29,7 +29,27 @@ def _height(curves: Sequence[object]) -> int:
 
 
 def roc(study: StudyLike, learners: Sequence[str] | None = None, *, label: Any = None) -> go.Figure:
-    """Draw out-of-fold ROC curves: one a learner, or one for each of the six largest classes."""
+    """Draw out-of-fold ROC curves: one a learner, or one for each of the six largest classes.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learners : list of str, optional
+        Learners of the study. The default is the whole procedure.
+    label : label, optional
+        The class to set against the rest. The default is the positive class.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.roc(study)
+    """
     curves = []
     for name, hit, score in scored_sets(study.results, learners, label):
         curve = metrics.roc(score=score, **hit).curve
@@ -43,7 +63,27 @@ def roc(study: StudyLike, learners: Sequence[str] | None = None, *, label: Any =
 def precision_recall(
     study: StudyLike, learners: Sequence[str] | None = None, *, label: Any = None
 ) -> go.Figure:
-    """Draw precision against recall, as `roc` draws its curves."""
+    """Draw precision against recall, as `roc` draws its curves.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learners : list of str, optional
+        Learners of the study. The default is the whole procedure.
+    label : label, optional
+        The class to set against the rest. The default is the positive class.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.precision_recall(study)
+    """
     curves, prevalences = [], set()
     for name, hit, score in scored_sets(study.results, learners, label):
         found = metrics.precision_recall(score=score, **hit)
@@ -61,7 +101,27 @@ def precision_recall(
 
 
 def calibration(study: StudyLike, learner: str | None = None, *, label: Any = None) -> go.Figure:
-    """Draw how often a class occurs against its probability. Of many, the default is the predicted class."""
+    """Draw how often a class occurs against its probability. Of many, the default is the predicted class.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learner : str, optional
+        A learner of the study. The default is the whole procedure.
+    label : label, optional
+        The class to set against the rest. The default is the positive class.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.calibration(study)
+    """
     task = study.results.task
     truth, prediction = held_out(study.results, learner)
     if label is None and isinstance(task, Multiclass):
@@ -87,7 +147,27 @@ def calibration(study: StudyLike, learner: str | None = None, *, label: Any = No
 
 
 def thresholds(study: StudyLike, learner: str | None = None, *, label: Any = None) -> go.Figure:
-    """Draw sensitivity, specificity and the predictive values against the threshold, and mark the model's."""
+    """Draw sensitivity, specificity and the predictive values against the threshold, and mark the model's.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learner : str, optional
+        A learner of the study. The default is the whole procedure.
+    label : label, optional
+        The class to set against the rest. The default is the positive class.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.thresholds(study)
+    """
     results, task = study.results, study.results.task
     k = class_number(task, label)
     truth, prediction = held_out(results, learner)
@@ -103,7 +183,27 @@ def thresholds(study: StudyLike, learner: str | None = None, *, label: Any = Non
 def decision_curve(
     study: StudyLike, learners: Sequence[str] | None = None, *, label: Any = None
 ) -> go.Figure:
-    """Draw the net benefit of acting on the probabilities, beside acting on every row or on none."""
+    """Draw the net benefit of acting on the probabilities, beside acting on every row or on none.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learners : list of str, optional
+        Learners of the study. The default is the whole procedure.
+    label : label, optional
+        The class to set against the rest. The default is the positive class.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> figure = foldwise.plots.decision_curve(study)
+    """
     task = study.results.task
     k = class_number(task, label)
     tables = {

@@ -11,7 +11,23 @@ _FORMATS = ("svg", "png", "pdf")
 
 
 def save(figure: go.Figure, path: str | Path, *, width: int = 720) -> None:
-    """Write a figure as SVG, PNG or PDF, by the path's ending. It takes the `figures` extra, and Chrome."""
+    """Write a figure as SVG, PNG or PDF, by the path's ending. It takes the `figures` extra, and Chrome.
+
+    Parameters
+    ----------
+    figure : Figure
+        Any figure of this package.
+    path : str or Path
+        Where to write it.
+    width : int
+        In pixels.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+    >>> foldwise.plots.save(foldwise.plots.roc(study), "roc.svg")  # doctest: +SKIP
+    """
     path = Path(path)
     form = path.suffix.lower().removeprefix(".")
     if form not in _FORMATS:

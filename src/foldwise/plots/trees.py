@@ -80,7 +80,24 @@ def _labels(x: Any, y: Any, texts: list[str], position: str, shade: str = style.
 def tree(source: Any, learner: str | None = None, *, depth: int = 4) -> go.Figure:
     """Draw the top of a tree from left to right, to `depth` splits and about 20 ends.
 
-    `source` is a study with a `learner`, a model, a fitted tree estimator, or the tree itself.
+    Parameters
+    ----------
+    source : Study, Model, fitted tree estimator or Tree
+        What holds the tree.
+    learner : str, optional
+        A learner of the study. The default is the selected one.
+    depth : int
+        The most splits from the root.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="cart", repeats=1)
+    >>> figure = foldwise.plots.tree(study, "cart")
     """
     nodes = _top(_tree_of(source, learner), depth)
     nodes = nodes.assign(y=_heights(nodes))
@@ -122,7 +139,27 @@ def tree(source: Any, learner: str | None = None, *, depth: int = 4) -> go.Figur
 
 
 def sankey(source: Any, learner: str | None = None, *, depth: int = 3) -> go.Figure:
-    """Draw the top of a tree as flows, each as wide as its training rows. `source` is as for `tree`."""
+    """Draw the top of a tree as flows, each as wide as its training rows.
+
+    Parameters
+    ----------
+    source : Study, Model, fitted tree estimator or Tree
+        What holds the tree.
+    learner : str, optional
+        A learner of the study. The default is the selected one.
+    depth : int
+        The most splits from the root.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="cart", repeats=1)
+    >>> figure = foldwise.plots.sankey(study, "cart")
+    """
     nodes = _top(_tree_of(source, learner), depth)
     branches = nodes.iloc[1:]
     if branches.empty:

@@ -100,6 +100,25 @@ def tuning(study: StudyLike, learner: str | None = None, *, training: bool = Tru
 
     The settings are evenly spaced, in order. A tree's cp gets a line one standard error from the best.
     Nearest neighbours get their score on their own `training` rows too, which takes one more fit.
+
+    Parameters
+    ----------
+    study : Study
+        What `foldwise.compare` returned.
+    learner : str, optional
+        A learner of the study. The default is the selected one.
+    training : bool
+        Whether nearest neighbours get their score on their own rows too.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> study = foldwise.compare(frame, "y", learners="cart", repeats=1)
+    >>> figure = foldwise.plots.tuning(study, "cart")
     """
     results, name = study.results, learner_in(study.results, learner)
     if name not in results.tunings:
@@ -142,7 +161,25 @@ def tuning(study: StudyLike, learner: str | None = None, *, training: bool = Tru
 
 
 def out_of_bag(source: Any, learner: str = "forest") -> go.Figure:
-    """Draw a forest's out-of-bag error as its trees are added. `source` is a study or a fitted forest."""
+    """Draw a forest's out-of-bag error as its trees are added.
+
+    Parameters
+    ----------
+    source : Study or fitted forest estimator
+        What holds the forest.
+    learner : str
+        A study's forest.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> forest = foldwise.models.ForestClassifier(50).fit(frame[["x1", "x2"]], frame.y)
+    >>> figure = foldwise.plots.out_of_bag(forest)
+    """
     forest = getattr(source, "forest_", None)
     if isinstance(source, StudyLike):
         forest = source.models[learner_in(source.results, learner)].members[0].fitted.predictor

@@ -35,7 +35,29 @@ def _terms_of(source: Any, label: Any, column: str | None, most: int) -> pd.Data
 
 
 def terms(source: Any, label: Any = None, *, column: str | None = None, most: int = 12) -> go.Figure:
-    """Draw how many of a class's texts hold each of its most telling terms, and how many other texts do."""
+    """Draw how many of a class's texts hold each of its most telling terms, and how many other texts do.
+
+    Parameters
+    ----------
+    source : Study or DataFrame
+        A study, or what `explain.telling_terms` returned.
+    label : label, optional
+        The class whose terms are drawn.
+    column : str, optional
+        The text column. The default is the first.
+    most : int
+        How many to draw, at most.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"note": ["fever and cough", "rested and well"] * 9, "y": ["ill", "fit"] * 9})
+    >>> found = foldwise.explain.telling_terms(frame, "y", text="note")
+    >>> figure = foldwise.plots.terms(found, "ill")
+    """
     found = _terms_of(source, label, column, most)
     places, words = np.arange(len(found)), found.word.tolist()
     look = {"width": 0.36, "showlegend": True, "hoverinfo": "x"}
@@ -75,7 +97,29 @@ def _set_word(word: str, size: float, strong: bool) -> str:
 def word_cloud(
     source: Any, label: Any = None, *, column: str | None = None, most: int = CLOUD_WORDS
 ) -> go.Figure:
-    """Draw a class's most telling terms, each the larger the more surely it is commoner there."""
+    """Draw a class's most telling terms, each the larger the more surely it is commoner there.
+
+    Parameters
+    ----------
+    source : Study or DataFrame
+        A study, or what `explain.telling_terms` returned.
+    label : label, optional
+        The class whose terms are drawn.
+    column : str, optional
+        The text column. The default is the first.
+    most : int
+        How many to draw, at most.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"note": ["fever and cough", "rested and well"] * 9, "y": ["ill", "fit"] * 9})
+    >>> found = foldwise.explain.telling_terms(frame, "y", text="note")
+    >>> figure = foldwise.plots.word_cloud(found, "ill")
+    """
     found = _terms_of(source, label, column, most)
     lead = (found.strength - found.strength.min()) / (np.ptp(found.strength) or 1)
     sizes = _SMALLEST + (_LARGEST - _SMALLEST) * lead

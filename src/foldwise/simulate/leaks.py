@@ -25,7 +25,29 @@ def _noise(rows: int, columns: int, classes: int, rng: np.random.Generator) -> p
 
 
 def pure_noise(rows: int = 400, columns: int = 8, classes: int = 2, seed: int = 0) -> pd.DataFrame:
-    """Return a table with no signal and no leak."""
+    """Return a table with no signal and no leak.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows.
+    columns : int
+        The number of features.
+    classes : int
+        The number of classes, or 0 for regression.
+    seed : int
+        Seeds the random draws.
+
+    Returns
+    -------
+    DataFrame
+        The features `x0`, `x1` and so on, and the target `y`.
+
+    Examples
+    --------
+    >>> foldwise.simulate.pure_noise(100).shape
+    (100, 9)
+    """
     return _noise(rows, columns, classes, np.random.default_rng(seed))
 
 
@@ -38,7 +60,33 @@ def copied_rows(
     copies: int = 2,
     jitter: float = 0.0,
 ) -> pd.DataFrame:
-    """Return every row `copies` times, shuffled, with noise of deviation `jitter` added to the features."""
+    """Return every row `copies` times, shuffled, with noise of deviation `jitter` added to the features.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows.
+    columns : int
+        The number of features.
+    classes : int
+        The number of classes, or 0 for regression.
+    seed : int
+        Seeds the random draws.
+    copies : int
+        How many times each row stands.
+    jitter : float
+        The standard deviation of the noise on each copy.
+
+    Returns
+    -------
+    DataFrame
+        The features `x0`, `x1` and so on, and the target `y`.
+
+    Examples
+    --------
+    >>> foldwise.simulate.copied_rows(100).shape
+    (100, 9)
+    """
     rng = np.random.default_rng(seed)
     frame = _noise(-(-rows // copies), columns, classes, rng).iloc[np.arange(rows) // copies]
     return _shuffled(
@@ -59,6 +107,33 @@ def repeated_subjects(
     """Return several visits a subject, shuffled, with the subject's number in the column `name`.
 
     A subject has one outcome. Features have deviation 1 between subjects, and `spread` between visits.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows.
+    columns : int
+        The number of features.
+    classes : int
+        The number of classes, or 0 for regression.
+    seed : int
+        Seeds the random draws.
+    visits : int
+        The rows of each subject.
+    name : str
+        The name of the subjects' column.
+    spread : float
+        The standard deviation between a subject's visits.
+
+    Returns
+    -------
+    DataFrame
+        The features `x0`, `x1` and so on, and the target `y`.
+
+    Examples
+    --------
+    >>> foldwise.simulate.repeated_subjects(100).shape
+    (100, 10)
     """
     rng = np.random.default_rng(seed)
     subject = np.arange(rows) // visits
@@ -68,7 +143,29 @@ def repeated_subjects(
 
 
 def cut_target(rows: int = 400, columns: int = 8, classes: int = 2, seed: int = 0) -> pd.DataFrame:
-    """Return classes cut from the column `reading`. For regression, `reading` is cut from the target."""
+    """Return classes cut from the column `reading`. For regression, `reading` is cut from the target.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows.
+    columns : int
+        The number of features.
+    classes : int
+        The number of classes, or 0 for regression.
+    seed : int
+        Seeds the random draws.
+
+    Returns
+    -------
+    DataFrame
+        The features `x0`, `x1` and so on, and the target `y`.
+
+    Examples
+    --------
+    >>> foldwise.simulate.cut_target(100).shape
+    (100, 10)
+    """
     rng = np.random.default_rng(seed)
     frame, reading = _noise(rows, columns, classes, rng), rng.normal(100, 15, rows)
     if classes:
@@ -77,7 +174,29 @@ def cut_target(rows: int = 400, columns: int = 8, classes: int = 2, seed: int = 
 
 
 def filled_for_positives(rows: int = 400, columns: int = 8, classes: int = 2, seed: int = 0) -> pd.DataFrame:
-    """Return a column `follow_up` that is blank except for class 1, or for regression above 0."""
+    """Return a column `follow_up` that is blank except for class 1, or for regression above 0.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows.
+    columns : int
+        The number of features.
+    classes : int
+        The number of classes, or 0 for regression.
+    seed : int
+        Seeds the random draws.
+
+    Returns
+    -------
+    DataFrame
+        The features `x0`, `x1` and so on, and the target `y`.
+
+    Examples
+    --------
+    >>> foldwise.simulate.filled_for_positives(100).shape
+    (100, 10)
+    """
     rng = np.random.default_rng(seed)
     frame = _noise(rows, columns, classes, rng)
     positive = frame.y == 1 if classes else frame.y > 0
@@ -85,7 +204,29 @@ def filled_for_positives(rows: int = 400, columns: int = 8, classes: int = 2, se
 
 
 def label_in_text(rows: int = 400, columns: int = 8, classes: int = 2, seed: int = 0) -> pd.DataFrame:
-    """Return a column `note` of random words, among which stands the row's label."""
+    """Return a column `note` of random words, among which stands the row's label.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows.
+    columns : int
+        The number of features.
+    classes : int
+        The number of classes, or 0 for regression.
+    seed : int
+        Seeds the random draws.
+
+    Returns
+    -------
+    DataFrame
+        The features `x0`, `x1` and so on, and the target `y`.
+
+    Examples
+    --------
+    >>> foldwise.simulate.label_in_text(100).shape
+    (100, 10)
+    """
     rng = np.random.default_rng(seed)
     frame = _noise(rows, columns, classes, rng)
     y = "kind" + frame.y.astype(str) if classes else (frame.y + 10).round(2)
@@ -97,7 +238,31 @@ def label_in_text(rows: int = 400, columns: int = 8, classes: int = 2, seed: int
 def two_cohorts(
     rows: int = 400, columns: int = 8, classes: int = 2, seed: int = 0, *, dated: bool = False
 ) -> pd.DataFrame:
-    """Return an early and a late half with opposite outcomes, and `entry`: a running number, or a date."""
+    """Return an early and a late half with opposite outcomes, and `entry`: a running number, or a date.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows.
+    columns : int
+        The number of features.
+    classes : int
+        The number of classes, or 0 for regression.
+    seed : int
+        Seeds the random draws.
+    dated : bool
+        Whether `entry` is a date.
+
+    Returns
+    -------
+    DataFrame
+        The features `x0`, `x1` and so on, and the target `y`.
+
+    Examples
+    --------
+    >>> foldwise.simulate.two_cohorts(100).shape
+    (100, 10)
+    """
     rng = np.random.default_rng(seed)
     frame, late = _noise(rows, columns, classes, rng), np.arange(rows) >= rows // 2
     y = np.where(rng.random(rows) < 0.7, late * (classes - 1), frame.y) if classes else frame.y + 2 * late

@@ -44,10 +44,11 @@ class Mixture:
     Parameters
     ----------
     means : array of shape (n_gaussians, n_columns)
+        Each Gaussian's centre.
     covariances : array of shape (n_columns, n_columns), or one for each Gaussian
         The default is the identity.
     weights : array of shape (n_gaussians,)
-        Each Gaussian's proportion of the rows, in any unit. The default is equal shares.
+        Each Gaussian's proportion of the rows, in any unit. The default is equal parts.
     labels : sequence of length n_gaussians
         Each Gaussian's class; several may share one. The default is 0, 1, 2 and so on.
     noise : int
@@ -59,6 +60,11 @@ class Mixture:
         The distinct labels, sorted.
     columns : list of str
         `x1`, `x2` and so on, and then `noise1`, `noise2` and so on.
+
+    Examples
+    --------
+    >>> foldwise.simulate.Mixture([[0, 0], [2, 2]], noise=1).sample(5).columns.tolist()
+    ['x1', 'x2', 'noise1', 'y']
     """
 
     def __init__(
@@ -166,18 +172,60 @@ class Mixture:
 
 
 def two_gaussians() -> Mixture:
-    """Two columns with unequal covariances, and so a curved boundary. The Bayes error is 0.100."""
+    """Two columns with unequal covariances, and so a curved boundary. The Bayes error is 0.100.
+
+    Returns
+    -------
+    Mixture
+
+    Examples
+    --------
+    >>> round(foldwise.simulate.two_gaussians().bayes_error, 2)
+    0.1
+    """
     covariances = [[[1.0, 0.35], [0.35, 0.9]], [[1.2, -0.3], [-0.3, 0.7]]]
     return Mixture([[-1.0, -0.6], [1.1, 0.7]], covariances, [0.45, 0.55])
 
 
 def one_dimension(shift: float = 1.5) -> Mixture:
-    """Two unit normals, `shift` apart. The Bayes error is Φ(-shift / 2), which is 0.2266 by default."""
+    """Two unit normals, `shift` apart. The Bayes error is Φ(-shift / 2), which is 0.2266 by default.
+
+    Parameters
+    ----------
+    shift : float
+        The distance between the classes' means on a column, in standard deviations.
+
+    Returns
+    -------
+    Mixture
+
+    Examples
+    --------
+    >>> round(foldwise.simulate.one_dimension().bayes_error, 2)
+    0.23
+    """
     return Mixture([[0.0], [shift]])
 
 
 def noise_dimensions(noise: int, shift: float = 1.6) -> Mixture:
-    """Two columns on which the classes lie `shift` apart, and `noise` columns on which they do not."""
+    """Two columns on which the classes lie `shift` apart, and `noise` columns on which they do not.
+
+    Parameters
+    ----------
+    noise : int
+        The number of columns that say nothing of the class.
+    shift : float
+        The distance between the classes' means on a column, in standard deviations.
+
+    Returns
+    -------
+    Mixture
+
+    Examples
+    --------
+    >>> round(foldwise.simulate.noise_dimensions(10).bayes_error, 2)
+    0.13
+    """
     return Mixture([[0.0, 0.0], [shift, shift]], noise=noise)
 
 
@@ -185,6 +233,24 @@ def dependent_features(correlation: float, columns: int = 2, shift: float = 1.1)
     """Columns that each part the classes by `shift`, with one `correlation` between them in each class.
 
     Near 1 they are copies of one measurement, which naive Bayes counts again and again.
+
+    Parameters
+    ----------
+    correlation : float
+        Between any two columns, within a class.
+    columns : int
+        The number of features.
+    shift : float
+        The distance between the classes' means on a column, in standard deviations.
+
+    Returns
+    -------
+    Mixture
+
+    Examples
+    --------
+    >>> round(foldwise.simulate.dependent_features(0.9).bayes_error, 2)
+    0.29
     """
     lowest = -1 / max(check_whole("columns", columns, 1) - 1, 1)
     if not lowest < correlation < 1:

@@ -250,8 +250,9 @@ def evaluate(
         With many classes, give one column a class, named as in `p_mild`.
     predicted : str, optional
         A column of predicted labels or numbers.
-    task, positive, verbatim, missing, group, weights, cost, threshold, sep, encoding, sheet, names,
-    header_rows
+    task, positive, verbatim, missing, group, weights, cost, threshold
+        As for `foldwise.compare`.
+    sep, encoding, sheet, names, header_rows
         As for `foldwise.compare`.
 
     Returns

@@ -19,14 +19,12 @@ lazy from foldwise.report.page import render_summary
 
 
 class Study:
-    """A finished comparison. `models[name]` is any learner, tuned and fitted on all rows on first use.
-
-    `inputs` are the files that it read, which saving must never replace.
-    """
+    """A finished comparison. `models[name]` is any learner, tuned and fitted on all rows on first use."""
 
     def __init__(self, results: Results, models: Models | None = None, inputs: Iterable[object] = ()) -> None:
         self.results = results
         self.models = models or Models(results)
+        # The files that it read, which saving must never replace.
         self._inputs = [os.path.abspath(path) for path in inputs if isinstance(path, str | os.PathLike)]
 
     @property
@@ -46,7 +44,25 @@ class Study:
         return None if check is None else export.rows_frame(check.leaderboard)
 
     def differences(self, metric: str | None = None) -> pd.DataFrame:
-        """Return the corrected paired test of every two learners, by the study's metric or another."""
+        """Return the corrected paired test of every two learners.
+
+        Parameters
+        ----------
+        metric : str, optional
+            Any metric that suits the task. The default is the study's.
+
+        Returns
+        -------
+        DataFrame
+            One row a pair: the `difference`, its interval, and p-values before and after Holm's adjustment.
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+        >>> study.differences("log_loss").second.tolist()
+        ['baseline']
+        """
         return export.differences_frame(self.results.paired(metric) if metric else self.results.differences)
 
     @property
@@ -78,11 +94,37 @@ class Study:
         return "\n".join(verdict(self.results))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `results.json` holds."""
+        """Return what `results.json` holds.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+        >>> study.to_dict()["selected"]["learner"]
+        'qda'
+        """
         return export.to_dict(self.results)
 
     def save(self, folder: str | Path, command: str | None = None) -> None:
-        """Write `report.html`, `results.json`, `model.foldwise` and `predictions.csv`."""
+        """Write `report.html`, `results.json`, `model.foldwise` and `predictions.csv`.
+
+        Parameters
+        ----------
+        folder : str or Path
+            It is made if need be. Only an earlier study's files are replaced.
+        command : str, optional
+            The command line that the report gives for running the study again.
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
+        >>> study.save("results")
+        """
         write_outputs(self.results, self.models, Path(folder), command, self._inputs)
 
     def __repr__(self) -> str:

@@ -56,6 +56,14 @@ class NaiveBayes(TableClassifier):
     class_prior_ : ndarray of shape (n_classes,)
     tables_ : BayesTables
         The priors and conditional tables. Print it, or call its `table()`.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "x2"]], frame.y
+    >>> model = foldwise.models.NaiveBayes().fit(X, y)
+    >>> model.predict_proba(X).shape
+    (200, 2)
     """
 
     alpha: float | None = None

@@ -129,6 +129,14 @@ class KNNClassifier(_KNN, TableClassifier):
         median and MAD. Scale unless the columns share a unit. "hamming" and "gower" need no scaling.
     n_jobs : int, optional
         Threads for searching. The default is every core.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "x2"]], frame.y
+    >>> model = foldwise.models.KNNClassifier().fit(X, y)
+    >>> model.predict_proba(X).shape
+    (200, 2)
     """
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -137,7 +145,16 @@ class KNNClassifier(_KNN, TableClassifier):
 
 
 class KNNRegressor(_KNN, TableRegressor):
-    """Exact k-nearest-neighbour regression, with the parameters and the tie rule of `KNNClassifier`."""
+    """Exact k-nearest-neighbour regression, with the parameters and the tie rule of `KNNClassifier`.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "y"]], frame.x2
+    >>> model = foldwise.models.KNNRegressor().fit(X, y)
+    >>> model.predict(X).shape
+    (200,)
+    """
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the mean of each row's neighbours."""

@@ -165,7 +165,7 @@ class Neighbors(Predictor, tag="knn"):
             totals = np.bincount(homes * self.n_classes + self.y, weights, n_points * self.n_classes)
         else:
             totals = np.bincount(homes, weights * self.y, n_points)
-            mass = [] if self.row_weights is None else [np.bincount(homes, weights)]
+        mass = [] if self.row_weights is None else [np.bincount(homes, weights)]
         return np.column_stack([totals.reshape(n_points, -1), *mass])
 
     def _poll(

@@ -47,6 +47,14 @@ class RipperClassifier(RuleClassifier):
         It prints, gives a `table()`, and says which rule `fired()` for a row.
     n_rules_ : int
         The number of rules, without the default.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "x2"]], frame.y
+    >>> model = foldwise.models.RipperClassifier().fit(X, y)
+    >>> model.predict_proba(X).shape
+    (200, 2)
     """
 
     optimizations: int = 2
@@ -86,6 +94,14 @@ class OneRClassifier(RuleClassifier):
         It prints, gives a `table()`, and says which rule `fired()` for a row.
     n_rules_ : int
         The number of rules, without the default.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "x2"]], frame.y
+    >>> model = foldwise.models.OneRClassifier().fit(X, y)
+    >>> model.predict_proba(X).shape
+    (200, 2)
     """
 
     min_bucket: int = MIN_BUCKET

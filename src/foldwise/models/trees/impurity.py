@@ -27,19 +27,64 @@ def _shares(counts: Any) -> np.ndarray:
 
 
 def entropy(counts: Any) -> float:
-    """Return the entropy in bits of a node with these class counts, or proportions."""
+    """Return the entropy in bits of a node with these class counts, or proportions.
+
+    Parameters
+    ----------
+    counts : array-like of shape (n_classes,)
+        The rows of each class, or their proportions.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> foldwise.models.entropy([5, 5])
+    1.0
+    """
     proba = _shares(counts)
     return float(proba @ np.log2(1 / proba))
 
 
 def gini(counts: Any) -> float:
-    """Return the chance that two rows drawn from a node, with replacement, differ in class."""
+    """Return the chance that two rows drawn from a node, with replacement, differ in class.
+
+    Parameters
+    ----------
+    counts : array-like of shape (n_classes,)
+        The rows of each class, or their proportions.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> foldwise.models.gini([5, 5])
+    0.5
+    """
     proba = _shares(counts)
     return float(proba @ (1 - proba))
 
 
 def misclassification_error(counts: Any) -> float:
-    """Return the proportion of a node's rows that are outside its largest class."""
+    """Return the proportion of a node's rows that are outside its largest class.
+
+    Parameters
+    ----------
+    counts : array-like of shape (n_classes,)
+        The rows of each class, or their proportions.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> foldwise.models.misclassification_error([3, 1])
+    0.25
+    """
     return float(1 - _shares(counts).max())
 
 
@@ -52,6 +97,15 @@ def information_gain(branches: Any, impurity: Callable[[Any], float] = entropy) 
         Class counts in each branch, such as `pandas.crosstab(column, classes)`.
     impurity : callable
         `entropy`, `gini` or `misclassification_error`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> foldwise.models.information_gain([[5, 0], [0, 5]])
+    1.0
     """
     counts = _counts(branches, 2)
     after = sum(branch.sum() * impurity(branch) for branch in counts if branch.any()) / counts.sum()
@@ -59,6 +113,21 @@ def information_gain(branches: Any, impurity: Callable[[Any], float] = entropy) 
 
 
 def gain_ratio(branches: Any) -> float:
-    """Return the information gain over the entropy of the branch sizes, or 0 if one branch has every row."""
+    """Return the information gain over the entropy of the branch sizes, or 0 if one branch has every row.
+
+    Parameters
+    ----------
+    branches : array-like of shape (n_branches, n_classes)
+        Class counts in each branch.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> foldwise.models.gain_ratio([[2, 0], [2, 0], [0, 2], [0, 2]])
+    0.5
+    """
     spread = entropy(_counts(branches, 2).sum(axis=1))
     return information_gain(branches) / spread if spread else 0.0

@@ -50,6 +50,14 @@ class C50Classifier(RuleClassifier):
         The number of leaves or rules, summed over the trials. The two are equal.
     n_trials_ : int
         The number of trials that were kept.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "x2"]], frame.y
+    >>> model = foldwise.models.C50Classifier().fit(X, y)
+    >>> model.predict_proba(X).shape
+    (200, 2)
     """
 
     predictor_: Committee = field(init=False)

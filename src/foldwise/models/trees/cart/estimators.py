@@ -178,6 +178,14 @@ class CARTClassifier(_CART, TreeClassifier):
     cp_table_ : DataFrame
         One row a subtree: `cp`, `splits`, and `error`, `cv_error` and `cv_se` relative to the root's error.
     n_leaves_ : int
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "x2"]], frame.y
+    >>> model = foldwise.models.CARTClassifier().fit(X, y)
+    >>> model.predict_proba(X).shape
+    (200, 2)
     """
 
     _: KW_ONLY
@@ -191,6 +199,15 @@ class CARTClassifier(_CART, TreeClassifier):
 
 @dataclass(eq=False, repr=False)
 class CARTRegressor(_CART, TreeRegressor):
-    """A regression tree, split by squared error. The parameters are those of `CARTClassifier`."""
+    """A regression tree, split by squared error. The parameters are those of `CARTClassifier`.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "y"]], frame.x2
+    >>> model = foldwise.models.CARTRegressor().fit(X, y)
+    >>> model.predict(X).shape
+    (200,)
+    """
 
     criterion: str = field(default="squared_error", kw_only=True)

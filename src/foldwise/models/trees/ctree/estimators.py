@@ -61,8 +61,25 @@ class ConditionalTreeClassifier(_ConditionalTree, TreeClassifier):
     tree_ : Tree
         Prints with each split's p-value, and gives `table()`, `rules()` and `path(row)`.
     n_leaves_ : int
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "x2"]], frame.y
+    >>> model = foldwise.models.ConditionalTreeClassifier().fit(X, y)
+    >>> model.predict_proba(X).shape
+    (200, 2)
     """
 
 
 class ConditionalTreeRegressor(_ConditionalTree, TreeRegressor):
-    """A conditional inference tree for regression, with the parameters of `ConditionalTreeClassifier`."""
+    """A conditional inference tree for regression, with the parameters of `ConditionalTreeClassifier`.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "y"]], frame.x2
+    >>> model = foldwise.models.ConditionalTreeRegressor().fit(X, y)
+    >>> model.predict(X).shape
+    (200,)
+    """

@@ -99,6 +99,14 @@ class ForestClassifier(_Forest, TableClassifier):
         That error after each tree.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's proportion of the fall in impurity. It favours columns with many distinct values.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "x2"]], frame.y
+    >>> model = foldwise.models.ForestClassifier(n_estimators=50, random_state=0).fit(X, y)
+    >>> model.predict_proba(X).shape
+    (200, 2)
     """
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -107,7 +115,16 @@ class ForestClassifier(_Forest, TableClassifier):
 
 
 class ForestRegressor(_Forest, TableRegressor):
-    """A random forest for regression. Its parameters and attributes are those of `ForestClassifier`."""
+    """A random forest for regression. Its parameters and attributes are those of `ForestClassifier`.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.two_gaussians().sample(200)
+    >>> X, y = frame[["x1", "y"]], frame.x2
+    >>> model = foldwise.models.ForestRegressor(n_estimators=50, random_state=0).fit(X, y)
+    >>> model.predict(X).shape
+    (200,)
+    """
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the trees' mean."""
