@@ -125,10 +125,27 @@ def calibrated(text, values, classes):
     if isotonic := re.search(r"between the points (.*), staying level.*add (\S+) asinh", text):
         knots, z = (
             np.array(re.findall(r"\((\S+), (\S+)\)", isotonic[1]), dtype=float),
-            np.log(values[1] / values[0]),
+            np.log(values[1] / values[0])
+            + float((re.search(rf"z of \w+ plus ({NUMBER}),", text) or [0, 0])[1]),
         )
         return softmax([0, np.interp(z, *knots.T) + float(isotonic[2]) * np.arcsinh(z)])
     return values
+
+
+def undone(text, classes):
+    """Rewrite a tree's percentages as they were before the Platt scaling that it states."""
+    power = float(re.search(r"to the power (\S+),", text)[1])
+    factors = calibrated(text, np.ones(len(classes)), classes)
+
+    def before(match):
+        values = (np.array(re.findall(r"(\S+)%", match[1]), dtype=float) / factors) ** (1 / power)
+        return (
+            "; "
+            + ", ".join(f"{p:.6%} {label}" for p, label in zip(values / values.sum(), classes, strict=True))
+            + "]"
+        )
+
+    return re.sub(r"; ([^;\]]*%[^;\]]*)\]", before, text)
 
 
 def merits(text, values, classes):
@@ -146,6 +163,8 @@ def predict(text, row, classes):
     if "trials, whose" in text:
         parts = [tree(part, row, classes)[0] for part in re.split(r"Trial \d+: ", text)[1:]]
         return calibrated(text, np.mean(parts, axis=0), classes), None
+    if "undo it" in text:
+        text = undone(text, classes)
     form = tree if text.startswith("A tree") else tables if text.startswith("Priors") else None
     values, label = (form or (rules if re.match(r"\d+ rules?\.", text) else equation))(text, row, classes)
     return calibrated(text, values, classes), label

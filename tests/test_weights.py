@@ -207,3 +207,9 @@ def test_a_forest_does_not_jump_as_its_weights_grow(settings):
     assert np.abs(below - above).mean() < 0.03
     huge = fitted("ForestClassifier", weights * 2**30, **settings)
     assert np.abs(huge - above).mean() < 0.03
+
+
+def test_a_rules_lift_is_against_the_population():
+    table = case_control_study().models["ripper"].readable.table()
+    priors = case_control()[0].y.value_counts(normalize=True)
+    np.testing.assert_allclose(table.lift, table.confidence / priors[table.prediction].to_numpy())

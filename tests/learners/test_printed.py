@@ -24,6 +24,7 @@ SETTINGS = {
         "actual=severe predicted=mild cost=9; actual=severe predicted=grave cost=4",
     ),
     "regression": ("regression", None),
+    "two classes with weights": ("binary", None),
 }
 CASES = [(s, name) for s, (task, _) in SETTINGS.items() for name in READABLE if name in learner_names(task)]
 
@@ -36,7 +37,9 @@ def table(task, seed):
 @cache
 def study(setting):
     task, cost = SETTINGS[setting]
-    return quick_study(table(task, 0), learners=[name for s, name in CASES if s == setting], cost=cost)
+    frame, learners = table(task, 0), [name for s, name in CASES if s == setting]
+    weights = np.where(frame.y == "ill", 1, 3) + np.arange(400) % 2 if "weights" in setting else None
+    return quick_study(frame, learners=learners, cost=cost, weights=weights)
 
 
 def assert_printed_is_predicted(model, rows):
@@ -63,7 +66,11 @@ def test_the_printed_form_gives_the_models_probabilities_and_labels(setting, lea
 @pytest.mark.parametrize("method", ["platt", "isotonic"])
 def test_any_calibration_is_printed_or_folded_in(learner, method):
     knots = np.array([-2.0, 0.0, 1.0]), np.array([-1.0, 0.5, 0.8])
-    calibration = Platt(0.6, np.array([0.1, -0.7])) if method == "platt" else Isotonic(*knots)
+    calibration = (
+        Platt(0.6, np.array([0.1, -0.7]))
+        if method == "platt"
+        else Isotonic(*knots).shifted(np.array([0, 0.4]))
+    )
     model = study("two classes with costs").models[learner]
     model = replace(model, members=(replace(model.members[0], calibration=calibration),))
     assert_printed_is_predicted(model, table("binary", 1)[:60])

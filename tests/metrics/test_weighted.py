@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 from sklearn import metrics as sk
 
 from foldwise import InputError, metrics
@@ -63,7 +64,7 @@ def test_influence_is_the_derivative_by_the_log_of_a_rows_weight(n_classes):
     truth, prediction = drawn(n_classes, rows=120)
     nudged = [replace(truth, weights=truth.weights * (1 + 1e-4 * row)) for row in np.eye(len(truth))]
     for metric in suited(truth.task):
-        if not metric.name.startswith("calibration") or n_classes == 2:
+        if not metric.name.startswith("calibration"):  # whose error is held up to what the fit implies
             slopes = (
                 np.array([metric.score(one, prediction) for one in nudged]) - metric.score(truth, prediction)
             ) / 1e-4
@@ -136,3 +137,16 @@ def test_an_interval_covers_under_case_control_sampling():
 def test_bad_weights_are_refused(weights):
     with pytest.raises(InputError, match="weights"):
         metrics.roc(truth=[0, 1], score=[0, 1], weights=weights)
+
+
+def test_calibration_intervals_cover_though_few_controls_have_a_high_risk():
+    rng = np.random.default_rng(0)
+    risk = expit(rng.normal(-3.4, 2.5, 50_000))
+    ill, covered = rng.random(len(risk)) < risk, []
+    for _ in range(200):
+        rows = np.concatenate([rng.choice(np.flatnonzero(side), 80) for side in (ill, ~ill)])
+        weights = np.where(ill[rows], ill.mean(), 1 - ill.mean())
+        found = metrics.calibration(truth=ill[rows], probability=risk[rows], weights=weights, bins=1)
+        (low, high), (least, most) = found.intercept_interval, found.slope_interval
+        covered.append([low < 0 < high, least < 1 < most])
+    assert np.mean(covered, axis=0).min() >= 0.9

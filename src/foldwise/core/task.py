@@ -310,6 +310,10 @@ class Outcome:
         """Count each class's rows. Regression has none."""
         return np.bincount(self.y, minlength=self.n_classes) if self.n_classes else np.zeros(0, np.intp)
 
+    def class_proportions(self) -> np.ndarray:
+        """Return each class's proportion of the weight. Regression has none."""
+        return np.array([self.mean(self.y == k) for k in range(self.n_classes)], dtype=np.float64)
+
     def nonzero(self, x: Any) -> tuple[Any, Outcome]:
         """Leave the rows of weight 0 out of a table and of this outcome."""
         rows = np.flatnonzero(self.row_weights)

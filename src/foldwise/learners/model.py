@@ -24,7 +24,7 @@ from foldwise.schema.names import find_columns
 from foldwise.schema.new_data import DataIssues, Ranges
 from foldwise.schema.schema import Schema
 from foldwise.schema.target import Target
-from foldwise.stored import Stored, require
+from foldwise.stored import Stored, require, require_array
 
 DROP_HINT = "predict without it with --drop '{}'"
 
@@ -52,6 +52,7 @@ class Model(Stored, tag="model"):
     members: tuple[Member, ...]
     decision: Decision
     ranges: Ranges | None = None
+    priors: np.ndarray | None = None  # the classes' proportions in the population, under sampling weights
 
     @property
     def classes_(self) -> np.ndarray:
@@ -74,7 +75,9 @@ class Model(Stored, tag="model"):
         if len(self.members) > 1:
             return None
         [member] = self.members
-        output = Output.of(self.target.classes, member.fitted.present, member.calibration, self.decision)
+        output = Output.of(
+            self.target.classes, member.fitted.present, member.calibration, self.decision, self.priors
+        )
         inputs = replace(member.fitted.inputs(self.schema, self.target), output=output)
         return member.fitted.predictor.readable(inputs)
 
@@ -227,6 +230,8 @@ class Model(Stored, tag="model"):
         require(self.decision.positive == self.target.positive, "the positive class is in doubt")
         require(costs is None or len(costs) == task.n_classes, "the costs are for other classes")
         require(self.ranges is None or len(self.ranges.low) == len(self.schema.columns), "bad ranges")
+        if self.priors is not None:
+            require_array(self.priors, np.float64, (task.n_classes,))
 
     def __repr__(self) -> str:
         target, columns = self.target, self.schema.inputs

@@ -207,6 +207,18 @@ def choose_calibration(
     return best(scores, outcome)
 
 
+def _expected_error(hit: np.ndarray, x: np.ndarray, fitted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the standard errors that the fit implies under weights.
+
+    The rows alone understate them if the sample happens to lack a heavy row with a large residual.
+    """
+    heavy_hit, heavy_miss = (weights[side] @ weights[side] / weights[side].sum() for side in (hit, ~hit))
+    curvature = weights * fitted * (1 - fitted)
+    inverse = np.linalg.pinv((x.T * curvature) @ x)
+    spread = (x.T * (curvature * ((1 - fitted) * heavy_hit + fitted * heavy_miss))) @ x
+    return np.sqrt(np.abs(np.diag(inverse @ spread @ inverse)))
+
+
 def _regress(
     hit: np.ndarray, x: np.ndarray, offset: np.ndarray | float, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -224,7 +236,14 @@ def _regress(
         return loss, lambda: [-part.sum(axis=0) for part in derive(at)]
 
     coefficients = np.subtract(*newton(evaluate, np.zeros(x.shape[1]), 1e-12, _MAX_STEPS))
-    return coefficients, derive(coefficients)[1]
+    influence = derive(coefficients)[1]
+    if np.ptp(mass):
+        influence = influence * np.maximum(
+            1,
+            _expected_error(hit, x, expit(x @ coefficients + offset), mass)
+            / np.linalg.norm(influence, axis=0),
+        )
+    return coefficients, influence
 
 
 def _log_odds(probability: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ class Output:
     present: np.ndarray
     calibration: Calibration
     decision: Decision
+    priors: np.ndarray | None = None  # the population's, where the training rows had weights
     final: bool = True  # False for one member of a committee
 
     @classmethod

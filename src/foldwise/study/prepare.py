@@ -71,7 +71,7 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
     target, target_notes = infer_target(name, frame[name], options, typed=file_name(data) is None)
     others, outcome, rows = with_target(frame, name, target, options.weights, notes)
     if outcome.weights is not None and options.positive is None and target.positive is not None:
-        sizes = np.bincount(outcome.y, outcome.weights, 2).tolist()  # the rarer in the population
+        sizes = outcome.class_proportions().tolist()  # the rarer in the population
         target = replace(target, positive=default_positive(target.classes, sizes))
         outcome = replace(outcome, task=target.task)
     if len(rows) < 2:

@@ -34,7 +34,8 @@ def _model(results: Results, name: str, nest: int | None, fitted: Memo) -> Model
         for learner, weight in results.weights(name, nest).items()
     )
     data = results.data
-    return Model(name, data.schema, data.target, members, results.decision(name, nest), data.ranges)
+    priors = None if data.outcome.weights is None else data.outcome.class_proportions()
+    return Model(name, data.schema, data.target, members, results.decision(name, nest), data.ranges, priors)
 
 
 def refit(results: Results, name: str, nest: int | None = None) -> Model:

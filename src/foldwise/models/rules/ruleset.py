@@ -174,7 +174,7 @@ class ReadableRules:
         """Return one row for each rule, and a last one for the default.
 
         The columns are `rule`, `conditions`, `prediction` and `coverage` (training rows) and, for classes,
-        `confidence` and `lift`, which is the confidence over the class's proportion of all training rows.
+        `confidence` and `lift`, which is the confidence over the class's proportion of all rows.
 
         A study's rules also have `p_<label>`: the model's probabilities where that rule decides alone. Then
         `prediction` is the model's label, and a rule that votes names its class under `vote`.
@@ -190,6 +190,7 @@ class ReadableRules:
             return pd.DataFrame(columns)
         labels, confidence = [self.inputs.classes[label] for label in rules.label], rules.confidence
         columns["prediction"], extra = labels, {}
+        priors = dict(zip(self.inputs.classes, rules.prior.tolist(), strict=True))
         if (output := self.inputs.output) and self.scores is not None:
             predicted = output.predict(self.scores)
             assert predicted.labels is not None
@@ -198,11 +199,12 @@ class ReadableRules:
             if rules.voting:
                 columns["vote"] = labels
             else:
+                if output.priors is not None:
+                    priors = dict(zip(output.classes, output.priors.tolist(), strict=True))
                 labels, confidence = (
                     columns["prediction"],
                     predicted.values[range(len(labels)), predicted.labels],
                 )
-        priors = dict(zip(self.inputs.classes, rules.prior.tolist(), strict=True))
         lift = confidence / np.array([priors.get(label) or np.nan for label in labels])
         return pd.DataFrame(columns | {"confidence": confidence, "lift": lift} | extra)
 

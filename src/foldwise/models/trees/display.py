@@ -163,7 +163,7 @@ class Tree:
         steps = self.inputs.output.calibration_notes() if self.inputs.output else ()
         if steps and routes and (self.trees.missing == SPREAD).any():
             routes += [
-                "Such an average is taken before the calibration, so undo that on each leaf first.",
+                "The percentages include this last step. To average, undo it, and then apply it again.",
                 *steps,
             ]
         return (*meaning, *self.inputs.cell_notes, *self.inputs.decision_notes, *heading, *routes)
