@@ -17,8 +17,8 @@ def best_k(problem, rows, draws):
     losses = np.zeros(len(ks))
     for seed in range(draws):
         sample = problem.sample(rows, seed)
-        shares = KNNClassifier().fit(sample[problem.columns], sample.y).leave_one_out(ks)
-        losses += ((shares - problem.predict_proba(sample)) ** 2).mean(axis=(1, 2))
+        proba = KNNClassifier().fit(sample[problem.columns], sample.y).leave_one_out(ks)
+        losses += ((proba - problem.predict_proba(sample)) ** 2).mean(axis=(1, 2))
     return ks[losses.argmin()]
 
 

@@ -19,8 +19,8 @@ def main(draws=50, ks=(1, 3, 7, 15, 31, 63, 127, 255)):
     rows = {}
     for k in ks:
         models = [KNNClassifier(k).fit(sample[problem.columns].to_numpy(), sample.y) for sample in samples]
-        shares = np.array([model.predict_proba(new)[:, 1] for model in models])
-        variance, total = shares.var(axis=0, ddof=1).mean(), ((shares - truth) ** 2).mean()
+        proba = np.array([model.predict_proba(new)[:, 1] for model in models])
+        variance, total = proba.var(axis=0, ddof=1).mean(), ((proba - truth) ** 2).mean()
         rows[k] = {"squared bias": total - variance, "variance": variance, "total": total}
     table = pd.DataFrame(rows).T.rename_axis("k")
     print(table.round(4))

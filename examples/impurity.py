@@ -24,9 +24,9 @@ def main(points=101):
     table = pd.DataFrame(gains)
     print("Gain", table.round(3), sep="\n")
 
-    shares = pd.Index(np.linspace(0, 1, points), name="share of one class")
-    curves = {name: [measure([p, 1 - p]) for p in shares] for name, measure in MEASURES.items()}
-    figure = px.line(pd.DataFrame(curves, shares), labels={"value": "impurity", "variable": ""})
+    proportions = pd.Index(np.linspace(0, 1, points), name="proportion of one class")
+    curves = {name: [measure([p, 1 - p]) for p in proportions] for name, measure in MEASURES.items()}
+    figure = px.line(pd.DataFrame(curves, proportions), labels={"value": "impurity", "variable": ""})
     figure.write_html("impurity.html")
     return table
 

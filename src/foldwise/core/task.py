@@ -226,7 +226,10 @@ class Binary(Classification):
 
     def summary(self, outcome: Outcome) -> str:
         rows = int(outcome.class_counts()[self.positive])
-        return f"positive class '{self.positive_label}', {counted(rows, 'row')}, {rows / len(outcome):.1%}"
+        rate = f"{outcome.class_proportions()[self.positive]:.1%}" + " by weight" * (
+            outcome.weights is not None
+        )
+        return f"positive class '{self.positive_label}', {counted(rows, 'row')}, {rate}"
 
     def contrasts(self, y: np.ndarray) -> np.ndarray:
         return self.targets(y)[:, 1:]

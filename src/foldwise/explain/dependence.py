@@ -52,7 +52,7 @@ class Dependence:
 def grid_of(column: Column, values: np.ndarray, points: int, tails: float = 0.05) -> np.ndarray:
     """Return encoded values to try: the commonest levels, the few distinct numbers, or an even range.
 
-    The range leaves out the share `tails` of the rows at each end, where a model rests on little.
+    The range leaves out the proportion `tails` of the rows at each end, where a model rests on little.
     """
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if not len(distinct):

@@ -159,7 +159,7 @@ class HeldOutFolds:
         )
 
     def _by_unit(self, rows: np.ndarray) -> tuple[np.ndarray, float]:
-        """Add influences up by group, and say what share of an independent row each row is worth."""
+        """Add influences up by group, and say what fraction of an independent row each row is worth."""
         if self._units is None:
             return rows, 1.0
         sums = np.bincount(self._units, rows)

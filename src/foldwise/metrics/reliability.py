@@ -30,7 +30,7 @@ class Reliability:
     intercept
         With the slope held at 1. Above 0, they are too low.
     curve : DataFrame
-        For each bin: its `rows`, the mean `predicted`, the share `observed`, and that share's exact
+        For each bin: its `rows`, the mean `predicted`, the proportion `observed`, and its exact
         95% interval from `low` to `high`.
     """
 

@@ -75,7 +75,8 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
         target = replace(target, positive=default_positive(target.classes, sizes))
         outcome = replace(outcome, task=target.task)
     if len(rows) < 2:
-        raise InputError(f"Only {counted(len(rows), 'row has', 'rows have')} a value of '{name}'.")
+        weighed = " and a weight above 0" * (options.weights is not None)
+        raise InputError(f"Only {counted(len(rows), 'row has', 'rows have')} a value of '{name}'{weighed}.")
     index = tuple(name for name in frame.attrs.get(INDEX_COLUMNS, ()) if name in others)
     schema, table, typing_notes = type_frame(others, options)
     labels = codebook_of(frame).labels

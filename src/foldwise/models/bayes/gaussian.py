@@ -105,7 +105,7 @@ def _estimates(values: np.ndarray, outcome: Outcome, members: csc_array) -> tupl
 
 
 def _between_nodes(z: np.ndarray, bandwidth: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the lattice nodes next to some values, and each value's two nodes and shares (2, n_values)."""
+    """Return the lattice nodes next to some values, and each value's two nodes and weights (2, n_values)."""
     position = z * (_NODES_A_BANDWIDTH / bandwidth)
     below = np.floor(position)
     nodes, places = np.unique([below, below + 1], return_inverse=True)

@@ -15,7 +15,7 @@ from foldwise.stored import Stored, require, require_array
 Strength = float | None
 _TERMS_PRINTED = 15
 _HOW = (
-    "A class's probability is in proportion to its prior times each column's share or density. A missing "
+    "A class's probability is in proportion to its prior times each column's frequency or density. A missing "
     "cell or an unseen level is passed over, and a proportion of 0 counts as 0.001."
 )
 

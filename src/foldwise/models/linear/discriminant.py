@@ -51,7 +51,7 @@ class Quadratic(Predictor, tag="quadratic"):
     """A Gaussian for each class.
 
     Class k has `variances[k]` along the columns of `axes[k]`, and none in any other direction. Each
-    variance is then moved a share `shrinkage` of the way to 1.
+    variance is then moved a fraction `shrinkage` of the way to 1.
     """
 
     means: np.ndarray

@@ -1,4 +1,4 @@
-"""The compiled loops that grow a C5.0 tree. `growth.py` allocates what they work on.
+"""The compiled loops that grow a C5.0 tree. `fitting.py` allocates what they work on.
 
 Information is in nats, times weight. The tests follow Quinlan, C4.5 (1993), and Improved use of
 continuous attributes in C4.5 (1996).

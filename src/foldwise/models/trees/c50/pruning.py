@@ -86,7 +86,7 @@ def prune(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return which nodes keep their test, and every node's class proportions.
 
-    The shares count one more case, divided as at the parent. So no class is ruled out, a small leaf
+    The estimates count one more case, divided as at the parent. So no class is ruled out, a small leaf
     claims less than a large one, and the parent breaks ties. `loss[actual, predicted]` lies in [0, 1].
     """
     n = nodes.used[0]

@@ -161,7 +161,7 @@ class CARTClassifier(_CART, TreeClassifier):
         With more than two classes, every subset of a category is tried in a node that holds at most this
         many levels. The time doubles with each. Beyond it a fast search takes over.
     priors : dict, sequence or "balanced", optional
-        The classes' shares where the tree will be used. The default is their proportions in training.
+        The class proportions where the tree will be used. The default is those of the training rows.
     costs : optional
         A loss matrix, in any form that `foldwise.metrics.costs.cost_matrix` reads.
     cv : int, splitter or list of (train, test) rows
