@@ -4,7 +4,7 @@ Each run draws equal numbers of cases and controls, weighs them by the inverse o
 drawn, and runs a study. Its models are then scored on a population that it has not seen.
 
     python benchmarks/case_control.py risks [--runs 5]      # every learner's mean risk over the prevalence
-    python benchmarks/case_control.py coverage [--runs 200] # the selected model's intervals
+    python benchmarks/case_control.py coverage [--runs 200] # coverage (mean estimate for the truth)
 """
 
 import argparse
@@ -20,7 +20,18 @@ from scipy.special import expit
 import foldwise
 from foldwise.core.task import Outcome
 
-METRICS = ("auc", "average_precision", "log_loss", "brier", "accuracy", "sensitivity", "specificity", "ppv")
+METRICS = (
+    "auc",
+    "average_precision",
+    "log_loss",
+    "brier",
+    "accuracy",
+    "sensitivity",
+    "specificity",
+    "ppv",
+    "f1",
+    "mcc",
+)
 
 
 def generated(prevalence, rows=400_000):
@@ -77,15 +88,18 @@ def risks(name, runs):
 
 def coverage(name, runs):
     population, cases = POPULATIONS[name]()
-    covered = []
+    records = []
     for seed in range(runs):
         study, unseen = run(population, cases, seed, learners="linear,bayes,cart", threshold=0.1, repeats=1)
         results, truth = study.results, Outcome(unseen.y.to_numpy(), study.results.task)
         prediction, intervals = study.model.apply(study.model.encode(unseen)), results.selected.intervals
         scores = {key: results.policy.find(key).score(truth, prediction) for key in METRICS}
         known = [key for key in METRICS if not np.isnan([scores[key], *intervals[key]]).any()]
-        covered.append({key: float(intervals[key][0] <= scores[key] <= intervals[key][1]) for key in known})
-    return {key: f"{rate:.1%}" for key, rate in pd.DataFrame(covered).mean().items()}
+        for key in known:
+            covered = intervals[key][0] <= scores[key] <= intervals[key][1]
+            records.append((key, covered, results.selected.metrics[key], scores[key]))
+    means = pd.DataFrame(records).groupby(0, sort=False).mean()
+    return {key: "{:.1%} ({:.3f} for {:.3f})".format(*row) for key, row in means.iterrows()}
 
 
 def main():

@@ -213,3 +213,9 @@ def test_a_rules_lift_is_against_the_population():
     table = case_control_study().models["ripper"].readable.table()
     priors = case_control()[0].y.value_counts(normalize=True)
     np.testing.assert_allclose(table.lift, table.confidence / priors[table.prediction].to_numpy())
+
+
+def test_a_case_control_study_is_not_ranked_by_average_precision():
+    assert np.isnan(case_control_study().results.selected.metrics["average_precision"])
+    with pytest.raises(InputError, match="average precision would come out too high"):
+        quick_study(case_control()[1], weights="w", metric="average_precision")

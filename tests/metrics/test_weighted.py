@@ -24,7 +24,7 @@ def drawn(n_classes, rows=80, seed=0):
     rng, task = np.random.default_rng(seed), Task.of(n_classes)
     y = rng.permutation(rows) % n_classes if n_classes else rng.normal(size=rows)
     scores = (task.targets(y) + rng.normal(size=(rows, task.n_outputs))).round(1)
-    outcome = Outcome(y, task, rng.integers(1, 6, rows) * (1.0 + 2 * (y == 0)))
+    outcome = Outcome(y, task, rng.integers(1, 6, rows) + 2.0 * (y == 0))
     return outcome, Decision.of(task).decide(softmax(scores) if n_classes else scores)
 
 
@@ -149,4 +149,33 @@ def test_calibration_intervals_cover_though_few_controls_have_a_high_risk():
         found = metrics.calibration(truth=ill[rows], probability=risk[rows], weights=weights, bins=1)
         (low, high), (least, most) = found.intercept_interval, found.slope_interval
         covered.append([low < 0 < high, least < 1 < most])
+    assert np.mean(covered, axis=0).min() >= 0.9
+
+
+def few_controls(rng, rows=60):
+    """Draw cases and controls alike from a population with 1% of cases, and label by a high cut."""
+    y = np.repeat([0, 1], rows)
+    score = rng.normal(1.5 * y)
+    prediction = Prediction(np.column_stack([-score, score]), (score > 2.5).astype(np.intp))
+    return Outcome(y, Task.of(2), np.where(y, 1.0, 99.0)), prediction
+
+
+def test_average_precision_is_withheld_where_few_controls_would_flatter_it():
+    truth, prediction = few_controls(np.random.default_rng(0))
+    found = metrics.precision_recall(truth=truth.y, score=prediction.values[:, 1], weights=truth.weights)
+    assert np.isnan(found.average_precision)
+    assert "negative rows" in found.undefined["average_precision"]
+
+
+def test_label_metrics_allow_for_heavy_false_alarms_that_the_sample_lacks():
+    rng, covered = np.random.default_rng(0), []
+    tp, fp = 0.01 * 0.158655, 0.99 * 0.006210
+    wanted = {
+        "f1": 2 * tp / (0.01 + tp + fp),
+        "mcc": (tp - 0.01 * (tp + fp)) / np.sqrt(0.01 * 0.99 * (tp + fp) * (1 - tp - fp)),
+    }
+    for _ in range(60):
+        truths, predictions = zip(*(few_controls(rng) for _ in range(5)), strict=True)
+        found = {name: HeldOutFolds(truths).measure(METRICS[name], predictions).estimate for name in wanted}
+        covered.append([found[name].low <= value <= found[name].high for name, value in wanted.items()])
     assert np.mean(covered, axis=0).min() >= 0.9

@@ -44,6 +44,13 @@ class Counts:
         """For each class, the rows that neither are it nor were called it."""
         return self.total - self.actual - self.called + self.hits
 
+    def with_errors(self, k: int, rate: float) -> Counts:
+        """Return the counts if class `k` were mislabelled at a higher rate, as the rarest other class."""
+        others = np.where(np.arange(len(self.actual)) == k, np.inf, self.actual)
+        moved = np.zeros((2, len(self.actual)))
+        moved[0, k] = moved[1, others.argmin()] = self.hits[k] - (1 - rate) * self.actual[k]
+        return Counts(self.hits - moved[0], self.actual, self.called - moved[0] + moved[1], self.task)
+
     def overall(self, by_class: np.ndarray) -> np.ndarray:
         """Take the positive class's value, or with many classes the mean."""
         return self.task.average(by_class, self.actual > 0)

@@ -20,7 +20,7 @@ from foldwise.metrics.exact import Z
 from foldwise.metrics.inference import Difference
 from foldwise.metrics.inputs import read_hits, read_numbers, read_probabilities, read_weights
 from foldwise.metrics.ranks import Weights, among, at_least, average_precision, delong_influence
-from foldwise.metrics.scoring import ONE_CLASS
+from foldwise.metrics.scoring import HEAVY_NEGATIVES, ONE_CLASS
 
 _NO_INTERVAL = (np.nan, np.nan)
 
@@ -340,4 +340,6 @@ def precision_recall(
     prevalence = float(np.average(hit, weights=mass))
     if hit.all() or not hit.any():
         return PrecisionRecall(np.nan, prevalence, positive, curve, {"average_precision": ONE_CLASS})
-    return PrecisionRecall(average_precision(hit, values, mass), prevalence, positive, curve, {})
+    area = average_precision(hit, values, mass)
+    undefined = {"average_precision": HEAVY_NEGATIVES} if np.isnan(area) else {}
+    return PrecisionRecall(area, prevalence, positive, curve, undefined)

@@ -1,9 +1,10 @@
 """Intervals and paired tests that allow for shared training rows, for groups, and for a metric's edges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, combinations, pairwise
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -133,12 +134,16 @@ class HeldOutFolds:
 
         To pass over a fold in which, say, nothing was called positive would flatter. So a metric of
         labels that some fold leaves undefined is taken on all the rows, and shared out by influence.
+        So is any under weights, where a fold that happens to lack a heavy false alarm would flatter too.
         """
         scores = np.array([metric.score(*fold) for fold in zip(self.truths, predictions, strict=True)])
-        if metric.reads != "labels" or not np.isnan(scores).any():
+        if not self._pools(metric, scores):
             return scores
         fractions = [part.sum() for part in self.by_fold(self._pooled_influence(metric, predictions))]
         return metric.score(self.truth, Prediction.joined(predictions)) + np.array(fractions)
+
+    def _pools(self, metric: Metric, scores: Iterable[Any]) -> bool:
+        return metric.reads == "labels" and (self.truth.weights is not None or any(map(np.isnan, scores)))
 
     def _pooled_influence(self, metric: Metric, predictions: Sequence[Prediction]) -> np.ndarray:
         return len(self.truths) * metric.influence(self.truth, Prediction.joined(predictions))
@@ -147,7 +152,7 @@ class HeldOutFolds:
         self, metric: Metric, predictions: Sequence[Prediction], scores: np.ndarray
     ) -> np.ndarray:
         folds = list(zip(self.truths, predictions, scores, strict=True))
-        if metric.reads == "labels" and any(np.isnan(metric.score(y, p)) for y, p, _ in folds):
+        if self._pools(metric, (metric.score(y, p) for y, p, _ in folds)):
             return self._pooled_influence(metric, predictions)
         # Influences add up to 0 in a fold. Its own deviation goes back in, or a fold of one group has none.
         mean = defined_mean(scores)

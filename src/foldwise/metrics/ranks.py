@@ -11,6 +11,8 @@ from foldwise.core.task import Outcome
 
 Weights = np.ndarray | None
 
+_MAX_EXCESS = 0.05  # of the positives' weight; at this, average precision is about 0.02 too high
+
 
 @kernel
 def _sum_ranks(scores: np.ndarray, ordered: np.ndarray, column: np.ndarray, sums: np.ndarray) -> None:
@@ -98,7 +100,15 @@ def _precisions(hit: np.ndarray, score: np.ndarray, weights: Weights) -> tuple[n
 
 
 def average_precision(hit: np.ndarray, score: np.ndarray, weights: Weights = None) -> float:
-    """Return the precision at each positive's score, averaged."""
+    """Return the precision at each positive's score, averaged, or NaN if the negatives are too heavy.
+
+    Above the highest sampled negative, precision is 1, though the population has many negatives there. In a
+    case-control sample that can multiply the average several times, and the rows cannot show by how much.
+    """
+    if weights is not None:
+        positive, negative = (np.average(weights[side], weights=weights[side]) for side in (hit, ~hit))
+        if negative - positive > _MAX_EXCESS * weights[hit].sum():
+            return np.nan
     _, own, _, precision = _precisions(hit, score, weights)
     return float(precision @ own / own.sum())
 

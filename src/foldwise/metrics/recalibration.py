@@ -116,7 +116,7 @@ def fit_platt(scores: np.ndarray, outcome: Outcome, free_slope: bool = True) -> 
 def fit_isotonic(scores: np.ndarray, outcome: Outcome) -> Isotonic:
     """Pool adjacent violators among bins of log-odds, and join the centres of the blocks that remain."""
     log_odds, truth, weights = scores[:, 1] - scores[:, 0], outcome.y, outcome.row_weights
-    half_negative, half_positive = _mean_weights(outcome) / 2  # half a row of each is added to a block
+    half_negative, half_positive = _mean_weights(outcome)[[0, -1]] / 2  # half a row of each joins a block
     edges = np.sort(log_odds)[np.arange(1, _ISOTONIC_BINS) * len(truth) // _ISOTONIC_BINS]
     place = edges.searchsorted(log_odds)
     bins = np.column_stack([np.bincount(place, weights * part) for part in (1, truth, log_odds)])

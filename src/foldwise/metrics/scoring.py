@@ -22,6 +22,7 @@ Limits = Callable[[float, "HeldOutRows"], tuple[float, float]]
 Reads = Literal["ranks", "probabilities", "labels", "values"]
 
 ONE_CLASS = "the rows are all of one class"
+HEAVY_NEGATIVES = "too few negative rows stand for too many"
 _CONSTANT = "the truth is constant"
 _ALIASES = {
     "roc_auc": "auc",
@@ -129,6 +130,21 @@ def _binomial_limits(trials: Callable[[Counts], float], lowest: float = 0) -> Li
     return limits
 
 
+def _worst(formula: Callable[[Counts], np.ndarray], tested: HeldOutRows) -> float:
+    """Return the lowest score with one class's error rate at its upper limit.
+
+    Under weights, a sample often lacks the few heavy errors that would decide the score.
+    """
+    found = Counts.of(tested.truth, tested.prediction)
+    present = np.flatnonzero(found.actual).tolist()
+    return np.fmin.reduce(
+        [
+            formula(found.with_errors(k, 1 - clopper_pearson(n * found.hits[k] / found.actual[k], n)[0]))
+            for k, n in zip(present, tested.sizes(present), strict=True)
+        ]
+    )
+
+
 def _of_labels(
     name: str,
     title: str,
@@ -140,7 +156,11 @@ def _of_labels(
     def score(truth: Outcome, prediction: Prediction) -> np.ndarray:
         return formula(Counts.of(truth, prediction))
 
-    influence, limits = partial(counts.jackknife_influence, formula), _binomial_limits(trials, lowest)
+    def limits(score: float, tested: HeldOutRows) -> tuple[float, float]:
+        low, high = _binomial_limits(trials, lowest)(score, tested)
+        return (low if tested.truth.weights is None else np.fmin(low, _worst(formula, tested))), high
+
+    influence = partial(counts.jackknife_influence, formula)
     return Metric(name, title, "labels", 1, (lowest, 1), score, influence, limits, undefined)
 
 
@@ -219,6 +239,7 @@ _METRICS = (
         partial(ranks.each_candidate, ranks.average_precision),
         partial(ranks.each_class, ranks.precision_influence),
         _precision_limits,
+        f"{ONE_CLASS} or, under weights, {HEAVY_NEGATIVES}",
     ),
     _of_losses("log_loss", "log-loss", "probabilities", losses.log_losses, mistake=2),
     _of_losses("brier", "Brier score", "probabilities", losses.brier_losses, mistake=0.75),

@@ -14,7 +14,7 @@ from foldwise.core.threads import serial_blas
 from foldwise.features.pipelines import Problem
 from foldwise.learners.specs import learner_specs
 from foldwise.metrics.inference import Difference, HeldOutFolds
-from foldwise.metrics.scoring import Metric
+from foldwise.metrics.scoring import HEAVY_NEGATIVES, Metric
 from foldwise.splits.design import Design
 from foldwise.tuning.blending import blend
 from foldwise.tuning.execute import tune_learners
@@ -42,15 +42,22 @@ def resample(data: Dataset, design: Design, options: Options, progress: Progress
 
 def _require_scorable(outcome: Outcome, design: Design, policy: SelectionPolicy) -> None:
     """Refuse folds on which even perfect predictions would have no score."""
-    metric = policy.find(None)
-    for nest in design.nests:
-        held_out = outcome.take(nest.outer.test)
-        if not np.isnan(metric.score(held_out, policy.decision.decide(held_out.targets()))):
-            return
-    raise InputError(
-        f"No fold can be scored, because in each one {metric.undefined}. The target seems to change only "
-        "between groups or periods that are too large. Use fewer folds, or another group or time column."
-    )
+
+    def unscorable(metric: Metric) -> bool:
+        folds = (outcome.take(nest.outer.test) for nest in design.nests)
+        return all(np.isnan(metric.score(fold, policy.decision.decide(fold.targets()))) for fold in folds)
+
+    if unscorable(default := policy.find(None)):
+        raise InputError(
+            f"No fold can be scored, because in each one {default.undefined}. The target seems to change "
+            "only between groups or periods that are too large. Use fewer folds, or another group or time "
+            "column."
+        )
+    if policy.metric.reads == "ranks" and unscorable(policy.metric):
+        raise InputError(
+            f"metric: {policy.metric.title} would come out too high, because {HEAVY_NEGATIVES}. "
+            "Use auc or log_loss."
+        )
 
 
 def against_baseline(
