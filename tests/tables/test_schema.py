@@ -231,3 +231,11 @@ def test_a_long_column_of_distinct_cells_may_still_repeat():
     column, values, _ = typed([f"id{k % 2500:04}" for k in range(3000)])
     assert len(column.levels) == 2500
     assert_array_equal(values, np.arange(3000) % 2500)
+
+
+def test_a_stray_among_percentages_is_missing_in_training_and_after():
+    cells = [f"{k}%" for k in range(20)] + ["7"]
+    with pytest.warns(FoldwiseWarning, match="stray text '7' in 1 row"):
+        assert_array_equal(encoded(cells, cells)[-2:], [0.19, NAN])
+    with pytest.raises(InputError, match="mixes percentages with other numbers, such as '7'"):
+        encoded(cells + ["7"] * 5, cells)

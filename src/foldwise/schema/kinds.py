@@ -142,7 +142,7 @@ def type_column(name: str, cells: pd.Series, stated: Stated, clues: FormatClues)
         filled = read.filled & ~read.among(missing.codes) if missing.codes else read.filled
         strict = stated.study and name not in stated.dropped
         if are_numbers(written := read.in_own_notation(name, filled, strict), filled):
-            values, typed = type_numerals(name, written, filled, missing, clues)
+            values, typed = type_numerals(name, written, filled, missing, clues, strict)
             if stated.study or infer_dtype(cells) != "string":
                 return values, typed
             many = len(read.distinct) > min(FEW_LEVELS, len(cells) / 2)

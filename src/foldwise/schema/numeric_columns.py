@@ -21,6 +21,7 @@ from foldwise.schema.parse import (
     CellFormat,
     FormatClues,
     Typed,
+    are_few,
     first_text,
     percent_misfits,
 )
@@ -121,9 +122,9 @@ def _stray_notes(name: str, cells: Cells, stray: np.ndarray, noun: str) -> list[
 
 
 def type_numerals(
-    name: str, cells: Cells, filled: np.ndarray, missing: Missing, clues: FormatClues
+    name: str, cells: Cells, filled: np.ndarray, missing: Missing, clues: FormatClues, strict: bool
 ) -> tuple[np.ndarray, Typed]:
-    """Type a column of text that spells numbers."""
+    """Type a column of text that spells numbers. If `strict`, refuse a mix of percentages and others."""
     numerals = cells.numerals
     convention = clues.decimal_mark(numerals)
     values = np.where(filled, numerals.settled(convention), np.nan)
@@ -136,7 +137,14 @@ def type_numerals(
         pc.match_substring(cells.texts.filter(np.rint(np.abs(values)) >= 1000), thousands).true_count > 0
     )
     reading = CellFormat(missing.codes, convention, grouped, percent, fractions, notation=cells.notation)
-    values[coded | percent_misfits(values, numerals.percent, reading)] = np.nan
+    values[coded] = np.nan
+    misfits = percent_misfits(values, numerals.percent, reading)
+    if strict and not are_few(misfits, values, cells):
+        raise InputError(
+            f"Column '{name}' mixes percentages with other numbers, such as '{first_text(cells, misfits)}'. "
+            "Write them all one way, or name the column in categorical or drop."
+        )
+    values[misfits] = np.nan
     notes = notation_notes(name, cells, missing) + _stray_notes(
         name, cells, filled & ~coded & np.isnan(values), "number"
     )

@@ -23,6 +23,7 @@ from foldwise.stored import Stored, require
 DECIMAL_MARKS = ("a decimal point", "a decimal comma")
 DATE_ORDERS = ("the month first", "the day first")
 _WITNESS_ROWS = 1000
+_MAX_MISFITS = 0.1  # of a column's numbers
 _MAX_STRAYS = 3  # distinct texts, in a column of new data that has no number at all
 
 
@@ -162,6 +163,8 @@ def new_numbers(
         )
     values[coded] = np.nan
     if not dated:
+        if are_few(misfit := percent_misfits(values, read.numerals.percent, reading), values, read):
+            values[misfit], strays = np.nan, strays | read.tally(misfit)
         _check_percent(name, values, read.numerals.percent, reading)
     return values[read.codes], strays
 
@@ -205,6 +208,11 @@ def percent_misfits(values: np.ndarray, percent: np.ndarray, reading: CellFormat
     if reading.percent:
         return ~percent & (np.abs(values) > (1 if reading.shares else 0))
     return percent & (not reading.shares)
+
+
+def are_few(misfits: np.ndarray, values: np.ndarray, cells: Cells) -> bool:
+    """Say whether misfits are few enough among a column's numbers to count as missing."""
+    return bool(cells.counts[misfits].sum() <= _MAX_MISFITS * cells.counts[~np.isnan(values)].sum())
 
 
 def _new_dates(name: str, cells: Cells, reading: CellFormat, clues: FormatClues) -> np.ndarray:
