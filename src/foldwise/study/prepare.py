@@ -70,7 +70,7 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
     roles = StatedRoles.of(options, [other for other in frame.columns if other != name], name)
     target, target_notes = infer_target(name, frame[name], options, typed=file_name(data) is None)
     others, outcome, rows = with_target(frame, name, target, options.weights, notes)
-    if outcome.weights is not None and options.positive is None and target.positive is not None:
+    if outcome.weights is not None and options.positive is None:
         sizes = outcome.class_proportions().tolist()  # the rarer in the population
         target = replace(target, positive=default_positive(target.classes, sizes))
         outcome = replace(outcome, task=target.task)
