@@ -14,7 +14,7 @@ from foldwise import InputError
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome, Task
 from foldwise.models import ForestClassifier, ForestRegressor
-from foldwise.models.trees.forest.bins import MISSING, Bin
+from foldwise.models.trees.bins import MISSING, Bin
 from foldwise.models.trees.forest.growth import Grower
 from foldwise.models.trees.structure import LEAF, UNKNOWN
 

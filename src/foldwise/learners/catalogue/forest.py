@@ -11,7 +11,7 @@ from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner, grid
-from foldwise.models.trees.forest.bins import Bin, Binned
+from foldwise.models.trees.bins import Bin, Binned
 from foldwise.models.trees.forest.forest import Forest, fit_forest, score_node_sizes
 from foldwise.models.trees.forest.growth import Settings
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.core.task import Outcome
 from foldwise.core.threads import importing
-from foldwise.models.trees.forest.bins import MISSING, Binned
+from foldwise.models.trees.bins import MISSING, Binned
 from foldwise.models.trees.forest.ensemble import Ensemble, join
 from foldwise.models.trees.structure import LEAF, NO_TABLE, UNKNOWN, Trees
 from foldwise.stored import require_array

@@ -21,7 +21,7 @@ from foldwise._numba.jit import kernel
 from foldwise._numba.simd import load, store
 from foldwise.core.threads import map_threads
 from foldwise.models.predictor import Predictor
-from foldwise.models.trees.forest.bins import MISSING, Binned
+from foldwise.models.trees.bins import MISSING, Binned
 from foldwise.models.trees.structure import NO_TABLE, Trees
 from foldwise.stored import require
 

@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise.core.errors import InputError
 from foldwise.core.threads import thread_count
 from foldwise.models.base import TableClassifier, TableEstimator, TableRegressor, draw_seed
-from foldwise.models.trees.forest.bins import Bin
+from foldwise.models.trees.bins import Bin
 from foldwise.models.trees.forest.forest import fit_forest, permutation_rises
 from foldwise.models.trees.forest.growth import Grower, Settings
 

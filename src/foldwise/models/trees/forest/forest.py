@@ -9,7 +9,7 @@ from foldwise._numba.jit import kernel
 from foldwise.core.task import Outcome, Task
 from foldwise.core.threads import stream_threads
 from foldwise.models.predictor import log_proba
-from foldwise.models.trees.forest.bins import Binned
+from foldwise.models.trees.bins import Binned
 from foldwise.models.trees.forest.ensemble import Ensemble, Packed, Tiles, join
 from foldwise.models.trees.forest.growth import Batch, Grower, Settings
 from foldwise.stored import require_array

@@ -9,8 +9,8 @@ import numpy as np
 
 from foldwise.core.errors import InputError, check_whole
 from foldwise.core.task import Outcome
+from foldwise.models.trees.bins import Binned
 from foldwise.models.trees.forest import kernels, splits
-from foldwise.models.trees.forest.bins import Binned
 from foldwise.models.trees.forest.levels import rank_levels
 from foldwise.models.trees.structure import Trees
 

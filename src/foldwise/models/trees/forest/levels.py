@@ -12,7 +12,7 @@ import numpy as np
 
 from foldwise._numba.jit import kernel
 from foldwise._numba.simd import load, spread, store, where
-from foldwise.models.trees.forest.bins import MISSING
+from foldwise.models.trees.bins import MISSING
 from foldwise.models.trees.forest.kernels import Rows
 from foldwise.models.trees.structure import UNKNOWN
 

@@ -29,7 +29,7 @@ from foldwise._numba.simd import (
     view,
     where,
 )
-from foldwise.models.trees.forest.bins import MISSING
+from foldwise.models.trees.bins import MISSING
 
 LANES = 4
 _BLOCK_ROWS = 16
