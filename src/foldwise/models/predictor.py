@@ -38,6 +38,19 @@ class Inputs:
         return reduce(lambda columns, step: step.columns(columns), self.steps, self.schema.columns)
 
     @property
+    def contrasts(self) -> tuple[int, list[int]]:
+        """The class that log-odds are measured from, and the others. Of two, the positive one is measured."""
+        base = int(len(self.classes) == 2 and self.positive == self.classes[0])
+        return base, [k for k in range(len(self.classes)) if k != base]
+
+    @property
+    def log_odds(self) -> str:
+        """Say what `contrasts` measure."""
+        base, others = self.contrasts
+        measured = "each class" if len(others) > 1 else f"'{self.classes[others[0]]}'"
+        return f"log-odds of {measured} against '{self.classes[base]}'"
+
+    @property
     def cell_notes(self) -> tuple[str, ...]:
         """The sentences that say which cells are not taken as they stand."""
         notes = []

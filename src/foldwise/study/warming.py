@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from foldwise.core.task import Outcome, Task
+from foldwise.models.linear.likelihood import Likelihood
 from foldwise.models.linear.newton import ridge_path
 from foldwise.models.neighbors.estimators import KNNClassifier
 from foldwise.models.trees.cart.estimators import CARTClassifier
@@ -28,5 +29,5 @@ def compile_the_rest() -> None:
         learner.fit(x, y).predict(x)
     terms = sparse.csr_array(np.eye(len(y)))
     KNNClassifier(metric="cosine").fit(terms, y).predict(terms)
-    ridge_path(terms, Outcome(y, Task.of(3)), [1.0])
+    ridge_path(terms, Likelihood(Outcome(y, Task.of(3))), [1.0])
     assign_folds(y, y, 3, rng)

@@ -1,13 +1,13 @@
 """A linear model's coefficients in the user's units, with their standard errors where those are valid."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from foldwise.core.formatting import quoted
+from foldwise.core.formatting import counted, quoted
 from foldwise.features.dense import Encoded
 from foldwise.models.predictor import Inputs
 from foldwise.stored import Stored, require_array
@@ -81,10 +81,11 @@ class Precision(Stored, tag="precision"):
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """A table with the notes that go beneath it."""
+    """A table with the notes that go beneath it. `statistics` are those of an unpenalised fit."""
 
     frame: pd.DataFrame
     notes: tuple[str, ...]
+    statistics: dict[str, float] = field(default_factory=dict)
 
     def table(self) -> pd.DataFrame:
         """Return every row."""
@@ -121,23 +122,30 @@ def _coding_notes(inputs: Inputs) -> tuple[str, ...]:
     return (*notes, *inputs.cell_notes)
 
 
+def _kept_note(encoded: Encoded, terms: np.ndarray) -> str:
+    return (
+        f"It keeps {len(terms):,} of {counted(len(encoded.source), 'term')}. The others, and so the levels "
+        "that are not shown, have a coefficient of 0."
+    )
+
+
 def coefficient_table(
-    weights: np.ndarray, gram: np.ndarray | None, precision: Precision | None, inputs: Inputs
+    weights: np.ndarray, gram: np.ndarray | None, precision: Precision | None, inputs: Inputs, selects: bool
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Restate weights on standardised columns, the intercept first, as R's `glm` would print them.
 
     Each category is measured from its first level. Each class is measured from the first class or, with
-    two, the positive class from the other.
+    two, the positive class from the other. A fit that `selects` shows only the terms that it keeps, so each
+    of its levels is measured from those that are not shown.
     """
     encoded = encoding(inputs)
     reference, places = reference_levels(encoded), np.arange(len(inputs.columns))
-    terms = np.flatnonzero(reference != places)
-    base = int(len(inputs.classes) == 2 and inputs.positive == inputs.classes[0])
-    others = [k for k in range(len(inputs.classes)) if k != base]
+    terms = np.flatnonzero(weights[1:].any(axis=1) if selects else reference != places)
+    base, others = inputs.contrasts
     if inputs.classes:
         weights = weights[:, others] - weights[:, [base]]
     if precision is None or gram is None:
-        slopes = (weights[1:] - (reference >= 0)[:, None] * weights[1:][reference])[terms]
+        slopes = (weights[1:] - ((reference >= 0) & (not selects))[:, None] * weights[1:][reference])[terms]
     else:
         terms = independent_columns(gram, terms)
         slopes = np.linalg.solve(gram[np.ix_(terms, terms)], gram[terms] @ weights[1:])
@@ -160,14 +168,11 @@ def coefficient_table(
         table.insert(0, "class", np.repeat([inputs.classes[k] for k in others], len(estimates)))
     fills = np.where(encoded.level == Encoded.BLANK, 1.0, encoded.centre)[terms]
     table["if_missing"] = np.tile(np.append(np.nan, fills), weights.shape[1])
+    notes = (_kept_note(encoded, terms),) * selects + _coding_notes(inputs)
     if not inputs.classes:
-        return table, _coding_notes(inputs)
+        return table, notes
     ratios = {"coefficient": "odds_ratio", "low": "odds_ratio_low", "high": "odds_ratio_high"}
     table = table.assign(
         **{new: np.exp(table[old].clip(upper=700)) for old, new in ratios.items() if old in table}
     )
-    measured = "each class" if len(others) > 1 else f"'{inputs.classes[others[0]]}'"
-    return table, (
-        f"Coefficients are log-odds of {measured} against '{inputs.classes[base]}'.",
-        *_coding_notes(inputs),
-    )
+    return table, (f"Coefficients are {inputs.log_odds}.", *notes)

@@ -1,4 +1,4 @@
-"""Ridge-penalised logistic, multinomial and least-squares fits by Newton's method.
+"""Ridge-penalised generalised linear models, by Newton's method.
 
 The objective is scikit-learn's: the summed loss, plus the squared weights over 2C.
 """
@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.linalg.lapack import dposv
-from scipy.special import expit
 
 from foldwise._numba.jit import csr_arrays, kernel
 from foldwise._numba.simd import load, spread, store
 from foldwise.core.newton import newton
-from foldwise.core.task import Outcome
+from foldwise.models.linear.likelihood import Likelihood
 
 _LANES = 16
 _MAX_STEPS = 30
@@ -57,26 +56,21 @@ class RoughSparse:
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """`x` begins with a column of ones. `targets` has one column for two classes, or for regression."""
+    """A likelihood of scores that are linear in `x`, which begins with a column of ones."""
 
     x: Any
-    targets: np.ndarray
-    outcome: Outcome
+    likelihood: Likelihood
 
     @classmethod
-    def of(cls, x: Any, outcome: Outcome) -> Objective:
+    def of(cls, x: Any, likelihood: Likelihood) -> Objective:
         """Set up a problem on a dense or sparse matrix."""
         ones = np.ones((x.shape[0], 1))
         x = sparse.hstack([ones, x], format="csr") if sparse.issparse(x) else np.hstack([ones, x])
-        return cls(x, outcome.task.contrasts(outcome.y), outcome)
-
-    @property
-    def classify(self) -> bool:
-        return self.outcome.n_classes > 0
+        return cls(x, likelihood)
 
     @property
     def multinomial(self) -> bool:
-        return self.targets.shape[1] > 1
+        return self.likelihood.multinomial
 
     @cached_property
     def _squares(self) -> Any:
@@ -97,32 +91,16 @@ class Objective:
 
     def start(self) -> np.ndarray:
         """Return the weights of the model that has only an intercept."""
-        weights, mean = np.zeros((self.x.shape[1], self.targets.shape[1])), self.outcome.mean(self.targets.T)
-        weights[0] = np.log(mean if self.multinomial else mean / (1 - mean)) if self.classify else mean
+        weights = np.zeros((self.x.shape[1], len(self.likelihood.intercept)))
+        weights[0] = self.likelihood.intercept
         return weights
-
-    def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the summed loss of some scores, and the fitted means."""
-        weigh = self.outcome.weigh
-        if not self.classify:
-            return float(weigh((scores - self.targets) ** 2).sum() / 2), scores
-        if not self.multinomial:
-            softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
-            return float(weigh(softplus).sum() - np.vdot(weigh(scores), self.targets)), expit(scores)
-        scores = scores - scores.max(axis=1, keepdims=True)
-        proba = np.exp(scores)
-        total = proba.sum(axis=1, keepdims=True)
-        return float(weigh(np.log(total)).sum() - np.vdot(weigh(scores), self.targets)), proba / total
-
-    def _variance(self, means: np.ndarray) -> np.ndarray:
-        return self.outcome.weigh(means * (1 - means) if self.classify else np.ones_like(means))
 
     def hessian(self, means: np.ndarray) -> np.ndarray:
         """Return the loss's second derivatives, with the weights in order of class and then column."""
         if not self.multinomial:
-            scaled = self.x * np.sqrt(self._variance(means))
+            scaled = self.x * np.sqrt(self.likelihood.curvature(means))
             return scaled.T @ scaled
-        x, width = self.outcome.weigh(self.x, 0.5), self.x.shape[1]
+        x, width = self.likelihood.outcome.weigh(self.x, 0.5), self.x.shape[1]
         spread = (means[:, :, None] * x[:, None, :]).reshape(len(means), -1)
         hessian, blocks = -(spread.T @ spread), x.T @ spread
         for start in range(0, len(hessian), width):
@@ -140,10 +118,10 @@ class Objective:
     def iterative_step(self, means: np.ndarray, gradient: np.ndarray, ridge: np.ndarray) -> np.ndarray:
         """Solve roughly for Newton's step by conjugate gradients, scaled by the Hessian's diagonal."""
         x, transposed, precision = self._operators(ridge)
-        variance = self._variance(means)
+        variance = self.likelihood.curvature(means)
         diagonal = self._squares.T @ variance + ridge + 1e-9
         means, diagonal, ridge = (array.astype(precision) for array in (means, diagonal, ridge + 1e-9))
-        weighted = self.outcome.weigh(means).astype(precision, copy=False)
+        weighted = self.likelihood.outcome.weigh(means).astype(precision, copy=False)
         residual = gradient.astype(precision)
         step = np.zeros_like(residual)
         direction = residual / diagonal
@@ -164,26 +142,26 @@ class Objective:
         return step
 
 
-def minimise(objective: Objective, penalty: float, weights: np.ndarray, null_loss: float) -> np.ndarray:
-    """Descend from `weights`. Where the classes are separable and there is no penalty, stop when flat."""
-    x = objective.x
+def minimise(objective: Objective, penalty: float | np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Descend from `weights`, under one penalty or one a column. Where there is no optimum, stop when flat."""
+    x, likelihood = objective.x, objective.likelihood
     direct = not sparse.issparse(x) and (
-        weights.size <= _DIRECT_PARAMETERS or not penalty or not objective.classify
+        weights.size <= _DIRECT_PARAMETERS or not np.any(penalty) or likelihood.quadratic
     )
     solve = objective.direct_step if direct else objective.iterative_step
-    ridge = np.full((len(weights), 1), penalty)
+    ridge = np.full(len(weights), penalty)[:, None]
     ridge[0] = 0
 
     def evaluate(at: np.ndarray) -> tuple[float, Any]:
-        loss, means = objective.loss(x @ at)
+        loss, means = likelihood.loss(x @ at)
 
         def derive() -> tuple[np.ndarray, np.ndarray]:
-            gradient = x.T @ objective.outcome.weigh(means - objective.targets) + ridge * at
+            gradient = x.T @ likelihood.gradient(means) + ridge * at
             return gradient, solve(means, gradient, ridge)
 
         return loss + np.vdot(at, ridge * at) / 2, derive
 
-    tolerance = null_loss * (_SETTLED if direct else _SETTLED_ROUGHLY)
+    tolerance = likelihood.null_loss * (_SETTLED if direct else _SETTLED_ROUGHLY)
     return np.subtract(*newton(evaluate, weights, tolerance, _MAX_STEPS))
 
 
@@ -196,18 +174,17 @@ def principal_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values, x.T @ vectors / np.sqrt(values) if wide else vectors
 
 
-def ridge_path(x: Any, outcome: Outcome, penalties: Sequence[float]) -> list[np.ndarray]:
+def ridge_path(x: Any, likelihood: Likelihood, penalties: Sequence[float]) -> list[np.ndarray]:
     """Return weights, the intercept first, for each penalty. Each fit starts from the next stronger one."""
     axes = None
-    if not sparse.issparse(x) and x.shape[1] * outcome.n_outputs > _DIRECT_PARAMETERS and all(penalties):
+    if not sparse.issparse(x) and x.shape[1] * likelihood.outcome.n_outputs > _DIRECT_PARAMETERS and all(penalties):
         # A ridge penalty is the same along any axes. These are no more than the rows, and uncorrelated.
         axes = principal_axes(x)[1]
         x = x @ axes
-    objective = Objective.of(x, outcome)
+    objective = Objective.of(x, likelihood)
     weights = objective.start()
-    null_loss = objective.loss(objective.x @ weights)[0]
     fits = {}
     for penalty in sorted(penalties, reverse=True):
-        weights = minimise(objective, penalty, weights, null_loss)
+        weights = minimise(objective, penalty, weights)
         fits[penalty] = weights if axes is None else np.vstack([weights[:1], axes @ weights[1:]])
     return [fits[penalty] for penalty in penalties]

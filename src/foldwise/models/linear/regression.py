@@ -1,9 +1,9 @@
-"""Scores that are linear in the features: logistic, multinomial and least-squares paths of penalties."""
+"""Scores that are linear in the features: generalised linear models along paths of penalties."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +19,9 @@ from foldwise.models.linear.coefficients import (
     independent_columns,
     scatter,
 )
+from foldwise.models.linear.likelihood import Likelihood
+from foldwise.models.linear.statistics import fit_statistics, statistics_note
+from foldwise.models.link import Link
 from foldwise.models.linear.newton import Objective, ridge_path
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.stored import require_array
@@ -26,14 +29,15 @@ from foldwise.stored import require_array
 MAX_GRAM_COLUMNS = 500
 MAX_UNPENALISED = 2_000  # parameters, dense
 _SEPARATED = 1e-7  # information left in some direction, as a proportion of what even odds would give
+_VANISHED = 1e-6  # a fitted mean, over the outcome's
 
 
 @dataclass(frozen=True, eq=False)
 class Affine(Predictor, tag="affine"):
-    """`x @ weights + intercept`, with one column for each class, or one for regression.
+    """`x @ weights + intercept`, with one column for each class, or for regression one, under a `link`.
 
     `gram` is the training columns' scatter, where they are few enough to keep it. If a fit has no
-    `precision`, its `caveat` says why it has no p-values.
+    `precision`, its `caveat` says why it has no p-values. An unpenalised fit has `statistics`.
     """
 
     weights: np.ndarray
@@ -41,9 +45,19 @@ class Affine(Predictor, tag="affine"):
     caveat: str = ""
     gram: np.ndarray | None = None
     precision: Precision | None = None
+    link: Link = Link()
+    statistics: dict[str, float] | None = None
+
+    selects: ClassVar[bool] = False  # True if the terms with no weight are left out of its table
+
+    @classmethod
+    def of(cls, weights: np.ndarray, likelihood: Likelihood) -> Self:
+        """Wrap a solver's weights, which have the intercept first."""
+        weights = likelihood.widened(weights)
+        return cls(np.ascontiguousarray(weights[1:]), weights[0], link=likelihood.link)
 
     def scores(self, x: Any) -> np.ndarray:
-        return x @ self.weights + self.intercept
+        return self.link.inverse(x @ self.weights + self.intercept)
 
     def readable(self, inputs: Inputs) -> Summary:
         weights, precision = np.vstack([self.intercept, self.weights]), self.precision
@@ -53,8 +67,10 @@ class Affine(Predictor, tag="affine"):
             weights[0] += calibration.intercepts[inputs.output.present]
             caveat = f"The coefficients include the calibration. {caveat}".strip()
             precision, last_steps = None, inputs.decision_notes
-        table, notes = coefficient_table(weights, self.gram, precision, inputs)
-        return Summary(table, (*notes, *last_steps, *filter(None, [caveat]), *alias_note(self.gram, inputs)))
+        table, notes = coefficient_table(weights, self.gram, precision, inputs, self.selects)
+        statistics = self.statistics or {}
+        remarks = *filter(None, [statistics_note(statistics), caveat]), *alias_note(self.gram, inputs)
+        return Summary(table, (*notes, *self.link.notes, *last_steps, *remarks), statistics)
 
     def check(self) -> None:
         require_array(self.intercept, np.float64, (None,))
@@ -63,56 +79,61 @@ class Affine(Predictor, tag="affine"):
             require_array(self.gram, np.float64, (len(self.weights),) * 2)
 
 
+class Lasso(Affine, tag="lasso"):
+    """A fit that gives most terms no weight."""
+
+    selects = True
+
+
 def _penalty(strength: Any) -> float:
     if strength is not None and not (isinstance(strength, Real) and float(strength) > 0):
         raise InputError(f"C must be a positive number, or None for no penalty; got {strength!r}.")
     return 0.0 if strength is None else 1 / float(strength)
 
 
-def _unpenalised(x: Any, outcome: Outcome) -> np.ndarray:
+def _unpenalised(x: Any, likelihood: Likelihood) -> np.ndarray:
     """Fit on the columns that are not aliased, from a cold start, since there may be no optimum to reach."""
-    if sparse.issparse(x) or x.shape[1] * outcome.n_outputs > MAX_UNPENALISED:
-        return ridge_path(x, outcome, [1e-6])[0]
+    if sparse.issparse(x) or x.shape[1] * likelihood.outcome.n_outputs > MAX_UNPENALISED:
+        return ridge_path(x, likelihood, [1e-6])[0]
     kept = independent_columns(scatter(x), range(x.shape[1]))
-    [some] = ridge_path(x[:, kept], outcome, [0.0])
+    [some] = ridge_path(x[:, kept], likelihood, [0.0])
     weights = np.zeros((x.shape[1] + 1, some.shape[1]))
     weights[np.append(0, kept + 1)] = some
     return weights
 
 
-def linear_path(x: Any, outcome: Outcome, strengths: Sequence[float | None]) -> list[Affine]:
+def linear_path(
+    x: Any, outcome: Outcome, strengths: Sequence[float | None], link: Link = Link()
+) -> list[Affine]:
     """Fit one model for each value of scikit-learn's `C`. None is no penalty."""
-    penalties = [_penalty(strength) for strength in strengths]
-    ridges = iter(ridge_path(x, outcome, [p for p in penalties if p]) if any(penalties) else ())
-    fits = [next(ridges) if penalty else _unpenalised(x, outcome) for penalty in penalties]
-    if outcome.n_classes == 2:
-        fits = [np.hstack([np.zeros_like(weights), weights]) for weights in fits]
-    return [Affine(np.ascontiguousarray(weights[1:]), weights[0]) for weights in fits]
+    penalties, likelihood = [_penalty(strength) for strength in strengths], Likelihood(outcome, link)
+    ridges = iter(ridge_path(x, likelihood, [p for p in penalties if p]) if any(penalties) else ())
+    return [Affine.of(next(ridges) if p else _unpenalised(x, likelihood), likelihood) for p in penalties]
 
 
 def _robust(information: np.ndarray, objective: Objective, means: np.ndarray) -> np.ndarray:
     """Return the inverse of the sandwich variance, which holds for sampling weights, as R's `svyglm` does."""
-    residuals, x = objective.outcome.weigh(objective.targets - means), objective.x
+    residuals, x = objective.likelihood.gradient(means), objective.x
     parts = (residuals[:, :, None] * x[:, None, :]).reshape(len(x), -1)
     meat = parts.T @ parts * len(x) / (len(x) - 1)
     return information @ np.linalg.pinv(meat, 1e-11, hermitian=True) @ information
 
 
-def _precision(model: Affine, x: np.ndarray, outcome: Outcome, gram: np.ndarray) -> Precision | str:
-    """Return the precision of an unpenalised fit, or the reason that it has none."""
-    objective, scores = Objective.of(x, outcome), model.scores(x)
-    loss, means = objective.loss(scores[:, 1:] if outcome.n_classes == 2 else scores)
-    information = objective.hessian(means)
-    robust = None if outcome.weights is None else _robust(information, objective, means)
-    kept = np.append(0, independent_columns(gram, range(len(gram))) + 1)
+def _precision(objective: Objective, loss: float, means: np.ndarray, kept: np.ndarray) -> Precision | str:
+    """Return the precision of an unpenalised fit on the `kept` columns, or the reason that it has none."""
+    likelihood, x, information = objective.likelihood, objective.x, objective.hessian(means)
+    outcome, plain = likelihood.outcome, likelihood.outcome.weights is None and not likelihood.poisson
+    robust = None if plain else _robust(information, objective, means)
     if not outcome.n_classes:
         freedom = len(x) - len(kept)
-        if freedom < 1 or loss <= 1e-20 * len(x) * outcome.y.var():
+        if freedom < 1 or loss <= (1e-20 if likelihood.quadratic else 1e-10) * likelihood.null_loss:
             return "the model fits the rows exactly, so nothing is left to measure the error by"
-        return Precision(information * freedom / (2 * loss) if robust is None else robust, freedom)
-    whiten = np.linalg.inv(np.linalg.cholesky(objective.x[:, kept].T @ objective.x[:, kept] / 4))
+        if likelihood.quadratic or means.min() > _VANISHED * likelihood.mean[0]:
+            return Precision(information * freedom / (2 * loss) if robust is None else robust, freedom)
+        return "some columns mark rows whose outcome is always 0, so the estimates have no finite value"
+    whiten = np.linalg.inv(np.linalg.cholesky(x[:, kept].T @ x[:, kept] / 4))
     free = np.arange(1, outcome.n_classes) if objective.multinomial else np.zeros(1, dtype=int)
-    places, blocks = (free[:, None] * (len(gram) + 1) + kept).ravel(), np.kron(np.eye(len(free)), whiten)
+    places, blocks = (free[:, None] * x.shape[1] + kept).ravel(), np.kron(np.eye(len(free)), whiten)
     if np.linalg.eigvalsh(blocks @ information[np.ix_(places, places)] @ blocks.T)[0] < _SEPARATED * max(
         1, len(x) / 100
     ):
@@ -120,21 +141,31 @@ def _precision(model: Affine, x: np.ndarray, outcome: Outcome, gram: np.ndarray)
     return Precision(information if robust is None else robust)
 
 
-def fit_linear(x: Any, outcome: Outcome, strength: float | None, obstacle: str | None = None) -> Affine:
+def _without_inference(model: Affine, reason: str) -> Affine:
+    return replace(model, caveat=f"There are no p-values, because {reason}.")
+
+
+def fit_linear(
+    x: Any, outcome: Outcome, strength: float | None, obstacle: str | None = None, link: Link = Link()
+) -> Affine:
     """Fit one model, with what its coefficient table needs. `obstacle` is a reason to give no p-values."""
-    [model] = linear_path(x, outcome, [strength])
     gram = None if sparse.issparse(x) or x.shape[1] > MAX_GRAM_COLUMNS else scatter(x)
-    found: Precision | str
+    model = replace(linear_path(x, outcome, [strength], link)[0], gram=gram)
     if _penalty(strength):
-        found = (
+        return _without_inference(
+            model,
             f"the fit has a ridge penalty (C = {strength:g}), which shrinks the coefficients on purpose. "
-            'For an unpenalised fit, use grids={"linear": {"C": [None]}} (null in JSON)'
+            'For an unpenalised fit, use grids={"linear": {"C": [None]}} (null in JSON)',
         )
-    elif gram is None or x.shape[1] * outcome.n_outputs > MAX_UNPENALISED:
-        found = "there are too many coefficients to estimate freely"
-    else:
-        found = obstacle or _precision(model, x, outcome, gram)
+    if gram is None or x.shape[1] * outcome.n_outputs > MAX_UNPENALISED:
+        return _without_inference(model, "there are too many coefficients to estimate freely")
+    likelihood, kept = Likelihood(outcome, link), np.append(0, independent_columns(gram, range(len(gram))) + 1)
+    loss, means = likelihood.loss((x @ model.weights + model.intercept)[:, -len(likelihood.mean) :])
+    found = obstacle or _precision(Objective.of(x, likelihood), loss, means, kept)
+    model = replace(model, statistics=fit_statistics(likelihood, loss, len(kept), not isinstance(found, str)))
     if isinstance(found, str):
-        return replace(model, gram=gram, caveat=f"There are no p-values, because {found}.")
-    caveat = "" if outcome.weights is None else "The standard errors are robust, and allow for the weights."
-    return replace(model, gram=gram, precision=found, caveat=caveat)
+        return _without_inference(model, found)
+    caveat = "The standard errors are robust." * likelihood.poisson
+    if outcome.weights is not None:
+        caveat = "The standard errors are robust, and allow for the weights."
+    return replace(model, precision=found, caveat=caveat)

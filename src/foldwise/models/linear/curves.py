@@ -1,0 +1,116 @@
+"""An additive model as plain arrays, and as a table that a person can read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.formatting import name_text, number_text
+from foldwise.core.prediction import Platt
+from foldwise.core.table import Column, Table
+from foldwise.models.linear.coefficients import Summary
+from foldwise.models.link import Link
+from foldwise.models.predictor import Inputs, Predictor
+from foldwise.stored import Stored, require, require_array
+
+INTERCEPT, MISSING = "(intercept)", "(missing)"
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(Stored, tag="curve"):
+    """`effects` (n_knots, n_outputs) at rising `knots`: straight between them, and level beyond them.
+
+    A category's knots are its levels' places. A missing cell has the effects `missing`.
+    """
+
+    knots: np.ndarray
+    effects: np.ndarray
+    missing: np.ndarray
+
+    def at(self, cells: np.ndarray) -> np.ndarray:
+        """Return the effects (n_cells, n_outputs)."""
+        if not len(self.knots):
+            return np.tile(self.missing, (len(cells), 1))
+        place, last = np.interp(cells, self.knots, np.arange(len(self.knots))), len(self.knots) - 1
+        place[np.isnan(cells)] = last + 1
+        below, table = place.astype(np.intp), np.vstack([self.effects, self.missing])
+        rises = np.diff(table, axis=0, append=table[-1:])
+        return table[below] + (place - below)[:, None] * rises[below]
+
+    def check(self) -> None:
+        require_array(self.missing, np.float64, (None,))
+        require_array(self.knots, np.float64, (None,))
+        require_array(self.effects, np.float64, (len(self.knots), len(self.missing)))
+        require(np.isfinite(self.knots).all() and (np.diff(self.knots) > 0).all(), "the knots do not rise")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curves(Summary):
+    """An additive model's table, with each of its `columns`' curves, from the one that moves most.
+
+    `outputs` name the effects: they are a class's log-odds, or for regression there is one.
+    """
+
+    columns: tuple[Column, ...] = ()
+    curves: tuple[Curve, ...] = ()
+    outputs: tuple[str, ...] = ()
+    scale: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Additive(Predictor, tag="additive"):
+    """`intercept` plus a curve of each column, under a `link`. `spreads` are the curves' deviations."""
+
+    curves: tuple[Curve, ...]
+    intercept: np.ndarray
+    spreads: np.ndarray
+    link: Link
+
+    def scores(self, x: Table) -> np.ndarray:
+        scores = np.tile(self.intercept, (len(x), 1))
+        for curve, cells in zip(self.curves, x.values.T, strict=True):
+            scores += curve.at(cells)
+        return self.link.inverse(scores)
+
+    def readable(self, inputs: Inputs) -> Curves:
+        intercept, contrasts, last_steps = self.intercept, np.eye(len(self.intercept)), inputs.last_steps
+        outputs, scale = ("effect",), "the log of the prediction" if self.link.notes else "the prediction"
+        if inputs.classes:
+            base, others = inputs.contrasts
+            contrasts = contrasts[:, others] - contrasts[:, [base]]
+            outputs = tuple(f"effect_{inputs.classes[k]}" for k in others) if len(others) > 1 else outputs
+            scale = f"the {inputs.log_odds}"
+        slope = 1.0
+        if inputs.output and isinstance(calibration := inputs.output.calibration, Platt):
+            slope, last_steps = calibration.slope, inputs.decision_notes
+            intercept = slope * intercept + calibration.intercepts[inputs.output.present]
+        order = [j for j in np.argsort(-self.spreads, kind="stable") if self.spreads[j]]
+        columns = tuple(inputs.columns[j] for j in order)
+        curves = tuple(
+            Curve(c.knots, slope * c.effects @ contrasts, slope * c.missing @ contrasts)
+            for c in (self.curves[j] for j in order)
+        )
+        records = [(INTERCEPT, "", *intercept @ contrasts)]
+        for column, curve in zip(columns, curves, strict=True):
+            values = [*values_of(column, curve), MISSING]
+            records += [
+                (name_text(column.name), name_text(value), *effects)
+                for value, effects in zip(values, [*curve.effects, curve.missing], strict=True)
+            ]
+        reading = (
+            f"Add the intercept and one effect for each column, to get {scale}. Between two values of a "
+            "column, interpolate; beyond them, take the nearest. An unseen level counts as missing."
+        )
+        notes = (reading, *inputs.cell_notes, *self.link.notes, *last_steps)
+        table = pd.DataFrame(records, columns=["column", "value", *outputs])
+        return Curves(table, notes, columns=columns, curves=curves, outputs=outputs, scale=scale)
+
+    def check(self) -> None:
+        require_array(self.intercept, np.float64, (None,))
+        require_array(self.spreads, np.float64, (len(self.curves),))
+        require(all(len(c.missing) == len(self.intercept) for c in self.curves), "a curve has other outputs")
+
+
+def values_of(column: Column, curve: Curve) -> list[str]:
+    """Write a curve's knots as the user's cells."""
+    return [column.levels[int(knot)] if column.levels else number_text(knot) for knot in curve.knots]

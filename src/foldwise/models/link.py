@@ -1,0 +1,48 @@
+"""How a regression's scores become predictions: as they are, or through the exponential."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.core.errors import InputError
+from foldwise.core.task import Outcome, Regression
+from foldwise.stored import Stored, require
+
+
+@dataclass(frozen=True)
+class Link(Stored, tag="identity_link"):
+    """Leaves scores as they are."""
+
+    def inverse(self, scores: np.ndarray) -> np.ndarray:
+        """Return what some scores predict."""
+        return scores
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The sentences that a printed model needs for this step."""
+        return ()
+
+
+@dataclass(frozen=True)
+class LogLink(Link, tag="log_link"):
+    """Scores are logs. Predictions stop at `ceiling`, since one far-off cell could make them enormous."""
+
+    ceiling: float
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> LogLink:
+        """Set the ceiling at a round number, of at least twice the largest training value."""
+        if not isinstance(outcome.task, Regression) or outcome.y.min() < 0 or not outcome.y.any():
+            raise InputError("A log link needs a numeric target that is never negative, and not always 0.")
+        unit = 10 ** np.floor(np.log10(top := 2 * outcome.y.max()))
+        return cls(float(np.ceil(top / unit) * unit))
+
+    def inverse(self, scores: np.ndarray) -> np.ndarray:
+        return np.exp(np.minimum(scores, np.log(self.ceiling)))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (f"The link is the log: the prediction is exp of the sum, and at most {self.ceiling:g}.",)
+
+    def check(self) -> None:
+        require(0 < self.ceiling < np.inf, "the link has a bad ceiling")

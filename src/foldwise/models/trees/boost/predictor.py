@@ -1,0 +1,128 @@
+"""Boosted symmetric trees as plain arrays, which predict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise._numba.jit import kernel
+from foldwise._numba.simd import load, spread, store, where
+from foldwise.core.threads import map_threads
+from foldwise.models.link import Link
+from foldwise.models.predictor import Predictor
+from foldwise.models.trees.bins import MISSING, Binned
+from foldwise.stored import require, require_array
+
+MAX_DEPTH = 8
+_TILE = 256  # rows
+_LANES = 64
+_TOGETHER = 4  # trees
+_JOB_CELLS = 2**23  # rows times trees
+u8: Any = np.uint64
+
+
+@kernel(allocates=False, forceinline=True)
+def _find_leaves(tile: np.ndarray, count: int, columns: Any, thresholds: Any, leaves: np.ndarray) -> None:
+    for start in range(0, count, _LANES):
+        leaf = spread(np.uint8(0), _LANES)
+        for level in range(len(columns)):
+            above = load(tile, columns[level] * _TILE + start, _LANES) > thresholds[level]
+            leaf = where(above, leaf | (1 << level), leaf)
+        store(leaves, start, leaf)
+
+
+@kernel(allocates=False)
+def _add_trees(
+    codes: np.ndarray, rows: Any, lookup: Any, trees: Any, span: Any, buffers: Any, out: np.ndarray
+) -> None:
+    """Add a span of the trees to `out` (n_outputs, n_rows), for a span of the rows."""
+    (sources, starts, tables), (columns, thresholds, values), (tile, leaves) = lookup, trees, buffers
+    for first in range(rows[0], rows[1], _TILE):
+        count = min(_TILE, rows[1] - first)
+        for j in range(len(sources)):
+            table, own = tables[starts[j] :], codes[sources[j], first:]
+            for i in range(count):
+                tile[j, i] = table[own[i]]
+        for tree in range(span[0], span[1], _TOGETHER):
+            together = min(_TOGETHER, span[1] - tree)
+            for t in range(together):
+                _find_leaves(tile, count, columns[tree + t], thresholds[tree + t], leaves[t])
+            for k in range(len(values)):
+                sums, own = out[k, first:], values[k, tree:]
+                if together == _TOGETHER:
+                    for i in range(count):
+                        pair = own[0, leaves[0, i]] + own[1, leaves[1, i]]
+                        sums[i] += pair + (own[2, leaves[2, i]] + own[3, leaves[3, i]])
+                else:
+                    for t in range(together):
+                        for i in range(count):
+                            sums[i] += own[t, leaves[t, i]]
+
+
+@dataclass(frozen=True, eq=False)
+class SymmetricTrees(Predictor, tag="symmetric_trees"):
+    """Scores `start + scale * (the sum of one leaf of each tree)`, through the inverse of `link`.
+
+    Attributes
+    ----------
+    widths : int32 (n_inputs,)
+        Those of the `Binned` input.
+    sources, tables
+        Column j is its table's entry at the code of input `sources[j]`. The tables lie end to end.
+    columns, thresholds : int32 and uint8 (n_trees, depth)
+        Bit d of a row's leaf is set if its column `columns[tree, d]` is above the threshold.
+    values : float32 (n_outputs, n_trees, 2**depth)
+        With two classes there is one output, the log-odds of the second.
+    gain : float64 (n_inputs,)
+        Each input's part in the fall of the training loss.
+    """
+
+    widths: np.ndarray
+    sources: np.ndarray
+    tables: np.ndarray
+    columns: np.ndarray
+    thresholds: np.ndarray
+    values: np.ndarray
+    start: np.ndarray
+    scale: float
+    gain: np.ndarray
+    link: Link
+
+    @property
+    def _starts(self) -> np.ndarray:
+        return np.append(0, np.cumsum(np.where(self.widths, self.widths, MISSING + 1)[self.sources]))
+
+    def staged_scores(self, x: Binned, rounds: Sequence[int], jobs: int = 1) -> np.ndarray:
+        """Return the scores after each number of `rounds`, visiting each tree once."""
+        require(np.array_equal(x.widths, self.widths), "the table has other columns than the trees")
+        codes, sums = np.ascontiguousarray(x.codes.T), np.zeros((len(self.values), len(x)))
+        lookup, trees = (self.sources, self._starts, self.tables), (self.columns, self.thresholds, self.values)
+        stages, done, step = {}, 0, _TILE * max(1, _JOB_CELLS // (_TILE * len(self.columns)))
+
+        def add(first: int) -> None:
+            buffers = np.zeros((len(self.sources), _TILE), np.uint8), np.zeros((_TOGETHER, _TILE), np.uint8)
+            _add_trees(codes, (first, min(first + step, len(x))), lookup, trees, (done, stop), buffers, sums)
+
+        for stop in sorted(set(map(int, rounds))):
+            map_threads(add, range(0, len(x), step), jobs if len(x) > step else 1)
+            scores = np.tile(self.start, (len(x), 1))
+            scores[:, -len(sums) :] += self.scale * sums.T
+            stages[stop], done = self.link.inverse(scores), stop
+        return np.stack([stages[stop] for stop in rounds])
+
+    def scores(self, x: Binned, jobs: int = 1) -> np.ndarray:
+        return self.staged_scores(x, [len(self.columns)], jobs)[0]
+
+    def check(self) -> None:
+        require_array(self.widths, np.int32, (None,), (0, 2**16 + 1))
+        require_array(self.sources, np.int32, (None,), (0, len(self.widths)))
+        require_array(self.tables, np.uint8, (self._starts[-1],))
+        require_array(self.columns, np.int32, (None, None), (0, len(self.sources)))
+        n_trees, depth = self.columns.shape
+        require(n_trees and 0 < depth <= MAX_DEPTH, "the trees have an impossible shape")
+        require_array(self.thresholds, np.uint8, (n_trees, depth))
+        require_array(self.start, np.float64, (None,))
+        require_array(self.values, np.float32, (len(self.start) if len(self.start) > 2 else 1, n_trees, 2**depth))
+        require_array(self.gain, np.float64, self.widths.shape)
+        require(np.isfinite(self.values).all(), "a leaf is not finite")
