@@ -73,7 +73,10 @@ def peer(python, name, part, threads=1, repeats=1):
         both[rows:].to_parquet(folder / "test.parquet")
         command = [python, Path(__file__).resolve(), name, part.task, str(threads), str(repeats)]
         printed = subprocess.check_output(command, cwd=folder, text=True)
-        return {"error": part.error(np.load(folder / "predicted.npy")), **json.loads(printed.splitlines()[-1])}
+        return {
+            "error": part.error(np.load(folder / "predicted.npy")),
+            **json.loads(printed.splitlines()[-1]),
+        }
 
 
 if __name__ == "__main__":

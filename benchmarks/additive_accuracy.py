@@ -60,7 +60,9 @@ def main():
     parser.add_argument("peer", choices=["mgcv", "svm"])
     parser.add_argument("--development", action="store_true")
     arguments, rows = parser.parse_args(), []
-    own, tasks = ("additive", ("regression", "binary")) if arguments.peer == "mgcv" else ("kernel", ("binary",))
+    own, tasks = (
+        ("additive", ("regression", "binary")) if arguments.peer == "mgcv" else ("kernel", ("binary",))
+    )
     for name in DEVELOPMENT if arguments.development else HELD_OUT:
         parts = [third(name, number) for number in THIRDS]
         if parts[0].task in tasks:

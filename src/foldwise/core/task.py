@@ -10,6 +10,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, quoted
 
 LabelType = Literal["text", "int", "float", "bool"]
+_MIN_SKEWNESS = 0.5
 
 
 @dataclass(frozen=True)
@@ -270,6 +271,19 @@ class Outcome:
     def row_weights(self) -> np.ndarray:
         """The weights, or ones."""
         return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @property
+    def non_negative(self) -> bool:
+        """Whether it is a number that is never below 0, so that no prediction should be."""
+        return not self.n_classes and bool(self.y.min() >= 0)
+
+    @property
+    def skewed(self) -> bool:
+        """Whether it is also skewed to the right, so that a log link may suit it."""
+        if not self.non_negative:
+            return False
+        deviations = (self.y - self.y.mean()) / (self.y.max() or 1)
+        return bool((deviations**3).mean() > _MIN_SKEWNESS * deviations.var() ** 1.5)
 
     def take(self, rows: np.ndarray) -> Outcome:
         """Return the given rows."""

@@ -9,9 +9,9 @@ from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.learners.catalogue.forest import RandomForest
 from foldwise.learners.fitting import Fitted, Training
 from foldwise.metrics.inference import defined_mean
-from foldwise.models.trees.forest.boosting import Boosted
 from foldwise.models.trees.forest.forest import Forest, permutation_rises
 from foldwise.models.trees.forest.growth import Grower
+from foldwise.models.trees.forest.xgboost import Boosted
 from foldwise.tuning.results import Results
 
 _SPLIT_BIAS = (

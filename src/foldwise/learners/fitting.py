@@ -19,15 +19,23 @@ from foldwise.schema.target import Target
 from foldwise.stored import Stored, require, require_array
 
 
+def _floored(scores: np.ndarray, non_negative: bool) -> np.ndarray:
+    return np.maximum(scores, 0) if non_negative else scores
+
+
 @dataclass(frozen=True, eq=False)
 class Fitted(Stored, tag="fitted"):
-    """One learner with its feature steps. `present` marks the classes that it was trained on."""
+    """One learner with its feature steps. `present` marks the classes that it was trained on.
+
+    If it is `non_negative`, a prediction below 0 is raised to 0.
+    """
 
     learner: str
     settings: dict[str, Any]
     steps: tuple[FittedTransformer, ...]
     predictor: Predictor
     present: np.ndarray
+    non_negative: bool = False
 
     def features(self, table: Table) -> Any:
         """Return what the predictor sees of a table."""
@@ -44,11 +52,12 @@ class Fitted(Stored, tag="fitted"):
             self.steps,
             target.task.positive_label,
             studied=True,
+            non_negative=self.non_negative,
         )
 
     def scores(self, table: Table) -> np.ndarray:
         """Return raw scores (n_rows, n_outputs)."""
-        return widen(self.predictor.scores(self.features(table)), self.present)
+        return _floored(widen(self.predictor.scores(self.features(table)), self.present), self.non_negative)
 
     def check(self) -> None:
         require_array(self.present, np.bool_, (None,))
@@ -78,6 +87,7 @@ class Training:
     present: np.ndarray
     offset: np.ndarray
     problem: Problem
+    non_negative: bool
 
     @classmethod
     def of(
@@ -91,7 +101,7 @@ class Training:
     ) -> Training:
         """Take the training `rows`, or a stratified sample of as many as the learner takes."""
         limit, offset = learner.row_limit(problem), np.zeros(outcome.n_outputs)
-        rng = np.random.default_rng(problem.options.seed)
+        rng, non_negative = np.random.default_rng(problem.options.seed), outcome.take(rows).non_negative
         if limit is not None and len(rows) > limit:
             rows = np.sort(
                 _by_class(outcome, rows, rng)[np.linspace(0, len(rows) - 1, limit).astype(np.intp)]
@@ -103,7 +113,9 @@ class Training:
                 drawn = _resampled(outcome, rng)
                 whole, rows, outcome = False, rows[drawn], Outcome(outcome.y[drawn], outcome.task)
         present, outcome = outcome.task.present(outcome)
-        return cls(Fold(table if whole else table.take(rows), outcome, new), present, offset, problem)
+        return cls(
+            Fold(table if whole else table.take(rows), outcome, new), present, offset, problem, non_negative
+        )
 
     @property
     def _constant(self) -> Constant:
@@ -126,9 +138,11 @@ class Training:
             obstacle = "the rows come in groups, and the standard errors would treat them as independent"
         elif candidate.get("screen", self.problem.options.screen):
             obstacle = "the columns were chosen for their link with the outcome"
-        context = Context(self.problem.options.seed, jobs, obstacle)
+        context = Context(self.problem.options.seed, jobs, obstacle, self.fold.train.subjects)
         predictor = learner.fit(features.train, self.fold.outcome, candidate, context)
-        return Fitted(learner.name, dict(candidate), features.steps, predictor, self.present)
+        return Fitted(
+            learner.name, dict(candidate), features.steps, predictor, self.present, self.non_negative
+        )
 
     def path(self, learner: Learner, candidates: Sequence[Candidate]) -> np.ndarray:
         """Score the new rows for candidates that share their features and one fit."""
@@ -137,8 +151,8 @@ class Training:
                 widen(np.stack([self._constant.scores(self.fold.new)] * len(candidates)), self.present)
                 + self.offset
             )
-        context = Context(self.problem.options.seed)
+        context = Context(self.problem.options.seed, subjects=self.fold.train.subjects)
         scores = learner.path(features.train, self.fold.outcome, features.new, candidates, context)
         scores[~np.isfinite(scores).all(axis=(1, 2))] = np.nan
-        scores = widen(scores, self.present)
+        scores = _floored(widen(scores, self.present), self.non_negative)
         return scores + self.offset if self.offset.any() else scores

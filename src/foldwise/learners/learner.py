@@ -20,16 +20,18 @@ lazy from foldwise.metrics.scoring import Metric
 Weighting = Literal["direct", "balanced", "resampled"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Context:
     """The seed of a fit, and the threads that it may use. The threads must not change its result.
 
     `no_inference` says why textbook standard errors would be too small for these rows, if they would.
+    `subjects` are the rows', where several rows may have one.
     """
 
     seed: int = 0
     jobs: int = 1
     no_inference: str | None = None
+    subjects: np.ndarray | None = None
 
 
 class Learner:
@@ -69,6 +71,10 @@ class Learner:
     def candidates(self, problem: Problem) -> list[Candidate]:
         """Return the settings to try, the simplest first."""
         return [{}]
+
+    def log_candidates(self, problem: Problem) -> list[Candidate]:
+        """Return more settings, with a log link, for folds whose training rows have a skewed target."""
+        return []
 
     def criterion(self, metric: Metric) -> str:
         """Name the metric that chooses among the candidates, given the study's."""

@@ -25,11 +25,13 @@ class LearnerSpec:
     """A learner with the candidates that it tries in one study.
 
     One that holds training rows is not `selectable`, and so neither saved nor blended, unless it was named.
+    The last `n_log` candidates may be chosen only for training rows whose target is skewed.
     """
 
     learner: Learner
     candidates: tuple[Candidate, ...]
     selectable: bool = True
+    n_log: int = 0
 
 
 @dataclass(frozen=True)
@@ -141,8 +143,11 @@ def read_request(options: Options) -> Request:
     return Request(learners, picked, {name: _stated_candidates(known[name], g) for name, g in grids.items()})
 
 
-def learner_specs(problem: Problem) -> tuple[list[LearnerSpec], dict[str, str]]:
-    """Return the specs, simplest first and always with the baseline, and why others are left out."""
+def learner_specs(problem: Problem, skewed: bool = False) -> tuple[list[LearnerSpec], dict[str, str]]:
+    """Return the specs, simplest first and always with the baseline, and why others are left out.
+
+    `skewed` says whether the target is so in any of the sets of training rows.
+    """
     request = read_request(problem.options)
     specs, skipped = [], {}
     for name, learner in request.learners.items():
@@ -151,8 +156,10 @@ def learner_specs(problem: Problem) -> tuple[list[LearnerSpec], dict[str, str]]:
         ):
             skipped[name] = reason
         else:
-            candidates = tuple(request.candidates.get(name) or learner.candidates(problem))
-            specs.append(LearnerSpec(learner, candidates, name in request.named or not learner.holds_rows))
+            logs = learner.log_candidates(problem) if skewed and name not in request.candidates else []
+            candidates = (*(request.candidates.get(name) or learner.candidates(problem)), *logs)
+            selectable = name in request.named or not learner.holds_rows
+            specs.append(LearnerSpec(learner, candidates, selectable, len(logs)))
     if (select := problem.options.select) in skipped:
         raise InputError(f"select: {select} does not suit this table: {skipped[select]}.")
     if skipped and len(specs) == 1:

@@ -3,6 +3,7 @@
 lazy from foldwise.models.bayes.estimator import NaiveBayes
 lazy from foldwise.models.neighbors.estimators import KNNClassifier, KNNRegressor
 lazy from foldwise.models.rules.estimators import OneRClassifier, RipperClassifier
+lazy from foldwise.models.trees.boost.estimators import BoostClassifier, BoostRegressor
 lazy from foldwise.models.trees.c50.estimator import C50Classifier
 lazy from foldwise.models.trees.cart.estimators import CARTClassifier, CARTRegressor
 lazy from foldwise.models.trees.ctree.estimators import ConditionalTreeClassifier, ConditionalTreeRegressor
@@ -16,6 +17,8 @@ lazy from foldwise.models.trees.impurity import (
 )
 
 __all__ = [
+    "BoostClassifier",
+    "BoostRegressor",
     "C50Classifier",
     "CARTClassifier",
     "CARTRegressor",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.core.errors import InputError
-from foldwise.core.task import Outcome, Regression
+from foldwise.core.task import Outcome
 from foldwise.stored import Stored, require
 
 
@@ -32,7 +32,7 @@ class LogLink(Link, tag="log_link"):
     @classmethod
     def of(cls, outcome: Outcome) -> LogLink:
         """Set the ceiling at a round number, of at least twice the largest training value."""
-        if not isinstance(outcome.task, Regression) or outcome.y.min() < 0 or not outcome.y.any():
+        if not (outcome.non_negative and outcome.y.any()):
             raise InputError("A log link needs a numeric target that is never negative, and not always 0.")
         unit = 10 ** np.floor(np.log10(top := 2 * outcome.y.max()))
         return cls(float(np.ceil(top / unit) * unit))
@@ -46,3 +46,10 @@ class LogLink(Link, tag="log_link"):
 
     def check(self) -> None:
         require(0 < self.ceiling < np.inf, "the link has a bad ceiling")
+
+
+def named_link(name: str | None, outcome: Outcome) -> Link:
+    """Return the link that a candidate names. With none, scores are on the task's own scale."""
+    if name not in (None, "identity", "log"):
+        raise InputError(f"link must be 'identity' or 'log'; got {name!r}.")
+    return LogLink.of(outcome) if name == "log" else Link()

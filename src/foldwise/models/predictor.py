@@ -12,6 +12,7 @@ from foldwise.core.formatting import counted, name_text
 from foldwise.core.table import Column, Table
 from foldwise.features.transformers import FittedTransformer
 from foldwise.io.frames import as_frame, as_rows
+from foldwise.models.link import Link
 from foldwise.models.output import Output
 from foldwise.schema.date_parts import TREND
 from foldwise.schema.schema import Schema
@@ -31,6 +32,7 @@ class Inputs:
     positive: str | None = None
     output: Output | None = None
     studied: bool = False
+    non_negative: bool = False
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -80,6 +82,10 @@ class Inputs:
     def last_steps(self) -> tuple[str, ...]:
         """The sentences for a form that cannot fold its calibration in."""
         return (*(self.output.calibration_notes() if self.output else ()), *self.decision_notes)
+
+    def link_notes(self, link: Link) -> tuple[str, ...]:
+        """The sentence that says how a sum of terms becomes a regression's prediction, if it is changed."""
+        return link.notes or ("A prediction below 0 is raised to 0.",) * self.non_negative
 
     def encode(self, rows: Any, tested: np.ndarray) -> Table:
         """Make the predictor's table from a frame, an array, or one row as a dict, a series or a list.

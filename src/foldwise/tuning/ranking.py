@@ -28,7 +28,8 @@ def resample(data: Dataset, design: Design, options: Options, progress: Progress
     """Run the whole protocol on given folds."""
     policy, plan = SelectionPolicy.of(data.target.task, options), plan_fits(design)
     problem = Problem(len(data.table), data.table.columns, data.outcome.task, len(plan.fits), options)
-    specs, skipped = learner_specs(problem)
+    trainings = (data.outcome.take(nest.outer.train) for nest in design.nests)
+    specs, skipped = learner_specs(problem, data.outcome.skewed or any(own.skewed for own in trainings))
     _require_scorable(data.outcome, design, policy)
     tunings, failed = tune_learners(data.table, data.outcome, design, plan, specs, problem, policy, progress)
     if failed and (len(tunings) <= 1 or specs[0].learner.name in failed or policy.select in failed):

@@ -177,6 +177,8 @@ def tune(
     choices = []
     for splits, scored in (*((nest.inner, (nest.outer,)) for nest in design.nests), (design.final, ())):
         usable = sorted(set.intersection(*(set(path.scores[split]) for split in (*splits, *scored))))
+        if spec.n_log and not (outcome.take(scored[0].train) if scored else outcome).skewed:
+            usable = [number for number in usable if number < len(spec.candidates) - spec.n_log]
         if not usable:
             return f"it failed: {next(iter(path.failures.values()))}"
         choices.append(_choose(spec, path, splits, usable, design, outcome, policy))

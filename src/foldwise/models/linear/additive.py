@@ -68,12 +68,17 @@ def _term(column: Column, cells: np.ndarray, cosines: int) -> _Term:
         values = values - Curve(knots, values, missing).at(known).mean(axis=0)
     if 0 < len(known) < len(cells):
         blank = 1 - len(known) / len(cells)
-        values, missing = np.column_stack([values, np.full(len(knots), -blank)]), np.append(missing, 1 - blank)
+        values, missing = (
+            np.column_stack([values, np.full(len(knots), -blank)]),
+            np.append(missing, 1 - blank),
+        )
         groups = np.append(groups, groups.max(initial=-1) + 1)
     return _Term(Curve(knots, values, missing), groups)
 
 
-def _penalties(objective: Objective, weights: np.ndarray, groups: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+def _penalties(
+    objective: Objective, weights: np.ndarray, groups: np.ndarray, penalties: np.ndarray
+) -> np.ndarray:
     """Update each group's penalty on the quadratic approximation at `weights`, each output alone."""
     x, likelihood = objective.x, objective.likelihood
     means = likelihood.loss(x @ weights)[1]
@@ -101,7 +106,9 @@ def fit_additive(x: Table, likelihood: Likelihood) -> Additive:
     cosines = int(np.clip(_ALL_COSINES // max(numbers, 1), 3, _MAX_COSINES))
     terms = [_term(column, cells, cosines) for column, cells in zip(x.columns, x.values.T, strict=True)]
     design = np.hstack([term.basis.at(cells) for term, cells in zip(terms, x.values.T, strict=True)])
-    groups = np.unique(np.concatenate([3 * j + t.groups for j, t in enumerate(terms)]), return_inverse=True)[1]
+    groups = np.unique(np.concatenate([3 * j + t.groups for j, t in enumerate(terms)]), return_inverse=True)[
+        1
+    ]
     objective = Objective.of(design, likelihood)
     penalties = np.full(groups.max(initial=-1) + 1, _FIRST)
     weights = minimise(objective, _FIRST, objective.start())

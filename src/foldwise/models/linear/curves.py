@@ -101,7 +101,7 @@ class Additive(Predictor, tag="additive"):
             f"Add the intercept and one effect for each column, to get {scale}. Between two values of a "
             "column, interpolate; beyond them, take the nearest. An unseen level counts as missing."
         )
-        notes = (reading, *inputs.cell_notes, *self.link.notes, *last_steps)
+        notes = (reading, *inputs.cell_notes, *inputs.link_notes(self.link), *last_steps)
         table = pd.DataFrame(records, columns=["column", "value", *outputs])
         return Curves(table, notes, columns=columns, curves=curves, outputs=outputs, scale=scale)
 

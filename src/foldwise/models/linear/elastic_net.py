@@ -146,9 +146,21 @@ class _Solver:
         slopes, curvatures = (rows @ likelihood.gradient(means)).T.copy(), likelihood.curvature(means).T
         new, diagonal = weights.T.copy(), np.empty(weights.T.shape)
         for k, curvature in enumerate(curvatures):
-            columns, diagonal[k], length = _columns(rows, None if plain else curvature + 1e-9 * curvature.mean())
-            _descend(columns, diagonal[k], slopes[k], (l1, l1 * self.ridge), self.tolerance, new[k], np.zeros(length))
-        if likelihood.multinomial and not self.ridge:  # a shift common to all classes changes only the penalty
+            columns, diagonal[k], length = _columns(
+                rows, None if plain else curvature + 1e-9 * curvature.mean()
+            )
+            _descend(
+                columns,
+                diagonal[k],
+                slopes[k],
+                (l1, l1 * self.ridge),
+                self.tolerance,
+                new[k],
+                np.zeros(length),
+            )
+        if (
+            likelihood.multinomial and not self.ridge
+        ):  # a shift common to all classes changes only the penalty
             ranked = np.sort(new, axis=0)
             new -= np.clip(0, ranked[(len(new) - 1) // 2], ranked[len(new) // 2])
         return diagonal.T * (weights - new.T), weights - new.T

@@ -177,7 +177,11 @@ def principal_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def ridge_path(x: Any, likelihood: Likelihood, penalties: Sequence[float]) -> list[np.ndarray]:
     """Return weights, the intercept first, for each penalty. Each fit starts from the next stronger one."""
     axes = None
-    if not sparse.issparse(x) and x.shape[1] * likelihood.outcome.n_outputs > _DIRECT_PARAMETERS and all(penalties):
+    if (
+        not sparse.issparse(x)
+        and x.shape[1] * likelihood.outcome.n_outputs > _DIRECT_PARAMETERS
+        and all(penalties)
+    ):
         # A ridge penalty is the same along any axes. These are no more than the rows, and uncorrelated.
         axes = principal_axes(x)[1]
         x = x @ axes

@@ -20,9 +20,9 @@ from foldwise.models.linear.coefficients import (
     scatter,
 )
 from foldwise.models.linear.likelihood import Likelihood
+from foldwise.models.linear.newton import Objective, ridge_path
 from foldwise.models.linear.statistics import fit_statistics, statistics_note
 from foldwise.models.link import Link
-from foldwise.models.linear.newton import Objective, ridge_path
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.stored import require_array
 
@@ -70,7 +70,7 @@ class Affine(Predictor, tag="affine"):
         table, notes = coefficient_table(weights, self.gram, precision, inputs, self.selects)
         statistics = self.statistics or {}
         remarks = *filter(None, [statistics_note(statistics), caveat]), *alias_note(self.gram, inputs)
-        return Summary(table, (*notes, *self.link.notes, *last_steps, *remarks), statistics)
+        return Summary(table, (*notes, *inputs.link_notes(self.link), *last_steps, *remarks), statistics)
 
     def check(self) -> None:
         require_array(self.intercept, np.float64, (None,))
@@ -159,7 +159,10 @@ def fit_linear(
         )
     if gram is None or x.shape[1] * outcome.n_outputs > MAX_UNPENALISED:
         return _without_inference(model, "there are too many coefficients to estimate freely")
-    likelihood, kept = Likelihood(outcome, link), np.append(0, independent_columns(gram, range(len(gram))) + 1)
+    likelihood, kept = (
+        Likelihood(outcome, link),
+        np.append(0, independent_columns(gram, range(len(gram))) + 1),
+    )
     loss, means = likelihood.loss((x @ model.weights + model.intercept)[:, -len(likelihood.mean) :])
     found = obstacle or _precision(Objective.of(x, likelihood), loss, means, kept)
     model = replace(model, statistics=fit_statistics(likelihood, loss, len(kept), not isinstance(found, str)))

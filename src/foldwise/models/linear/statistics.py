@@ -53,4 +53,6 @@ def statistics_note(statistics: Mapping[str, float]) -> str:
         test = f"F = {number(statistics['f'])} on {terms} and {statistics['df_residual']:,.0f}"
     else:
         test = f"the likelihood-ratio χ² = {number(statistics['chi2'])} on {terms}"
-    return f"{note} Against the intercept alone, {test} degrees of freedom ({p_clause(statistics['p_value'])})."
+    return (
+        f"{note} Against the intercept alone, {test} degrees of freedom ({p_clause(statistics['p_value'])})."
+    )

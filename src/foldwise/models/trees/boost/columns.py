@@ -67,7 +67,10 @@ def _ordered_means(
         means, own = before(deviations) / mass, np.empty(len(codes), np.uint8)
         edges = np.linspace(*np.quantile(means, [0.002, 0.998]), _MEAN_BINS + 1)[1:-1]
         own[order] = np.searchsorted(edges, means)
-        yield np.searchsorted(edges, np.bincount(codes, deviations, len(counts)) / (counts + _PRIOR_ROWS)), own
+        yield (
+            np.searchsorted(edges, np.bincount(codes, deviations, len(counts)) / (counts + _PRIOR_ROWS)),
+            own,
+        )
 
 
 def recode(x: Binned, outcome: Outcome, rng: np.random.Generator) -> list[Recoded]:

@@ -76,7 +76,9 @@ def _target(outcome: Outcome, settings: Settings) -> _Target:
     if settings.loss == "poisson":
         link = LogLink.of(outcome)
         return _Target(losses.POISSON, y / start, np.log(start), link=link)
-    if outcome.n_classes > 2:
+    if outcome.n_classes and settings.loss == "quantile":
+        raise InputError("The quantile loss needs a numeric target.")
+    if outcome.n_classes not in (0, 2):
         return _Target(losses.SOFTMAX, y, start, start[:, None])
     if outcome.n_classes:
         return _Target(losses.LOGISTIC, y, start, start[1] - start[0])
@@ -153,7 +155,9 @@ def _shared(n_bins: np.ndarray, weights: np.ndarray, target: _Target, settings: 
         gain=np.zeros(len(n_bins)),
         loss=target.loss,
         quantile=np.float32(settings.quantile),
-        rate=float(settings.learning_rate or default_rate(rows, target.loss in (losses.LOGISTIC, losses.SOFTMAX))),
+        rate=float(
+            settings.learning_rate or default_rate(rows, target.loss in (losses.LOGISTIC, losses.SOFTMAX))
+        ),
         penalty=np.float32(max(settings.l2_regularization * len(weights) / rows, _MIN_PENALTY)),
         sampled=np.uint8(round(256 * subsample) - 1),
         noise=settings.random_strength / len(weights),

@@ -162,7 +162,11 @@ def _shard_step(shard: Shard, shared: Shared, tree: int, level: int) -> None:
 def _accumulate(shared: Shared, channel: int, block: int, level: int, parent: int) -> None:
     """Empty a histogram into running sums over the bins, for its leaf and for that leaf's sibling."""
     histograms, first = shared.histograms, shared.starts[block]
-    size, bins, right = (shared.starts[block + 1] - first) * CELL, shared.starts[-1], parent + (1 << level >> 1)
+    size, bins, right = (
+        (shared.starts[block + 1] - first) * CELL,
+        shared.starts[-1],
+        parent + (1 << level >> 1),
+    )
     source = first * (histograms.shape[2] // bins) + parent * size
     cells, zeros = histograms[0, channel, source:], spread(f4(0), CELL)
     for shard in range(1, len(histograms)):
@@ -223,7 +227,9 @@ def _choose_split(shared: Shared, tree: int, level: int) -> None:
             for parent in range(max(1 << level >> 1, 1)):
                 _accumulate(shared, channel, block, level, parent)
                 for leaf in range(parent, 1 << level, max(1 << level >> 1, 1)):
-                    _add_merits(shared.cumulative[channel, _leaf_span(shared, block, leaf)], shared.penalty, merits)
+                    _add_merits(
+                        shared.cumulative[channel, _leaf_span(shared, block, leaf)], shared.penalty, merits
+                    )
         normals = shared.normals[_place((tree * 8 + level) * len(shared.starts) + block) :]
         last = load(shared.n_bins, block * BLOCK, BLOCK) - f4(1)
         top, where_top = spread(f4(-np.inf), BLOCK), spread(f4(0), BLOCK)

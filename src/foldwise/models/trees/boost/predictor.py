@@ -97,7 +97,10 @@ class SymmetricTrees(Predictor, tag="symmetric_trees"):
         """Return the scores after each number of `rounds`, visiting each tree once."""
         require(np.array_equal(x.widths, self.widths), "the table has other columns than the trees")
         codes, sums = np.ascontiguousarray(x.codes.T), np.zeros((len(self.values), len(x)))
-        lookup, trees = (self.sources, self._starts, self.tables), (self.columns, self.thresholds, self.values)
+        lookup, trees = (
+            (self.sources, self._starts, self.tables),
+            (self.columns, self.thresholds, self.values),
+        )
         stages, done, step = {}, 0, _TILE * max(1, _JOB_CELLS // (_TILE * len(self.columns)))
 
         def add(first: int) -> None:
@@ -123,6 +126,8 @@ class SymmetricTrees(Predictor, tag="symmetric_trees"):
         require(n_trees and 0 < depth <= MAX_DEPTH, "the trees have an impossible shape")
         require_array(self.thresholds, np.uint8, (n_trees, depth))
         require_array(self.start, np.float64, (None,))
-        require_array(self.values, np.float32, (len(self.start) if len(self.start) > 2 else 1, n_trees, 2**depth))
+        require_array(
+            self.values, np.float32, (len(self.start) if len(self.start) > 2 else 1, n_trees, 2**depth)
+        )
         require_array(self.gain, np.float64, self.widths.shape)
         require(np.isfinite(self.values).all(), "a leaf is not finite")

@@ -12,7 +12,7 @@ from foldwise.features.pipelines import Candidate, Problem
 from foldwise.features.transformers import Transformer
 from foldwise.learners.learner import Context, Learner
 from foldwise.models.trees.bins import Bin, Binned
-from foldwise.models.trees.forest.boosting import Boosted, Boosting
+from foldwise.models.trees.forest.xgboost import Boosted, Boosting
 
 _DEFAULTS = {
     "learning_rate": 0.1,

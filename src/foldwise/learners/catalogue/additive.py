@@ -1,0 +1,55 @@
+"""The additive model."""
+
+from foldwise.core.table import Table
+from foldwise.core.task import Outcome
+from foldwise.features import pipelines
+from foldwise.features.pipelines import Candidate, Problem
+from foldwise.learners.learner import Context, Learner
+from foldwise.models.linear.additive import fit_additive
+from foldwise.models.linear.curves import Additive
+from foldwise.models.linear.likelihood import Likelihood
+from foldwise.models.link import named_link
+
+_MAX_COLUMNS = 100
+_MAX_CLASSES = 12
+_MAX_CELLS = 30_000_000
+
+
+class AdditiveModel(Learner):
+    """Penalised splines. Each fit sets their smoothness for itself, so there is nothing to tune."""
+
+    name = "additive"
+    title = "Additive model"
+    readable = True
+    complexity = 9.5
+    weighting = "direct"
+    parameters = ("link",)
+    pipeline = staticmethod(pipelines.readable)
+
+    def too_costly(self, problem: Problem) -> str | None:
+        if problem.task.n_classes <= _MAX_CLASSES:
+            return None
+        return (
+            f"each class needs curves of its own, and past {_MAX_CLASSES} classes it would swamp the study. "
+            "Name it in learners to run it all the same"
+        )
+
+    def row_limit(self, problem: Problem) -> int:
+        return max(20_000, round(_MAX_CELLS // (problem.width + min(12 * len(problem.columns), 400) + 1), -3))
+
+    def candidates(self, problem: Problem) -> list[Candidate]:
+        most = min(_MAX_COLUMNS, max(problem.rows // 10, 30))
+        wide = len(problem.columns) > most and not (problem.options.screen or problem.options.components)
+        return [{"screen": most} if wide else {}]
+
+    def log_candidates(self, problem: Problem) -> list[Candidate]:
+        return [{**candidate, "link": "log"} for candidate in self.candidates(problem)]
+
+    def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
+        return ("none", "platt")  # which folds into the curves
+
+    def fit(self, x: Table, outcome: Outcome, candidate: Candidate, context: Context) -> Additive:
+        return fit_additive(x, Likelihood(outcome, named_link(candidate.get("link"), outcome)))
+
+
+LEARNERS = [AdditiveModel()]
