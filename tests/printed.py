@@ -96,11 +96,32 @@ def equation(text, row, classes):
         else:
             value = row[name] == level if level else row[name] if term == name else 0
         sums[label] = sums.get(label, 0) + numbers["coefficient"] * value
+    return linked(text, sums, classes), None
+
+
+def curves(text, row, classes):
+    header, *lines = (line.split() for line in text.split("\n\n")[0].splitlines())
+    points = pd.DataFrame(lines[1:], columns=header).astype(dict.fromkeys(header[2:], float))
+    sums = pd.Series(map(float, lines[0][1:]), header[2:])
+    for name, own in points.groupby("column"):
+        own, cell = own.drop(columns="column").set_index("value"), row[name]
+        if pd.isna(cell) or isinstance(cell, str):
+            sums += own.loc[cell if cell in own.index else "(missing)"]
+        else:
+            sums += [np.interp(cell, own.index[:-1].astype(float), own[effect][:-1]) for effect in own]
+    return linked(
+        text, {name.partition("_")[2] or None: total for name, total in sums.items()}, classes
+    ), None
+
+
+def linked(text, sums, classes):
+    if ceiling := re.search(rf"exp of the sum, and at most ({NUMBER})", text):
+        return np.minimum(np.exp([sums[None]]), float(ceiling[1]))
     if not len(classes):
-        return np.array([sums[None]]), None
+        return np.maximum([sums[None]], 0 if "below 0 is raised to 0" in text else -np.inf)
     if None in sums:
         sums = {re.search(r"log-odds of '(\w+)'", text)[1]: sums[None]}
-    return softmax([sums.get(label, 0) for label in classes]), None
+    return softmax([sums.get(label, 0) for label in classes])
 
 
 def tables(text, row, classes):
@@ -166,5 +187,6 @@ def predict(text, row, classes):
     if "undo it" in text:
         text = undone(text, classes)
     form = tree if text.startswith("A tree") else tables if text.startswith("Priors") else None
+    form = curves if "one effect for each column" in text else form
     values, label = (form or (rules if re.match(r"\d+ rules?\.", text) else equation))(text, row, classes)
     return calibrated(text, values, classes), label

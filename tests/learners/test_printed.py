@@ -14,7 +14,8 @@ from studies import outputs, quick_study
 
 from foldwise.core.prediction import Isotonic, Platt
 
-READABLE = ["linear", "lda", "bayes", "cart", "ctree", "oner", "ripper", "c50", "c50_rules", "c50_boost"]
+EQUATIONS = ["linear", "lasso", "lda", "additive"]
+READABLE = [*EQUATIONS, "bayes", "cart", "ctree", "oner", "ripper", "c50", "c50_rules", "c50_boost"]
 SETTINGS = {
     "two classes": ("binary", None),
     "two classes with costs": ("binary", "4:1"),
@@ -24,6 +25,8 @@ SETTINGS = {
         "actual=severe predicted=mild cost=9; actual=severe predicted=grave cost=4",
     ),
     "regression": ("regression", None),
+    "a skewed number": ("regression", None),
+    "a number that is never negative": ("regression", None),
     "two classes with weights": ("binary", None),
 }
 CASES = [(s, name) for s, (task, _) in SETTINGS.items() for name in READABLE if name in learner_names(task)]
@@ -38,6 +41,8 @@ def table(task, seed):
 def study(setting):
     task, cost = SETTINGS[setting]
     frame, learners = table(task, 0), [name for s, name in CASES if s == setting]
+    if "number" in setting:
+        frame["y"] = np.exp(frame.y / 2) if "skewed" in setting else frame.y.clip(0, 2)
     weights = np.where(frame.y == "ill", 1, 3) + np.arange(400) % 2 if "weights" in setting else None
     return quick_study(frame, learners=learners, cost=cost, weights=weights)
 
@@ -45,7 +50,7 @@ def study(setting):
 def assert_printed_is_predicted(model, rows):
     text, classes = str(model.readable), np.array(model.target.classes)
     # Trees print probabilities to a tenth of a percent, and a calibration can stretch that.
-    tolerance = 1e-4 if model.learner in ("linear", "lda") else 4e-3
+    tolerance = 1e-4 if model.learner in EQUATIONS else 4e-3
     for (_, row), values, label in zip(
         rows.iterrows(), outputs(model, rows), model.predict(rows), strict=True
     ):

@@ -73,6 +73,24 @@ def test_the_coefficient_table_agrees_with_r(target, other):
     )
 
 
+@pytest.mark.parametrize(("target", "other"), [("ill", "stay"), ("stay", "ill")])
+def test_the_statistics_of_fit_agree_with_r(target, other):
+    found = summary(pd.read_csv(FIXTURES / "cases.csv"), target, drop=[other])
+    expected = json.loads((FIXTURES / "r_paths.json").read_text())["statistics"][target]
+    assert {name: found.statistics[name] for name in expected} == pytest.approx(expected, rel=1e-6)
+    assert f"AIC {expected['aic']:.1f}" in str(found)
+
+
+def test_a_log_link_agrees_with_r():
+    found = summary(
+        pd.read_csv(FIXTURES / "cases.csv"), "stay", grid={"C": [None], "link": ["log"]}, drop="ill"
+    )
+    expected = json.loads((FIXTURES / "r_paths.json").read_text())["log_link"]
+    np.testing.assert_allclose(found.table().coefficient, expected["coefficients"], rtol=1e-6)
+    assert found.statistics["deviance"] == pytest.approx(expected["deviance"])
+    assert "aic" not in found.statistics
+
+
 def test_odds_ratios_are_for_the_positive_class():
     cases = pd.read_csv(FIXTURES / "cases.csv").drop(columns="stay")
     ill, well = (summary(cases, "ill", positive=label).table() for label in (1, 0))
@@ -102,6 +120,7 @@ def test_p_values_are_withheld_where_they_would_flatter(options, reason):
     cases = pd.read_csv(FIXTURES / "cases.csv").drop(columns="stay")
     found = summary(cases.assign(site=cases.index // 4) if "group" in options else cases, "ill", **options)
     assert "p_value" not in found.table()
+    assert "p_value" not in found.statistics
     assert reason in str(found)
 
 

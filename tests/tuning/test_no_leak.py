@@ -38,6 +38,8 @@ def choices(results):
         ("binary", "times", {"threshold": "youden", "metric": "mcc"}),
         ("many", "plain", {"select": "simplest", "learners": "linear,svm,knn"}),
         ("regression", "plain", {"select": "blend"}),
+        ("binary", "groups", {"select": "blend", "learners": "lasso,additive,kernel,boost"}),
+        ("regression", "times", {"select": "blend", "learners": "lasso,additive,kernel,boost"}),
     ],
 )
 def test_scrambling_a_folds_labels_changes_nothing_for_it(task, kind, stated):

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import foldwise
 from foldwise.core.options import Options
+from foldwise.core.task import Outcome, Task
 from foldwise.schema.target import Target
-from foldwise.tuning.blending import fit_weights
+from foldwise.tuning.blending import fit_log_weights, fit_weights
 from foldwise.tuning.policy import SelectionPolicy
 from foldwise.tuning.selection import InnerScore, best_candidate, pick
 
@@ -53,6 +54,29 @@ def test_a_loss_is_best_when_lowest():
 def test_independent_errors_are_weighed_by_their_precision():
     errors = np.random.default_rng(0).normal(size=(3, 20_000)) * [[1], [2], [30]]
     assert fit_weights(errors, 20_000) == pytest.approx([0.8, 0.2, 0], abs=0.01)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_log_probabilities_get_the_weights_that_made_the_labels(n_classes):
+    rng = np.random.default_rng(0)
+    scores = 2 * rng.normal(size=(3, 20_000, n_classes))
+    y = (0.7 * scores[0] + 0.3 * scores[1] + rng.gumbel(size=scores[0].shape)).argmax(axis=1)
+    weights = fit_log_weights(softmax(scores, axis=2), Outcome(y, Task.of(n_classes)), len(y))
+    assert weights == pytest.approx([0.7, 0.3, 0], abs=0.02)
+
+
+def test_a_blend_beats_its_best_member_and_is_saved_whole(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(1_500, 8))).add_prefix("x")
+    frame["y"] = frame.iloc[:, 2:].sum(axis=1) / 2 + 2 * np.sign(frame.x0 * frame.x1) > rng.logistic(
+        size=1_500
+    )
+    study = foldwise.compare(frame, "y", learners="linear,cart,forest", select="blend", folds=3, repeats=1)
+    assert study.leaderboard.learner[0] == "blend"
+    study.model.save(tmp_path / "blend")
+    loaded = foldwise.load(tmp_path / "blend")
+    assert "averages their log probabilities" in str(loaded)
+    np.testing.assert_array_equal(loaded.predict_proba(frame), study.model.predict_proba(frame))
 
 
 @given(st.integers(1, 8), st.integers(0, 1_000), st.sampled_from([0, 1e-9, 1, 1e9]))

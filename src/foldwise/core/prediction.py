@@ -12,6 +12,7 @@ from foldwise.core.task import Task
 from foldwise.stored import Stored, require, require_array
 
 TAIL_SLOPE = 1e-3
+_MIN_POOLED = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +136,18 @@ class Isotonic(Calibration, tag="isotonic"):
         require(
             self.raw.size and np.isfinite([self.raw + self.shift, self.calibrated]).all(), "bad calibration"
         )
+
+
+def floored_log(proba: np.ndarray) -> np.ndarray:
+    """Return log probabilities, so bounded that one certain learner cannot overrule a blend."""
+    return np.log(np.maximum(proba, _MIN_POOLED))
+
+
+def pooled(weights: Sequence[float], values: Sequence[np.ndarray], pooling: Calibration | None) -> np.ndarray:
+    """Average learners' predictions: as they are or, given a `pooling` to apply after, as logs."""
+    parts = values if pooling is None else map(floored_log, values)
+    average = np.sum([weight * part for weight, part in zip(weights, parts, strict=True)], axis=0)
+    return average if pooling is None else pooling.apply(average)
 
 
 @dataclass(frozen=True, eq=False)

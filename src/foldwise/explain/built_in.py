@@ -1,4 +1,4 @@
-"""The importances that forests and XGBoost keep for themselves, each with its bias."""
+"""The importances that forests and boosting keep for themselves, each with its bias."""
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.learners.catalogue.forest import RandomForest
 from foldwise.learners.fitting import Fitted, Training
 from foldwise.metrics.inference import defined_mean
+from foldwise.models.trees.boost.predictor import SymmetricTrees
 from foldwise.models.trees.forest.forest import Forest, permutation_rises
 from foldwise.models.trees.forest.growth import Grower
 from foldwise.models.trees.forest.xgboost import Boosted
@@ -35,7 +36,7 @@ def _out_of_bag(results: Results, fitted: Fitted, forest: Forest) -> np.ndarray:
 
 
 def built_in_importance(study: StudyLike, learner: str = "forest", *, out_of_bag: bool = False) -> Importance:
-    """Return each column's proportion of the impurity that a forest removed, or of XGBoost's gain.
+    """Return each column's proportion of the impurity that a forest removed, or of boosting's gain.
 
     With `out_of_bag`, return the forest's out-of-bag permutation importance, as ranger defines it.
     Prefer `study_importance` to all three: each one's `caveat` says why.
@@ -63,8 +64,10 @@ def built_in_importance(study: StudyLike, learner: str = "forest", *, out_of_bag
     results = study.results
     data, members = results.data, study.models[learner_in(results, learner)].members
     fitted, predictor = members[0].fitted, members[0].fitted.predictor
-    if len(members) > 1 or not isinstance(predictor, Forest if out_of_bag else Forest | Boosted):
-        able = "forest" if out_of_bag else "forest, extra_trees or xgboost"
+    if len(members) > 1 or not isinstance(
+        predictor, Forest if out_of_bag else Forest | Boosted | SymmetricTrees
+    ):
+        able = "forest" if out_of_bag else "forest, extra_trees, boost or xgboost"
         raise InputError(
             f"{learner} has no such importance of its own. Name {able}, or use study_importance."
         )
@@ -76,13 +79,12 @@ def built_in_importance(study: StudyLike, learner: str = "forest", *, out_of_bag
             _BAG_BIAS,
         )
     else:
-        falls = predictor.gain if isinstance(predictor, Boosted) else predictor.impurity_importance
-        values = falls / (falls.sum() or 1)
-        measure = (
-            "Proportion of the gain"
-            if isinstance(predictor, Boosted)
-            else "Proportion of the impurity removed"
+        falls, measure = (
+            (predictor.impurity_importance, "Proportion of the impurity removed")
+            if isinstance(predictor, Forest)
+            else (predictor.gain, "Proportion of the gain")
         )
+        values = falls / (falls.sum() or 1)
         words = measure, "Measured on the training rows.", _SPLIT_BIAS
     names = [column.name for column in fitted.inputs(data.schema, data.target).columns]
     return Importance.ranked(pd.DataFrame({"column": names, "importance": values}), *words)

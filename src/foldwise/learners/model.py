@@ -11,7 +11,7 @@ lazy from sklearn.utils import Tags, TargetTags
 from foldwise.core.errors import InputError, warn
 from foldwise.core.formatting import counted, quoted
 from foldwise.core.options import Columns, Options, checked_keywords
-from foldwise.core.prediction import Calibration, Decision, Prediction
+from foldwise.core.prediction import Calibration, Decision, Prediction, pooled
 from foldwise.core.table import Column, Table, Texts
 from foldwise.core.task import Classification
 from foldwise.io.frames import as_rows
@@ -53,6 +53,7 @@ class Model(Stored, tag="model"):
     decision: Decision
     ranges: Ranges | None = None
     priors: np.ndarray | None = None  # the classes' proportions in the population, under sampling weights
+    pooling: Calibration | None = None  # for a blend that averages log probabilities: what it applies after
 
     @property
     def classes_(self) -> np.ndarray:
@@ -98,8 +99,8 @@ class Model(Stored, tag="model"):
         """Predict rows that are already encoded."""
         if not len(table):
             return self.decision.decide(np.empty((0, self.target.task.n_outputs)))
-        values = [m.weight * m.calibration.apply(m.fitted.scores(table)) for m in self.members]
-        return self.decision.decide(np.sum(values, axis=0))
+        values = [m.calibration.apply(m.fitted.scores(table)) for m in self.members]
+        return self.decision.decide(pooled([m.weight for m in self.members], values, self.pooling))
 
     @checked_keywords
     def predict(
@@ -230,6 +231,9 @@ class Model(Stored, tag="model"):
         require(self.decision.positive == self.target.positive, "the positive class is in doubt")
         require(costs is None or len(costs) == task.n_classes, "the costs are for other classes")
         require(self.ranges is None or len(self.ranges.low) == len(self.schema.columns), "bad ranges")
+        require(
+            self.pooling is None or self.pooling.suits(task.n_outputs), "the pooling is for other classes"
+        )
         if self.priors is not None:
             require_array(self.priors, np.float64, (task.n_classes,))
 
@@ -243,6 +247,9 @@ class Model(Stored, tag="model"):
             if len(self.members) > 1:
                 settings.insert(0, f"weight {member.weight:.2f}")
             lines.append(f"{member.fitted.learner}: {', '.join(settings) or 'default settings'}")
+        if self.pooling:
+            then = f", with {self.pooling.method} calibration" * (self.pooling.method != "none")
+            lines.append(f"It averages their log probabilities{then}.")
         lines += filter(None, [target.task.description, self.decision.sentence(target.classes)])
         lines.append(f"{counted(len(columns), 'column')}: {quoted(columns)}")
         if self.holds_rows:

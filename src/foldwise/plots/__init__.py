@@ -1,6 +1,7 @@
 """Plotly figures of a study, a model or an explanation. The report is made of these same figures."""
 
 from foldwise.plots.comparing import differences, fold_boxes, fold_densities, fold_scatter, intervals
+from foldwise.plots.curves import curve
 from foldwise.plots.effects import coefficients, dependence, importance
 from foldwise.plots.outcomes import class_counts, confusion, predicted_observed, residuals
 from foldwise.plots.posteriors import posterior, posterior_surface
@@ -15,6 +16,7 @@ __all__ = [
     "class_counts",
     "coefficients",
     "confusion",
+    "curve",
     "decision_curve",
     "dependence",
     "differences",

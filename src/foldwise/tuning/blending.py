@@ -1,27 +1,42 @@
-"""The blend: a weighted average of tuned learners, with weights from their inner predictions."""
+"""The blend: a weighted average of tuned learners, with weights from their inner predictions.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+Classes are averaged on the link scale, as log probabilities, and the average may then be calibrated.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 lazy from scipy.optimize import nnls
 
-from foldwise.core.prediction import Decision, Prediction
-from foldwise.core.task import Outcome
-from foldwise.splits.design import Design, Split
+from foldwise.core.prediction import Calibration, Decision, Prediction, floored_log, pooled, softmax
+from foldwise.core.task import Classification, Outcome
+from foldwise.metrics.recalibration import choose_calibration
+from foldwise.splits.design import Design
 from foldwise.tuning.policy import SelectionPolicy
-from foldwise.tuning.selection import TuningResult
+from foldwise.tuning.selection import TuningResult, sides
 
 _RIDGE_ROWS = 25  # the pull towards equal weights is worth the error of this many rows
+_NEWTON_STEPS = 4
+_MIN_PROBABILITY = 1e-4  # in those steps, so that one sure mistake cannot decide them
 _MIN_WEIGHT = 0.02  # a lighter member is not worth its place in the model file
 
 
 @dataclass(frozen=True, eq=False)
 class Mix:
-    """Weights by learner, heaviest first and adding up to 1, and the rule that labels their average."""
+    """Weights by learner, heaviest first and adding up to 1, and the rule that labels their average.
+
+    `pooling` turns the average of their log probabilities into probabilities. Regression has none.
+    """
 
     weights: dict[str, float]
+    pooling: Calibration | None
     decision: Decision
+
+    def predict(self, values: Mapping[str, np.ndarray]) -> Prediction:
+        """Blend the learners' calibrated predictions of some rows."""
+        members = [values[name] for name in self.weights]
+        return self.decision.decide(pooled(list(self.weights.values()), members, self.pooling))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,39 +69,55 @@ def fit_weights(errors: np.ndarray, n_rows: float) -> np.ndarray:
     return weights / weights.sum()
 
 
-def average(weights: Mapping[str, float], values: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Return the weighted average of the learners' probabilities or numbers."""
-    return np.sum([weight * values[name] for name, weight in weights.items()], axis=0)
+def fit_log_weights(values: np.ndarray, outcome: Outcome, n_rows: float) -> np.ndarray:
+    """Do as `fit_weights`, for the log-loss of averaged log probabilities, by reweighted least squares."""
+    targets, logs = outcome.targets(), floored_log(values)
+    weights = fit_weights(outcome.weigh(values - targets, 0.5).reshape(len(values), -1), n_rows)
+    for _ in range(_NEWTON_STEPS):
+        scores = np.tensordot(weights, logs, 1)
+        proba, errors = np.maximum(softmax(scores), _MIN_PROBABILITY), logs - scores
+        errors -= (np.einsum("mik,ik->mi", errors, proba) / proba.sum(axis=1))[..., None]
+        errors -= targets / proba - 1
+        errors *= np.sqrt(outcome.weigh(proba))
+        weights = fit_weights(errors.reshape(len(values), -1), n_rows)
+    return weights
 
 
 def _mix(
     tunings: Mapping[str, TuningResult],
     nest: int | None,
-    splits: Sequence[Split],
+    design: Design,
     outcome: Outcome,
     policy: SelectionPolicy,
 ) -> Mix:
+    splits = design.final if nest is None else design.nests[nest].inner
     rows = np.concatenate([split.test for split in splits])
-    held_out = outcome.take(rows)
+    held_out, n_rows = outcome.take(rows), outcome.take(np.unique(rows)).effective_rows
     values = {
         name: kept for name, tuned in tunings.items() if (kept := tuned.choice(nest).values) is not None
     }
-    errors = held_out.weigh(np.stack(list(values.values())) - held_out.targets(), 0.5)
-    fitted = fit_weights(errors.reshape(len(values), -1), outcome.take(np.unique(rows)).effective_rows)
+    stacked, pooling = np.stack(list(values.values())), None
+    if isinstance(outcome.task, Classification):
+        fitted = fit_log_weights(stacked, held_out, n_rows)
+        scores = np.tensordot(fitted, floored_log(stacked), 1)
+        units = rows if design.groups is None else design.groups[rows]
+        methods = ("none" if outcome.weights is None else "intercept", "platt")
+        if np.count_nonzero(fitted) > 1:
+            pooling = choose_calibration(scores, held_out, sides(splits, design.groups), units, methods)
+    else:
+        fitted = fit_weights(held_out.weigh(stacked - held_out.targets(), 0.5)[..., 0], n_rows)
     ranked = sorted(zip(values, fitted.tolist(), strict=True), key=lambda member: -member[1])
-    weights = {name: weight for name, weight in ranked if weight}
-    return Mix(weights, policy.decision_for(held_out, average(weights, values)))
+    mix = Mix({name: weight for name, weight in ranked if weight}, pooling, policy.decision)
+    return replace(mix, decision=policy.decision_for(held_out, mix.predict(values).values))
 
 
 def blend(
     tunings: Mapping[str, TuningResult], design: Design, outcome: Outcome, policy: SelectionPolicy
 ) -> Blend:
     """Blend the tuning results for each outer fold, from its inner folds alone, and for the final model."""
-    mixes = tuple(_mix(tunings, i, nest.inner, outcome, policy) for i, nest in enumerate(design.nests))
+    mixes = tuple(_mix(tunings, i, design, outcome, policy) for i in range(len(design.nests)))
     predictions = tuple(
-        mix.decision.decide(
-            average(mix.weights, {name: t.predictions[i].values for name, t in tunings.items()})
-        )
+        mix.predict({name: tuned.predictions[i].values for name, tuned in tunings.items()})
         for i, mix in enumerate(mixes)
     )
-    return Blend(mixes, predictions, _mix(tunings, None, design.final, outcome, policy))
+    return Blend(mixes, predictions, _mix(tunings, None, design, outcome, policy))

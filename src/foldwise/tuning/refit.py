@@ -35,7 +35,10 @@ def _model(results: Results, name: str, nest: int | None, fitted: Memo) -> Model
     )
     data = results.data
     priors = None if data.outcome.weights is None else data.outcome.class_proportions()
-    return Model(name, data.schema, data.target, members, results.decision(name, nest), data.ranges, priors)
+    pooling = results.blend.mix(nest).pooling if name == "blend" and results.blend else None
+    return Model(
+        name, data.schema, data.target, members, results.decision(name, nest), data.ranges, priors, pooling
+    )
 
 
 def refit(results: Results, name: str, nest: int | None = None) -> Model:

@@ -123,7 +123,7 @@ def _optimism(merits: np.ndarray, best: int, slack: float) -> float:
     return float(np.nan_to_num(defined_mean(merits[:, best, 0] - unseen)))
 
 
-def _sides(splits: Sequence[Split], groups: np.ndarray | None) -> np.ndarray:
+def sides(splits: Sequence[Split], groups: np.ndarray | None) -> np.ndarray:
     """Part the splits' test rows in two, by fold where there are several. A row or group has one side."""
     rows = np.concatenate([split.test for split in splits])
     if len(splits) == 1:
@@ -156,7 +156,7 @@ def _choose(
     calibration = Calibration()
     methods = policy.calibrations(learner, spec.candidates[usable[best]], outcome.weights is not None)
     if methods not in ([], ["none"]):
-        calibration = choose_calibration(scores, sample.truth, _sides(splits, design.groups), units, methods)
+        calibration = choose_calibration(scores, sample.truth, sides(splits, design.groups), units, methods)
     values = calibration.apply(scores)
     decision = policy.decision_for(sample.truth, values)
 

@@ -33,7 +33,7 @@ class Kernel(Learner):
         return max(20_000, _MAX_CELLS // (problem.width + 1))
 
     def candidates(self, problem: Problem) -> list[Candidate]:
-        strengths = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
+        strengths = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
         return [{**way, "C": strength} for way in pipelines.reductions(problem) for strength in strengths]
 
     def criterion(self, metric: Metric) -> str:

@@ -27,9 +27,9 @@ class Linear(Learner):
     name = "linear"
     title = "Linear model"
     readable = True
-    complexity = 2
+    complexity = 2.0
     weighting = "direct"
-    parameters = ("C", "link")
+    parameters: tuple[str, ...] = ("C", "link")
     along = ("C",)
     pipeline = staticmethod(pipelines.linear)
 

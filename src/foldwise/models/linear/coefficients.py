@@ -14,6 +14,7 @@ from foldwise.stored import Stored, require_array
 
 _TOLERANCE = 1e-9  # the proportion of a column's variance that must be its own
 _MAX_PRINTED = 500
+_EXACT = ("coefficient", "if_missing", "effect")  # the columns from which a reader works out a prediction
 
 
 def scatter(x: np.ndarray) -> np.ndarray:
@@ -92,7 +93,7 @@ class Summary:
         return self.frame.copy()
 
     def __repr__(self) -> str:
-        exact = {name: "{:.7g}".format for name in ("coefficient", "if_missing") if name in self.frame}
+        exact = {name: "{:.7g}".format for name in self.frame if name.startswith(_EXACT)}
         shown = self.frame.head(_MAX_PRINTED)
         rows = shown.to_string(index=False, float_format="{:.4g}".format, formatters=exact)
         rest = [f"table() has all {len(self.frame):,} rows."] * (len(shown) < len(self.frame))

@@ -74,7 +74,8 @@ class Additive(Predictor, tag="additive"):
 
     def readable(self, inputs: Inputs) -> Curves:
         intercept, contrasts, last_steps = self.intercept, np.eye(len(self.intercept)), inputs.last_steps
-        outputs, scale = ("effect",), "the log of the prediction" if self.link.notes else "the prediction"
+        outputs: tuple[str, ...] = ("effect",)
+        scale = "the log of the prediction" if self.link.notes else "the prediction"
         if inputs.classes:
             base, others = inputs.contrasts
             contrasts = contrasts[:, others] - contrasts[:, [base]]

@@ -10,75 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from foldwise._numba.jit import csr_arrays, kernel
 from foldwise.core.newton import newton
 from foldwise.core.task import Outcome
+from foldwise.models.linear.coordinates import descend
 from foldwise.models.linear.likelihood import Likelihood
 
 RUNGS = 5  # a path passes through this many penalties in each power of ten
-_MAX_PASSES = 20_000
 _MAX_STEPS = 100
-_MEMORY = 5  # passes between two extrapolations
-_NO_PLACES = np.empty(0, np.int32)
-
-
-@kernel(allocates=False, forceinline=True, fastmath={"reassoc", "contract"})
-def _product(columns: Any, j: int, vector: np.ndarray) -> float:
-    starts, places, values = columns
-    own, total = values[starts[j] : starts[j + 1]], 0.0
-    if len(places):
-        rows = places[starts[j] :]
-        for i in range(len(own)):
-            total += own[i] * vector[np.uint32(rows[i])]
-    else:
-        for i in range(len(own)):
-            total += own[i] * vector[i]
-    return total
-
-
-@kernel(allocates=False, forceinline=True)
-def _add(columns: Any, j: int, factor: float, vector: np.ndarray) -> None:
-    starts, places, values = columns
-    own = values[starts[j] : starts[j + 1]]
-    if len(places):
-        rows = places[starts[j] :]
-        for i in range(len(own)):
-            vector[np.uint32(rows[i])] += factor * own[i]
-    else:
-        for i in range(len(own)):
-            vector[i] += factor * own[i]
-
-
-@kernel(allocates=False)
-def _descend(
-    columns: Any,
-    squares: np.ndarray,
-    slope: np.ndarray,
-    penalty: Any,
-    tolerance: float,
-    weights: np.ndarray,
-    change: np.ndarray,
-) -> None:
-    """Minimise `slope @ step + |A @ step|² / 2` plus the penalty, by adding the step to `weights`.
-
-    `columns` are A's, compressed as in SciPy, or with no places if they are dense. `change` gathers
-    `A @ step`. The first weight is the intercept, which has no penalty.
-    """
-    whole = True
-    for _ in range(_MAX_PASSES):
-        moved = 0.0
-        for j in range(len(weights)):
-            if squares[j] and (whole or weights[j]):
-                l1, l2 = penalty if j else (0.0, 0.0)
-                pull = squares[j] * weights[j] - slope[j] - _product(columns, j, change)
-                new = np.sign(pull) * max(abs(pull) - l1, 0.0) / (squares[j] + l2)
-                if new != weights[j]:
-                    _add(columns, j, new - weights[j], change)
-                    moved += squares[j] * (new - weights[j]) ** 2
-                    weights[j] = new
-        if whole and moved <= tolerance:
-            return
-        whole = moved <= tolerance
 
 
 def _root(gram: np.ndarray) -> np.ndarray:
@@ -88,19 +26,13 @@ def _root(gram: np.ndarray) -> np.ndarray:
     return np.linalg.cholesky(gram)
 
 
-def _columns(rows: Any, curvature: np.ndarray | None) -> tuple[Any, np.ndarray, int]:
-    """Return a matrix whose columns have the Hessian's inner products, their squares, and their length."""
+def _weighted(rows: Any, curvature: np.ndarray) -> Any:
+    """Return rows whose inner products are the Hessian. Long ones are restated as short ones."""
+    roots = np.sqrt(curvature + 1e-9 * curvature.mean())
     if sparse.issparse(rows):
-        starts, places, values = csr_arrays(rows, np.int32)
-        values = values if curvature is None else values * np.sqrt(curvature)[places]
-        squares = np.diff(np.append(0, np.cumsum(values**2))[starts])
-        return (starts, places, values), squares, rows.shape[1]
-    if curvature is not None:
-        rows = rows * np.sqrt(curvature)
-        if rows.shape[1] > 2 * len(rows):
-            rows = _root(rows @ rows.T)
-    starts = np.arange(len(rows) + 1) * rows.shape[1]
-    return (starts, _NO_PLACES, rows.ravel()), np.einsum("ij,ij->i", rows, rows), rows.shape[1]
+        return sparse.csr_array((rows.data * roots[rows.indices], rows.indices, rows.indptr), rows.shape)
+    rows = rows * roots
+    return _root(rows @ rows.T) if rows.shape[1] > 2 * len(rows) else rows
 
 
 def _compressed(x: np.ndarray, likelihood: Likelihood) -> tuple[np.ndarray, Likelihood]:
@@ -112,6 +44,16 @@ def _compressed(x: np.ndarray, likelihood: Likelihood) -> tuple[np.ndarray, Like
     gram = np.block([[ends.T @ ends, products], [products.T, x.T @ x]])
     root = _root(gram)
     return np.delete(root, 1, axis=0), Likelihood(Outcome(root[1].copy()))
+
+
+def _best_shift(weights: np.ndarray, ridge: float) -> np.ndarray:
+    """Return what to take from every class's weight to lower the penalty most. The loss stays the same."""
+    count = len(weights)
+    if ridge:  # the median formula of Li and Osher (2009)
+        turns = weights.mean(axis=0) + np.linspace(-1, 1, count + 1)[:, None] / ridge
+        return np.median(np.vstack([weights, turns]), axis=0)
+    ranked = np.sort(weights, axis=0)
+    return np.clip(0, ranked[(count - 1) // 2], ranked[count // 2])
 
 
 class _Solver:
@@ -128,7 +70,7 @@ class _Solver:
             self.rows, self.likelihood = _compressed(x, likelihood)
         else:
             stack = sparse.vstack if sparse.issparse(x) else np.vstack
-            rows = stack([np.ones((1, x.shape[0])), x.T])
+            rows: Any = stack([np.ones((1, x.shape[0])), x.T])
             self.rows = rows.tocsr() if sparse.issparse(x) else np.ascontiguousarray(rows)
             self.weights[0], self.likelihood = likelihood.intercept, likelihood
         self._measure(self.rows[:1].T @ self.weights[:1])
@@ -143,26 +85,14 @@ class _Solver:
         """Solve for each output alone. Return the step to subtract, after the Hessian's diagonal times it."""
         likelihood = self.likelihood
         plain = likelihood.quadratic and likelihood.outcome.weights is None
-        slopes, curvatures = (rows @ likelihood.gradient(means)).T.copy(), likelihood.curvature(means).T
-        new, diagonal = weights.T.copy(), np.empty(weights.T.shape)
-        for k, curvature in enumerate(curvatures):
-            columns, diagonal[k], length = _columns(
-                rows, None if plain else curvature + 1e-9 * curvature.mean()
+        slopes, (new, diagonal) = rows @ likelihood.gradient(means), np.empty((2, *weights.T.shape))
+        for k, curvature in enumerate(likelihood.curvature(means).T):
+            own = rows if plain else _weighted(rows, curvature)
+            new[k], diagonal[k] = descend(
+                own, slopes[:, k], weights[:, k], (l1, l1 * self.ridge), self.tolerance
             )
-            _descend(
-                columns,
-                diagonal[k],
-                slopes[k],
-                (l1, l1 * self.ridge),
-                self.tolerance,
-                new[k],
-                np.zeros(length),
-            )
-        if (
-            likelihood.multinomial and not self.ridge
-        ):  # a shift common to all classes changes only the penalty
-            ranked = np.sort(new, axis=0)
-            new -= np.clip(0, ranked[(len(new) - 1) // 2], ranked[len(new) // 2])
+        if likelihood.multinomial:
+            new -= _best_shift(new, self.ridge)
         return diagonal.T * (weights - new.T), weights - new.T
 
     def _minimise(self, rows: Any, weights: np.ndarray, l1: float) -> np.ndarray:
@@ -180,7 +110,7 @@ class _Solver:
         """Move to a weaker penalty, and return its weights."""
         l1, before = ratio * self.top, self.l1
         working, entering = self.weights.any(axis=1), self.pulls > max(2 * l1 - before, l1 * 0.8)
-        while ratio < 1 and self.top and (entering.any()):
+        while ratio < 1 and self.top and entering.any():
             working |= entering
             rows = self.rows if working.all() else self.rows[np.flatnonzero(working)]
             self.weights[working] = self._minimise(rows, self.weights[working], l1)
@@ -206,7 +136,7 @@ def rungs(least: float) -> list[float]:
 
 
 def elastic_net_path(
-    x: Any, likelihood: Likelihood, ratios: Sequence[float], l1_ratio: float = 1.0, tolerance: float = 1e-9
+    x: Any, likelihood: Likelihood, ratios: Sequence[float], l1_ratio: float = 1.0, tolerance: float = 1e-12
 ) -> list[np.ndarray]:
     """Return weights, the intercept first, for penalties that are `ratios` of the least that keeps no column.
 

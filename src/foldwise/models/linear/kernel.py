@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from foldwise._numba.jit import kernel
 from foldwise.core.table import MIN_SUBJECTS
 from foldwise.core.task import Outcome
 from foldwise.models.linear.svm import kernel_matrix
@@ -23,7 +24,7 @@ _FIRST_CENTRES = 100
 _FIRST_ROWS = 4_000
 _FIRST_GAMMA = 1.0
 _SHARPNESS = 4.0  # log-odds for each unit of a class's score, before calibration
-_JITTER = 0.5  # deviations
+_JITTER = 1.0  # deviations
 _DAMPING = 0.8  # the power of a column's steepness by which it is stretched
 
 
@@ -56,28 +57,35 @@ class KernelMachine(Predictor, tag="kernel"):
         require_array(self.weights, np.float64, (1 + sum(self.centres.shape), None))
 
 
-def _centres(
-    pool: np.ndarray, subjects: np.ndarray | None, most: int, rng: np.random.Generator
-) -> np.ndarray:
+@kernel(allocates=False)
+def _gather(distances: np.ndarray, subjects: np.ndarray, used: np.ndarray, groups: np.ndarray) -> int:
+    """Fill each group with the nearest unused rows of different subjects. Return how many could be filled."""
+    for number in range(len(groups)):
+        own, last = distances[number], -1
+        for place in range(groups.shape[1]):
+            best, least = -1, np.inf
+            for row in range(len(own)):
+                if last >= 0 and subjects[row] == subjects[last]:
+                    own[row] = np.inf
+                if own[row] < least and not used[row]:
+                    best, least = row, own[row]
+            if best < 0:
+                return number
+            groups[number, place] = last = best
+            used[best] = True
+    return len(groups)
+
+
+def _centres(pool: np.ndarray, subjects: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
     """Average some of the shuffled rows with their nearest rows of other subjects, using none twice.
 
     Where the rows are too few for `most` centres, add copies of the centres that are moved at random.
     """
-    pool = pool[: _POOL * most]
+    pool, subjects = pool[: _POOL * most], subjects[: _POOL * most]
     distances = np.einsum("ij,ij->i", pool, pool) / 2 - pool[: min(most, len(pool) // MIN_SUBJECTS)] @ pool.T
-    used, groups = np.zeros(len(pool)), []
-    for own in distances:
-        own += used
-        if subjects is None:
-            group = np.argpartition(own, MIN_SUBJECTS - 1)[:MIN_SUBJECTS]
-        else:
-            nearest = np.argsort(own)
-            group = nearest[np.sort(np.unique(subjects[nearest], return_index=True)[1])[:MIN_SUBJECTS]]
-        if len(group) < MIN_SUBJECTS or used[group].any():
-            break
-        used[group] = np.inf
-        groups.append(group)
-    centres = pool[np.array(groups, np.intp).reshape(-1, MIN_SUBJECTS)].mean(axis=1)
+    groups = np.empty((len(distances), MIN_SUBJECTS), np.intp)
+    groups = groups[: _gather(distances, subjects, np.zeros(len(pool), bool), groups)]
+    centres = pool[groups].mean(axis=1)
     copies = np.resize(centres, (min(most, len(pool)) - len(centres), pool.shape[1]))
     return np.vstack([centres, copies + _JITTER * pool.std(axis=0) * rng.standard_normal(copies.shape)])
 
@@ -95,7 +103,7 @@ def _ridge(
         gram += features.T @ features
         products += features.T @ block.weigh(targets[rows] - mean, 0.5)
     norm = np.eye(size)
-    norm[0, 0], first = 0, 1 + points.shape[1]
+    first = 1 + points.shape[1]
     norm[first:, first:] = kernel_matrix(centres, centres, gamma)
     gram.flat[:: size + 1] *= 1 + 1e-11  # centres may coincide
     gram.flat[:: size + 1] += 1e-9
@@ -105,9 +113,9 @@ def _ridge(
 
 def _steepness(points: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the root of the mean squared slope of a first fit along each column."""
-    kernel, squares = kernel_matrix(points, centres, _FIRST_GAMMA), np.zeros(points.shape[1])
+    near, squares = kernel_matrix(points, centres, _FIRST_GAMMA), np.zeros(points.shape[1])
     for linear, own in (np.split(output[1:], [points.shape[1]]) for output in weights.T):
-        pulls = kernel @ (own[:, None] * centres) - (kernel @ own)[:, None] * points
+        pulls = near @ (own[:, None] * centres) - (near @ own)[:, None] * points
         squares += ((linear + 2 * _FIRST_GAMMA * pulls) ** 2).mean(axis=0)
     return np.sqrt(squares)
 
@@ -125,7 +133,7 @@ def kernel_path(
     rng, x = np.random.default_rng(seed), _squashed(x)
     shuffled = rng.permutation(len(x))
     drawn, some, variances = shuffled[: _POOL * n_centres], shuffled[:_FIRST_ROWS], x.var(axis=0)
-    owners = None if subjects is None else subjects[drawn]
+    owners = (drawn if subjects is None else subjects[drawn]).astype(np.int64)
 
     def normalised(stretch: np.ndarray) -> np.ndarray:
         stretch = stretch / (stretch.max() or 1)

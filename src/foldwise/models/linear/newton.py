@@ -143,7 +143,7 @@ class Objective:
 
 
 def minimise(objective: Objective, penalty: float | np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Descend from `weights`, under one penalty or one a column. Where there is no optimum, stop when flat."""
+    """Descend from `weights`, under one penalty or one a column. With no optimum, stop when flat."""
     x, likelihood = objective.x, objective.likelihood
     direct = not sparse.issparse(x) and (
         weights.size <= _DIRECT_PARAMETERS or not np.any(penalty) or likelihood.quadratic

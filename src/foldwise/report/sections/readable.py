@@ -1,4 +1,4 @@
-"""The models that a person can read: coefficients, trees, rules and tables."""
+"""The models that a person can read: coefficients, curves, trees, rules and tables."""
 
 from collections.abc import Iterator
 from functools import singledispatch
@@ -7,13 +7,27 @@ from foldwise import plots
 from foldwise.core.formatting import counted, number, p_value
 from foldwise.models.bayes.likelihood import BayesTables
 from foldwise.models.linear.coefficients import Summary
+from foldwise.models.linear.curves import Curves
 from foldwise.models.rules.ruleset import ReadableRules
 from foldwise.models.trees.display import Tree
+from foldwise.plots.curves import curve_figure
 from foldwise.plots.effects import coefficient_bars, largest_coefficients
-from foldwise.report.blocks import MAX_ROWS, Block, Chart, Folded, Grid, Printout, Section, guarded
+from foldwise.report.blocks import (
+    MAX_ROWS,
+    Block,
+    Chart,
+    Folded,
+    Grid,
+    Pairs,
+    Printout,
+    Prose,
+    Section,
+    guarded,
+)
 from foldwise.report.context import ReportContext
 
 _MAX_RULES = 30
+_MAX_CURVES = 8
 _BAYES_CLASSES = 6
 _HEADINGS = {
     "std_error": "standard error",
@@ -93,6 +107,17 @@ def _summary(summary: Summary) -> Iterator[Block]:
         table = table.assign(p_value=table.p_value.head(MAX_ROWS).map(p_value))
     table = table.drop(columns=["standardised", "statistic"], errors="ignore").rename(columns=_HEADINGS)
     yield Grid.of_frame("In the columns' own units", reading, table)
+
+
+@_blocks.register
+def _curves(curves: Curves) -> Iterator[Block]:
+    reading = "Each shows what one column adds, against its average, with the other columns held still."
+    if len(curves.columns) > _MAX_CURVES:
+        reading += f" These are the {_MAX_CURVES} of {len(curves.columns)} that move most."
+    shown = enumerate(curves.columns[:_MAX_CURVES])
+    yield Prose([reading], "The curves")
+    yield Pairs([Chart(column.name, "", curve_figure(curves, place)) for place, column in shown])
+    yield Folded("The curves as a table", [Grid.of_frame("", " ".join(curves.notes), curves.table())])
 
 
 @_blocks.register

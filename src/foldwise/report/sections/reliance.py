@@ -86,7 +86,11 @@ def _built_in(study: ReportContext) -> Iterator[Block]:
     problem, table = study.results.problem, study.results.data.table
     if problem.has_text or problem.options.components:  # the trees split on components, which mean little
         return
-    kinds = {"Random forest: impurity": ("forest", False), "XGBoost: gain": ("xgboost", False)}
+    kinds = {
+        "Random forest: impurity": ("forest", False),
+        "Gradient boosting: gain": ("boost", False),
+        "XGBoost: gain": ("xgboost", False),
+    }
     if table.values.size <= _OUT_OF_BAG_CELLS:
         kinds = {"Random forest: out-of-bag permutation": ("forest", True), **kinds}
     charts = []

@@ -15,7 +15,9 @@ _READINGS = {
         "best."
     ),
     "bayes": "Smoothing keeps a rare value from ruling a class out. Too much of it blurs the classes.",
-    "xgboost": "Each round adds a tree. Past the best point, more of them fit noise.",
+    **dict.fromkeys(
+        ("boost", "xgboost"), "Each round adds a tree. Past the best point, more of them fit noise."
+    ),
     "c50_boost": "Each round adds a tree that attends to the last one's mistakes.",
 }
 _READING = "The less the score moves, the less the choice matters."

@@ -1,9 +1,9 @@
 """The columns that trees split: each is a look-up from one binned column's codes to ordered bytes.
 
-No row's column holds its own label. A category's levels are put in order of their counts and, if they are few,
-in some random orders, so that most sets of them are a split or two away. If they are many or rare, they are
-also ordered by their mean outcome. In training, each row then gets the mean of only the rows before it in a
-random order (Prokhorenkova and others, 2018).
+No row's column holds its own label. A category's levels are put in order of their counts and, if they are
+few, in some random orders, so that most sets of them are a split or two away. If they are many or rare, they
+are also ordered by their mean outcome. In training, each row then gets the mean of only the rows before it
+in a random order (Prokhorenkova and others, 2018).
 """
 
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ def _number_tables(codes: np.ndarray) -> list[np.ndarray]:
 
 def _level_tables(counts: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     """Order the levels with no regard to the outcome. One that training lacks counts as the rarest."""
-    levels = np.count_nonzero(counts)
+    levels = int(np.count_nonzero(counts))
     ranks = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), min(levels - 1, 2 * _FEW_LEVELS))
     orders = min(_RANDOM_ORDERS, levels - 2) if levels <= 2 * _FEW_LEVELS else 0
     return [ranks, *(rng.permutation(levels)[ranks] for _ in range(orders))]
@@ -65,7 +65,8 @@ def _ordered_means(
     for k in np.argsort(-centres, kind="stable")[:_MAX_MEANS]:
         deviations = weights * (targets[k] - centres[k])
         means, own = before(deviations) / mass, np.empty(len(codes), np.uint8)
-        edges = np.linspace(*np.quantile(means, [0.002, 0.998]), _MEAN_BINS + 1)[1:-1]
+        low, high = np.quantile(means, [0.002, 0.998])
+        edges = np.linspace(low, high, _MEAN_BINS + 1)[1:-1]
         own[order] = np.searchsorted(edges, means)
         yield (
             np.searchsorted(edges, np.bincount(codes, deviations, len(counts)) / (counts + _PRIOR_ROWS)),

@@ -30,7 +30,9 @@ class _Boost(TableEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. A weight counts as that many rows."""
-        settings = Settings(**{f.name: getattr(self, f.name, f.default) for f in fields(Settings)})
+        settings = Settings(
+            **{f.name: getattr(self, f.name) for f in fields(Settings) if hasattr(self, f.name)}
+        )
         table, outcome = self._training_data(X, y, sample_weight)
         table, outcome = outcome.nonzero(table)
         self._present, outcome = outcome.task.present(outcome)

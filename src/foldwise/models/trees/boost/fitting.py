@@ -90,7 +90,7 @@ def _target(outcome: Outcome, settings: Settings) -> _Target:
 
 
 def _distinct_rows(codes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return one of each set of equal rows, and the set's weight. Their order depends on their cells alone."""
+    """Return one of each set of equal rows, and the set's weight, in an order that their cells fix."""
     keys = y.view(np.uint32).astype(np.uint64)
     for column in codes:
         keys = (keys ^ (keys >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15) + column
