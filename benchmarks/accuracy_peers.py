@@ -47,12 +47,12 @@ def _autogluon(x, y, task, threads):
     return model.predict if task == "regression" else model.predict_proba
 
 
-def _serve(name, task, threads, repeats):
+def _serve(name, task, threads, budget):
     train, test = pd.read_parquet("train.parquet"), pd.read_parquet("test.parquet")
     y, fit = train.pop("outcome"), globals()[f"_{name}"]
     __import__("autogluon.tabular" if name == "autogluon" else name)
     times = []
-    for _ in range(int(repeats)):
+    while not times or (len(times) < 3 and sum(own[1] for own in times) < float(budget)):
         cpu, start = time.process_time(), time.perf_counter()
         predict = fit(train, y, task, int(threads))
         cpu, fitted = time.process_time() - cpu, time.perf_counter()
@@ -62,8 +62,11 @@ def _serve(name, task, threads, repeats):
     print(json.dumps(dict(zip(("cpu", "fit", "predict"), np.min(times, axis=0), strict=True))))
 
 
-def peer(python, name, part, threads=1, repeats=1):
-    """Return a peer's `error` on a `Third`, its `cpu` seconds, and its seconds to `fit` and `predict`."""
+def peer(python, name, part, threads=1, budget=0):
+    """Return a peer's `error` on a `Third`, its `cpu` seconds, and its seconds to `fit` and `predict`.
+
+    The times are the best of up to three runs, which stop once they have taken `budget` seconds.
+    """
     both = pd.concat([part.train.drop(columns="outcome"), part.test], ignore_index=True)
     for column in both.select_dtypes(exclude=["number", "bool"]):  # CatBoost refuses a missing level
         both[column] = both[column].astype(object).fillna("missing").astype("category")
@@ -71,7 +74,7 @@ def peer(python, name, part, threads=1, repeats=1):
         folder, rows = Path(made), len(part.train)
         both[:rows].assign(outcome=part.train.outcome.to_numpy()).to_parquet(folder / "train.parquet")
         both[rows:].to_parquet(folder / "test.parquet")
-        command = [python, Path(__file__).resolve(), name, part.task, str(threads), str(repeats)]
+        command = [python, Path(__file__).resolve(), name, part.task, str(threads), str(budget)]
         printed = subprocess.check_output(command, cwd=folder, text=True)
         return {
             "error": part.error(np.load(folder / "predicted.npy")),

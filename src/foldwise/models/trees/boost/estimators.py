@@ -57,7 +57,7 @@ class BoostClassifier(_Boost, TableClassifier):
     n_estimators : int, default 600
         The rounds. Each adds one tree, however many classes there are.
     learning_rate : float, optional
-        By default it grows with the rows, to suit 600 rounds.
+        By default it rises with the rows, and falls with the rounds.
     max_depth : int, default 6
         From 1 to 8.
     subsample : float, optional

@@ -7,21 +7,33 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.errors import InputError, check_number, check_whole
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.core.threads import thread_pool
 from foldwise.models.link import Link, LogLink
 from foldwise.models.trees.bins import Binned
 from foldwise.models.trees.boost import losses
 from foldwise.models.trees.boost.columns import recode
-from foldwise.models.trees.boost.kernels import BLOCK, CELL, COPIES, DRAWS, Shard, Shared, take_steps
+from foldwise.models.trees.boost.kernels import (
+    AHEAD,
+    BLOCK,
+    CELL,
+    COPIES,
+    DRAWS,
+    LANES,
+    NEVER,
+    Shard,
+    Shared,
+    take_steps,
+)
 from foldwise.models.trees.boost.predictor import MAX_DEPTH, SymmetricTrees
 
 _MAX_CHANNELS = 4
-_SHARD_ROWS = 12_000
+_SHARD_ROWS = 15_000  # two shards need twice this, and each further doubling four times as many rows
 _MAX_SHARDS = 8
 _SAMPLE_ROWS = 100_000  # enough to choose a split by. A leaf's value comes from all its rows
 _MAX_SHARD_BLOCKS = 256  # over all shards, to bound the histograms' memory
 _CALL_CELLS = 2**24  # rows times columns times rounds in one kernel call, so that Ctrl-C is soon heard
+_MAX_RATE = 0.5
 _MIN_PENALTY = 1e-6
 
 
@@ -52,10 +64,10 @@ class Settings:
             raise InputError(f"loss must be 'squared_error', 'poisson' or 'quantile'; got {self.loss!r}.")
 
 
-def default_rate(rows: float, classes: bool) -> float:
-    """Return a learning rate at which the default rounds about suit so many rows."""
-    rate = 0.025 * (rows / 3_000) ** 0.4 if classes else 0.045 * (rows / 3_000) ** 0.27
-    return float(f"{min(max(rate, 0.015), 0.3):.2g}")
+def default_rate(rows: float, task: Task, rounds: int = Settings.n_estimators, pace: float = 1.0) -> float:
+    """Return a learning rate at which so many rounds about suit so many rows, times `pace`."""
+    rate = 0.025 * (rows / 3_000) ** 0.4 if task.n_classes else 0.045 * (rows / 3_000) ** 0.27
+    return float(f"{min(pace * max(rate, 0.015) * (Settings.n_estimators / rounds) ** 0.85, _MAX_RATE):.2g}")
 
 
 @dataclass(frozen=True)
@@ -109,16 +121,16 @@ def _shard(
     pairs[..., 1] = weights
     return Shard(
         by_column=padded[: len(codes)],
-        by_row=np.ascontiguousarray(padded.reshape(-1, BLOCK, len(y)).transpose(0, 2, 1)),
+        by_row=np.ascontiguousarray(padded.reshape(-1, BLOCK, len(y)).transpose(0, 2, 1)).view(np.uint64),
         y=y,
         weights=weights.astype(np.float32),
-        draws=rng.integers(256, size=len(y) + DRAWS, dtype=np.uint8),
+        draws=rng.integers(256, size=len(y) + LANES + DRAWS, dtype=np.uint8),
         scores=scores,
         gradients=gradients,
         hessians=hessians,
         pairs=pairs,
-        leaves=np.zeros(len(y), np.uint8),
-        picked=np.zeros(len(y), np.uint32),
+        leaves=np.full(len(y) + LANES, NEVER, np.uint8),
+        picked=np.zeros(len(y) + AHEAD, np.uint32),
         number=number,
     )
 
@@ -130,12 +142,14 @@ def _aligned(*shape: int) -> np.ndarray:
     return cells[skip : skip + np.prod(shape)].reshape(shape)
 
 
-def _shared(n_bins: np.ndarray, weights: np.ndarray, target: _Target, settings: Settings, rng: Any) -> Shared:
+def _shared(
+    n_bins: np.ndarray, weights: np.ndarray, task: Task, target: _Target, settings: Settings, rng: Any
+) -> Shared:
     padded = np.append(n_bins, np.zeros(-len(n_bins) % BLOCK)).astype(np.float32)
     starts = np.append(0, np.cumsum(padded[::BLOCK], dtype=np.int64))
     outputs = len(target.start) if target.loss == losses.SOFTMAX else 1
     channels, depth, rounds = min(outputs, _MAX_CHANNELS), settings.max_depth, settings.n_estimators
-    most = min(len(weights) // _SHARD_ROWS, _MAX_SHARDS, _MAX_SHARD_BLOCKS // (channels * len(starts)))
+    most = min(np.sqrt(2 * len(weights) / _SHARD_ROWS), _MAX_SHARDS, _MAX_SHARD_BLOCKS // (channels * len(starts)))
     shards = 2 ** int(np.log2(max(most, 1)))
     rows = weights.sum()
     subsample = settings.subsample or float(np.clip(_SAMPLE_ROWS / len(weights), 0.2, 0.8))
@@ -145,7 +159,7 @@ def _shared(n_bins: np.ndarray, weights: np.ndarray, target: _Target, settings: 
         histograms=_aligned(shards, channels, starts[-1] * CELL * max(2**depth // 4, 1)),
         cumulative=_aligned(channels, starts[-1] * CELL * 2**depth // 2),
         merits=_aligned(256 * BLOCK),
-        lighter=np.ones(2**MAX_DEPTH, np.uint8),
+        lighter=np.zeros(2**MAX_DEPTH, np.uint8),
         sums=np.zeros((shards, outputs, COPIES, 2**depth, 2), np.float32),
         squares=np.zeros(shards),
         normals=rng.standard_normal(DRAWS + 257 * BLOCK + outputs, np.float32),
@@ -155,11 +169,9 @@ def _shared(n_bins: np.ndarray, weights: np.ndarray, target: _Target, settings: 
         gain=np.zeros(len(n_bins)),
         loss=target.loss,
         quantile=np.float32(settings.quantile),
-        rate=float(
-            settings.learning_rate or default_rate(rows, target.loss in (losses.LOGISTIC, losses.SOFTMAX))
-        ),
+        rate=float(settings.learning_rate or default_rate(rows, task, rounds)),
         penalty=np.float32(max(settings.l2_regularization * len(weights) / rows, _MIN_PENALTY)),
-        sampled=np.uint8(round(256 * subsample) - 1),
+        unsampled=np.uint8(round(256 * (1 - subsample))),
         noise=settings.random_strength / len(weights),
     )
 
@@ -169,7 +181,7 @@ def _grow(shards: list[Shard], shared: Shared, jobs: int) -> None:
     a_round = 2 * (depth + 1)
     steps = rounds * a_round
     if len(shards) == 1:
-        run = a_round * max(1, _CALL_CELLS // (shards[0].by_row.size * len(shared.values)))
+        run = a_round * max(1, _CALL_CELLS // (shards[0].by_column.size * len(shared.values)))
         for first in range(0, steps, run):
             take_steps(shards[0], shared, first, min(first + run, steps))
         return
@@ -198,7 +210,7 @@ def fit_boost(x: Binned, outcome: Outcome, settings: Settings, seed: int, jobs: 
     columns = sorted(recode(x, outcome, rng), key=lambda column: -int(column.codes.max()))
     codes, y = np.stack([column.codes for column in columns]), target.y.astype(np.float32)
     rows, weights = _distinct_rows(codes, y, outcome.row_weights)
-    shared = _shared(codes.max(axis=1) + 1.0, weights, target, settings, rng)
+    shared = _shared(codes.max(axis=1) + 1.0, weights, outcome.task, target, settings, rng)
     weights /= weights.mean()
     bounds = np.linspace(0, len(rows), len(shared.sums) + 1).astype(np.intp)
     shards = [

@@ -14,15 +14,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldwise._numba.jit import kernel
-from foldwise._numba.simd import every, greater, lane, load, spread, store, where
+from foldwise._numba.jit import kernel, trailing_zeros
+from foldwise._numba.simd import every, greater, lane, load, prefetch, spread, store, view, where
 from foldwise.models.trees.boost.losses import POISSON, derive
 
 BLOCK = 16  # columns
 CELL = 2 * BLOCK  # the numbers in one bin of a block
 NEVER = 255  # a threshold that no code is above
 DRAWS = 2**14  # the places at which a round may start to read a table of random numbers
-COPIES = 4  # of each leaf's sums, so that a run of rows in one leaf does not wait on itself
+LANES = 64  # rows
+AHEAD = 24  # rows, whose cells are fetched into the cache before they are needed
+COPIES = 8  # of each leaf's sums, so that a run of rows in one leaf does not wait on itself
 _MAX_LOG_STEP = 4.0
 f4: Any = np.float32
 u8: Any = np.uint64
@@ -32,16 +34,16 @@ class Shard(NamedTuple):
     """Some of the rows. `pairs` hold the gradient and the weight, by which splits are judged."""
 
     by_column: np.ndarray  # uint8 (n_columns, n_rows)
-    by_row: np.ndarray  # uint8 (n_blocks, n_rows, BLOCK)
+    by_row: np.ndarray  # uint64 (n_blocks, n_rows, 2), a byte a column
     y: np.ndarray
     weights: np.ndarray
-    draws: np.ndarray  # uint8 (n_rows + DRAWS,)
+    draws: np.ndarray  # uint8 (n_rows + LANES + DRAWS,)
     scores: np.ndarray  # float32 (n_outputs, n_rows), as are the next two
     gradients: np.ndarray
     hessians: np.ndarray
     pairs: np.ndarray  # float32 (n_channels, n_rows, 2)
-    leaves: np.ndarray
-    picked: np.ndarray
+    leaves: np.ndarray  # uint8 (n_rows + LANES,), which end in NEVER
+    picked: np.ndarray  # uint32 (n_rows + AHEAD,)
     number: int
 
 
@@ -53,7 +55,7 @@ class Shared(NamedTuple):
     histograms: np.ndarray  # float32 (n_shards, n_channels, cells)
     cumulative: np.ndarray  # float32 (n_channels, cells), with a bin's gradients before its weights
     merits: np.ndarray
-    lighter: np.ndarray  # uint8 (256,): whether a leaf is to be filled
+    lighter: np.ndarray  # uint8: for each parent, the child that is to be filled
     sums: np.ndarray  # float32 (n_shards, n_outputs, COPIES, n_leaves, 2)
     squares: np.ndarray  # (n_shards,): of the gradients
     normals: np.ndarray
@@ -65,7 +67,7 @@ class Shared(NamedTuple):
     quantile: Any
     rate: float
     penalty: Any
-    sampled: Any  # a row is in a round's sample if its draw is at most this
+    unsampled: Any  # a row is left out of a round's sample if its draw is below this
     noise: float  # times the sum of the squared gradients, this is the deviation of a root split's merit
 
 
@@ -74,6 +76,12 @@ def _place(key: int) -> Any:
     """Scatter a whole number over the `DRAWS` places."""
     mixed = u8(key + 1) * u8(0x9E3779B97F4A7C15)
     return ((mixed ^ (mixed >> u8(32))) * u8(0xD6E8FEB86659FD93) >> u8(32)) % u8(DRAWS)
+
+
+@kernel(allocates=False, forceinline=True)
+def _parents(level: int) -> int:
+    """Count the parents of a level's leaves. The root is its own."""
+    return max(1 << level >> 1, 1)
 
 
 @kernel(allocates=False, forceinline=True, fastmath={"reassoc"})
@@ -87,7 +95,13 @@ def _sum_of_squares(pairs: np.ndarray) -> Any:
 @kernel(allocates=False, forceinline=True)
 def _start_round(shard: Shard, shared: Shared, tree: int) -> None:
     """Add the last tree to the scores, and work out the gradients."""
-    scores, leaves, pairs, g, h = shard.scores, shard.leaves, shard.pairs, shard.gradients, shard.hessians
+    scores, leaves, pairs, g, h = (
+        shard.scores,
+        shard.leaves[: len(shard.y)],
+        shard.pairs,
+        shard.gradients,
+        shard.hessians,
+    )
     for k in range(len(scores) if tree else 0):
         values = shared.values[k, tree - 1]
         for i in range(len(leaves)):
@@ -109,51 +123,89 @@ def _start_round(shard: Shard, shared: Shared, tree: int) -> None:
 
 
 @kernel(allocates=False, forceinline=True)
-def _fill(shard: Shard, shared: Shared, tree: int, level: int) -> None:
-    """Add the sampled rows of each lighter leaf to the histogram in its parent's place."""
-    leaves, picked, lighter, draws = shard.leaves, shard.picked, shared.lighter, shard.draws[_place(tree) :]
-    count = u8(0)
-    for i in range(len(leaves)):
-        picked[count] = i
-        count += u8(lighter[leaves[i]] & (draws[i] <= shared.sampled))
-    parent, slots = u8(max((1 << level >> 1) - 1, 0)), shared.histograms.shape[2] // shared.starts[-1]
+def _pick(shard: Shard, shared: Shared, tree: int, level: int) -> int:
+    """List the sampled rows of the lighter leaves in `picked`, and count them."""
+    draws, lighter, count = shard.draws[_place(tree) :], shared.lighter[: _parents(level)], 0
+    for start in range(0, len(shard.y), LANES):
+        leaves = load(shard.leaves, start, LANES)
+        light = leaves == lighter[0]
+        for leaf in lighter[1:]:
+            light = light | (leaves == leaf)
+        bits = lane(view(light & (load(draws, start, LANES) >= shared.unsampled), np.uint64), 0)
+        while bits:
+            shard.picked[u8(count)] = u8(start) + trailing_zeros(bits)
+            bits, count = bits & (bits - u8(1)), count + 1
+    return count
+
+
+@kernel(allocates=False, forceinline=True)
+def _add_four(cells: np.ndarray, at: Any, codes: Any, pair: Any) -> None:
+    """Add a row to four columns, whose codes are the low bytes of one number."""
+    for j in range(4):
+        cell = at + (codes >> u8(8 * j) & u8(255)) * u8(CELL) + u8(2 * j)
+        store(cells, cell, load(cells, cell, 2) + pair)
+
+
+@kernel(allocates=False, internal=True)
+def _add_rows(cells: np.ndarray, rows: Any, count: int, parent: Any, size: Any, width: int) -> None:
+    """Add each picked row to one block's histogram, in the place of its leaf's parent.
+
+    A row is read before the last one is added, since many machines hold a load back until the addresses of
+    all earlier stores are known.
+    """
+    picked, leaves, codes, pairs = rows
+    row, after = picked[0], picked[1]
+    ahead = load(codes, u8(2) * row, 2), leaves[row]
+    for i in range(count):
+        (own, leaf), pair = ahead, load(pairs, u8(2) * row, 2)
+        row, after, later = after, picked[u8(i + 2)], picked[u8(i + AHEAD)]
+        prefetch(codes, u8(2) * later)
+        prefetch(pairs, u8(2) * later)
+        ahead, at = (load(codes, u8(2) * row, 2), leaves[row]), (leaf & parent) * size
+        _add_four(cells, at, lane(own, 0), pair)
+        if width > 4:
+            _add_four(cells, at + u8(8), lane(own, 0) >> u8(32), pair)
+        if width > 8:
+            _add_four(cells, at + u8(16), lane(own, 1), pair)
+        if width > 12:
+            _add_four(cells, at + u8(24), lane(own, 1) >> u8(32), pair)
+
+
+@kernel(allocates=False, forceinline=True)
+def _fill(shard: Shard, shared: Shared, level: int, count: int) -> None:
+    slots = shared.histograms.shape[2] // shared.starts[-1]
     for block in range(len(shard.by_row)):
-        codes, first = shard.by_row[block], shared.starts[block]
+        first, width = shared.starts[block], len(shard.by_column) - block * BLOCK
         size = u8((shared.starts[block + 1] - first) * CELL)
-        width = min(BLOCK, len(shard.by_column) - block * BLOCK)
         for channel in range(len(shard.pairs)):
-            cells, pairs = shared.histograms[shard.number, channel, first * slots :], shard.pairs[channel]
-            for row in picked[:count]:
-                pair, at = load(pairs, u8(2) * row, 2), (leaves[row] & parent) * size
-                for four in range(0, BLOCK, 4):
-                    if four < width:
-                        for column in range(four, four + 4):
-                            cell = at + codes[row, column] * u8(CELL) + u8(2 * column)
-                            store(cells, cell, load(cells, cell, 2) + pair)
+            cells = shared.histograms[shard.number, channel, first * slots :]
+            rows = shard.picked, shard.leaves, shard.by_row[block], shard.pairs[channel]
+            _add_rows(cells, rows, count, u8(_parents(level) - 1), size, width)
 
 
 @kernel(allocates=False, forceinline=True)
 def _sum_leaves(shard: Shard, shared: Shared) -> None:
-    leaves = shard.leaves
     for k in range(len(shard.scores)):
         sums, g, h = shared.sums[shard.number, k], shard.gradients[k], shard.hessians[k]
-        for i in range(len(leaves)):
-            copy = u8(i) % u8(COPIES)
-            sums[copy, leaves[i], 0] += g[i]
-            sums[copy, leaves[i], 1] += h[i]
+        for start in range(0, len(g), COPIES):
+            leaves = lane(view(load(shard.leaves, start, COPIES), np.uint64), 0)
+            for copy in range(min(COPIES, len(g) - start)):
+                leaf, row = leaves >> u8(8 * copy) & u8(255), u8(start + copy)
+                sums[copy, leaf, 0] += g[row]
+                sums[copy, leaf, 1] += h[row]
 
 
 @kernel(allocates=False, forceinline=True)
 def _shard_step(shard: Shard, shared: Shared, tree: int, level: int) -> None:
     if level:
-        codes, leaves = shard.by_column[shared.columns[tree, level - 1]], shard.leaves
+        codes, leaves = shard.by_column[shared.columns[tree, level - 1]], shard.leaves[: len(shard.y)]
         threshold, bit = shared.thresholds[tree, level - 1], np.uint8(1 << (level - 1))
         for i in range(len(leaves)):
             leaves[i] |= bit if codes[i] > threshold else np.uint8(0)
     else:
         _start_round(shard, shared, tree)
     if level < shared.columns.shape[1]:
-        _fill(shard, shared, tree, level)
+        _fill(shard, shared, level, _pick(shard, shared, tree, level))
     else:
         _sum_leaves(shard, shared)
 
@@ -175,7 +227,7 @@ def _accumulate(shared: Shared, channel: int, block: int, level: int, parent: in
             store(cells, at, load(cells, at, CELL) + load(others, at, CELL))
             store(others, at, zeros)
     sums = shared.cumulative[channel, first * (shared.cumulative.shape[1] // bins) :]
-    light, heavy = (parent, right) if shared.lighter[parent] else (right, parent)
+    light, heavy = (parent, right) if shared.lighter[parent] == parent else (right, parent)
     g = h = spread(f4(0), BLOCK)
     for at in range(0, size, CELL):
         cell, whole = load(cells, at, CELL), parent * size + at
@@ -224,9 +276,9 @@ def _choose_split(shared: Shared, tree: int, level: int) -> None:
         for at in range(bins * BLOCK):
             merits[at] = 0
         for channel in range(len(shared.cumulative)):
-            for parent in range(max(1 << level >> 1, 1)):
+            for parent in range(_parents(level)):
                 _accumulate(shared, channel, block, level, parent)
-                for leaf in range(parent, 1 << level, max(1 << level >> 1, 1)):
+                for leaf in range(parent, 1 << level, _parents(level)):
                     _add_merits(
                         shared.cumulative[channel, _leaf_span(shared, block, leaf)], shared.penalty, merits
                     )
@@ -247,7 +299,7 @@ def _choose_split(shared: Shared, tree: int, level: int) -> None:
     for leaf in range(1 << level):
         sums = shared.cumulative[0, _leaf_span(shared, column // BLOCK, leaf)][BLOCK + column % BLOCK :: CELL]
         left = 2 * sums[min(threshold, len(sums) - 1)] <= sums[-1]
-        shared.lighter[leaf], shared.lighter[leaf + (1 << level)] = left, not left
+        shared.lighter[leaf] = leaf if left else leaf + (1 << level)
 
 
 @kernel(allocates=False, forceinline=True)
@@ -263,7 +315,7 @@ def _set_leaves(shared: Shared, tree: int) -> None:
                     sums[shard, k, copy, leaf, 0] = sums[shard, k, copy, leaf, 1] = 0
             step = min(max(g / h, -_MAX_LOG_STEP), _MAX_LOG_STEP) if 0 < shared.loss <= POISSON else g / h
             shared.values[k, tree, leaf] = shared.rate * step
-    shared.lighter[0] = True
+    shared.lighter[0] = 0
 
 
 @kernel(allocates=False)
