@@ -41,7 +41,7 @@ def test_a_product_of_effects_gets_the_log_link(learner):
     assert study.model.members[0].fitted.settings["link"] == "log"
     assert study.results.selected.score < 0.3 * frame.y.std()
     with pytest.warns(foldwise.FoldwiseWarning):
-        assert study.model.predict(FAR).max() < 4 * frame.y.max()
+        assert study.model.predict(FAR).max() < 2 * frame.y.max()
 
 
 def test_a_target_with_negative_values_gets_neither():

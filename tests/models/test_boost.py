@@ -112,7 +112,7 @@ def test_a_quantile_follows_the_spread(quantile):
     x = rng.uniform(1, 5, (6_000, 1))
     y = x[:, 0] * rng.exponential(size=len(x))
     found = BoostRegressor(300, max_depth=2, loss="quantile", quantile=quantile).fit(x, y).predict(x)
-    assert np.median(found / (-np.log(1 - quantile) * x[:, 0])) == pytest.approx(1, abs=0.08)
+    assert np.median(found / x[:, 0]) == pytest.approx(np.quantile(y / x[:, 0], quantile), rel=0.08)
     for half in (x[:, 0] < 3, x[:, 0] >= 3):
         assert (y <= found)[half].mean() == pytest.approx(quantile, abs=0.02)
 

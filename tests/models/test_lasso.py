@@ -14,6 +14,7 @@ from studies import quick_study
 
 from foldwise.core.prediction import Calibration
 from foldwise.core.task import Outcome, Task
+from foldwise.models.linear import elastic_net
 from foldwise.models.linear.elastic_net import elastic_net_path
 from foldwise.models.linear.likelihood import Likelihood
 from foldwise.models.linear.regression import Lasso
@@ -57,6 +58,15 @@ def test_no_column_could_do_better(rows, columns, n_classes, thin, seed):
     penalty, kept = 0.07 * abs(slopes(none)).max(), some[1:] != 0
     assert abs(slopes(some)).max() <= 1.01 * penalty
     np.testing.assert_allclose(slopes(some)[kept], -penalty * np.sign(some[1:][kept]), rtol=0.01)
+
+
+def test_steps_for_one_class_at_a_time_reach_the_same_fit(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 12))
+    likelihood = Likelihood(Outcome((x[:, :3] + rng.gumbel(size=(200, 3))).argmax(axis=1), Task.of(3)))
+    together = elastic_net_path(x, likelihood, [0.1])
+    monkeypatch.setattr(elastic_net, "_MAX_JOINT", 0)
+    np.testing.assert_allclose(elastic_net_path(x, likelihood, [0.1])[0][1:], together[0][1:], atol=1e-4)
 
 
 def test_it_prints_only_the_terms_that_it_keeps():

@@ -31,10 +31,10 @@ class LogLink(Link, tag="log_link"):
 
     @classmethod
     def of(cls, outcome: Outcome) -> LogLink:
-        """Set the ceiling at a round number, of at least twice the largest training value."""
+        """Set the ceiling at the largest training value, rounded up to one digit."""
         if not (outcome.non_negative and outcome.y.any()):
             raise InputError("A log link needs a numeric target that is never negative, and not always 0.")
-        unit = 10 ** np.floor(np.log10(top := 2 * outcome.y.max()))
+        unit = 10 ** np.floor(np.log10(top := outcome.y.max()))
         return cls(float(np.ceil(top / unit) * unit))
 
     def inverse(self, scores: np.ndarray) -> np.ndarray:

@@ -249,6 +249,11 @@ def new_levels(column: Column, cells: pd.Series, reading: CellFormat) -> tuple[n
     A text that is no level stands for the one that it did in training, or else for the only one that is
     spelled nearly so.
     """
+    if isinstance(cells.dtype, pd.CategoricalDtype):  # if it holds only levels, its cells need no reading
+        numbers = {level: place for place, level in enumerate(column.levels)}
+        found = [numbers.get(category, -1) for category in np.asarray(cells.dtype.categories).tolist()]
+        if -1 not in found:
+            return np.array([*found, np.nan]).take(cells.array.codes), {}
     read = Cells.of(cells if reading.codes else as_codes(cells, unless=column.levels))
     places = read.places(column.levels)
     unseen = np.isnan(places) & ~read.among(MISSING_MARKS)

@@ -161,11 +161,11 @@ def _copy_numbers(
     places, step = np.flatnonzero(done), _BLOCK_CELLS // max(len(frame), 1) + 1
     for start in range(0, len(places), step):
         some = places[start : start + step]
-        block = (frame if len(some) == len(done) else frame.iloc[:, some]).to_numpy(np.float64)
+        block = (frame if len(some) == len(done) else frame.take(some, axis=1)).to_numpy(np.float64)
         values[:, some] = block
         done[some] = ~(np.abs(block) >= limit).any(axis=0)
     for j in np.flatnonzero(~done).tolist():
-        yield j, frame.iloc[:, j]
+        yield j, frame[frame.columns[j]]
 
 
 def check_levels(columns: Iterable[Column]) -> None:

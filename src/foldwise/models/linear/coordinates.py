@@ -43,9 +43,9 @@ def _add(columns: Any, j: int, factor: float, vector: np.ndarray) -> None:
 
 @kernel(allocates=False, forceinline=True, fastmath={"reassoc", "contract"})
 def _objective(state: np.ndarray, slope: np.ndarray, penalty: Any) -> float:
-    total = slope[0] * state[0]
-    for j in range(1, len(slope)):
-        total += (slope[j] + penalty[1] * state[j] / 2) * state[j] + penalty[0] * abs(state[j])
+    total, (l1, l2, free) = 0.0, penalty
+    for j in range(len(slope)):
+        total += slope[j] * state[j] + (j >= free) * (l1 * abs(state[j]) + l2 * state[j] ** 2 / 2)
     for i in range(len(slope), len(state)):
         total += state[i] * state[i] / 2
     return total
@@ -89,7 +89,7 @@ def _descend(
         moved = 0.0
         for j in range(len(weights)):
             if squares[j] and (whole or weights[j]):
-                l1, l2 = penalty if j else (0.0, 0.0)
+                l1, l2 = penalty[:2] if j >= penalty[2] else (0.0, 0.0)
                 pull = squares[j] * weights[j] - slope[j] - _product(columns, j, change)
                 new = np.sign(pull) * max(abs(pull) - l1, 0.0) / (squares[j] + l2)
                 if new != weights[j]:
@@ -110,11 +110,12 @@ def _descend(
 
 
 def descend(
-    rows: Any, slope: np.ndarray, weights: np.ndarray, penalty: tuple[float, float], tolerance: float
+    rows: Any, slope: np.ndarray, weights: np.ndarray, penalty: tuple[float, float, int], tolerance: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Minimise `slope @ step + |step @ rows|² / 2` plus the L1 and L2 penalties on `weights + step`.
+    """Minimise `slope @ step + |step @ rows|² / 2` plus a penalty on `weights + step`.
 
-    The first weight has no penalty. Return the new weights, and each row's sum of squares.
+    The `penalty` is its L1 and L2 strengths, and how many of the first weights are free of it. Return the new
+    weights, and each row's sum of squares.
     """
     if sparse.issparse(rows):
         columns, squares = csr_arrays(rows, np.int32), rows.power(2).sum(axis=1)

@@ -14,9 +14,14 @@ from foldwise.core.newton import newton
 from foldwise.core.task import Outcome
 from foldwise.models.linear.coordinates import descend
 from foldwise.models.linear.likelihood import Likelihood
+from foldwise.models.linear.newton import Objective
 
 RUNGS = 5  # a path passes through this many penalties in each power of ten
 _MAX_STEPS = 100
+_MAX_JOINT, _MAX_JOINT_CELLS = 400, 30_000_000  # weights, and those times the rows
+# Proportions of the null loss. A pass, or a Newton step, that gains less than this is the last. Steps for one
+# class at a time close in slowly.
+_SETTLED_PASS, _SETTLED_STEP, _SETTLED_ROUGHLY = 1e-12, 1e-7, 1e-8
 
 
 def _root(gram: np.ndarray) -> np.ndarray:
@@ -59,9 +64,9 @@ def _best_shift(weights: np.ndarray, ridge: float) -> np.ndarray:
 class _Solver:
     """Holds the weights of the last penalty, the intercept first, and the loss's gradient there."""
 
-    def __init__(self, x: Any, likelihood: Likelihood, l1_ratio: float, tolerance: float) -> None:
+    def __init__(self, x: Any, likelihood: Likelihood, l1_ratio: float) -> None:
         self.weights = np.zeros((x.shape[1] + 1, len(likelihood.intercept)))
-        self.tolerance, self.offset = tolerance * likelihood.null_loss, np.zeros_like(self.weights)
+        self.tolerance, self.offset = _SETTLED_PASS * likelihood.null_loss, np.zeros_like(self.weights)
         self.ridge = (1 - l1_ratio) / l1_ratio
         if likelihood.quadratic:  # as glmnet does, so that the unit of the outcome does not matter
             self.ridge /= np.sqrt(2 * likelihood.null_loss / likelihood.outcome.row_weights.sum()) or 1
@@ -81,19 +86,38 @@ class _Solver:
         self.pulls = abs(self.rows @ gradient).max(axis=1)
         self.pulls[0] = np.inf
 
+    def _is_joint(self, rows: Any) -> bool:
+        """Say whether a step can afford the Hessian of all the classes together, and not of each alone."""
+        size = rows.shape[0] * self.weights.shape[1]
+        return self.likelihood.multinomial and size <= min(_MAX_JOINT, _MAX_JOINT_CELLS / rows.shape[1])
+
     def _step(self, rows: Any, weights: np.ndarray, means: np.ndarray, l1: float) -> tuple[np.ndarray, Any]:
-        """Solve for each output alone. Return the step to subtract, after the Hessian's diagonal times it."""
-        likelihood = self.likelihood
-        plain = likelihood.quadratic and likelihood.outcome.weights is None
-        slopes, (new, diagonal) = rows @ likelihood.gradient(means), np.empty((2, *weights.T.shape))
-        for k, curvature in enumerate(likelihood.curvature(means).T):
-            own = rows if plain else _weighted(rows, curvature)
-            new[k], diagonal[k] = descend(
-                own, slopes[:, k], weights[:, k], (l1, l1 * self.ridge), self.tolerance
+        """Return Newton's step, which is to be subtracted, after the Hessian's diagonal times it."""
+        likelihood, (new, diagonal) = self.likelihood, np.empty((2, *weights.shape))
+        slopes, strengths = rows @ likelihood.gradient(means), (l1, l1 * self.ridge)
+        if self._is_joint(rows):
+            order = np.arange(weights.size).reshape(weights.T.shape).T.ravel()  # the intercepts first
+            hessian = Objective((rows.toarray() if sparse.issparse(rows) else rows).T, likelihood).hessian(
+                means
+            )[np.ix_(order, order)]
+            hessian.flat[:: len(hessian) + 1] += 1e-11 * likelihood.null_loss
+            new.flat, diagonal.flat = descend(
+                _root(hessian),
+                slopes.ravel(),
+                weights.ravel(),
+                (*strengths, weights.shape[1]),
+                self.tolerance,
             )
+        else:
+            plain = likelihood.quadratic and likelihood.outcome.weights is None
+            for k, curvature in enumerate(likelihood.curvature(means).T):
+                own = rows if plain else _weighted(rows, curvature)
+                new[:, k], diagonal[:, k] = descend(
+                    own, slopes[:, k], weights[:, k], (*strengths, 1), self.tolerance
+                )
         if likelihood.multinomial:
-            new -= _best_shift(new, self.ridge)
-        return diagonal.T * (weights - new.T), weights - new.T
+            new -= _best_shift(new.T, self.ridge)[:, None]
+        return diagonal * (weights - new), weights - new
 
     def _minimise(self, rows: Any, weights: np.ndarray, l1: float) -> np.ndarray:
         if self.likelihood.quadratic:
@@ -104,7 +128,9 @@ class _Solver:
             penalty = l1 * (abs(at[1:]).sum() + self.ridge * (at[1:] ** 2).sum() / 2)
             return loss + penalty, lambda: self._step(rows, at, means, l1)
 
-        return np.subtract(*newton(evaluate, weights, 100 * self.tolerance, _MAX_STEPS))
+        slow = self.likelihood.multinomial and not self._is_joint(rows)
+        tolerance = self.likelihood.null_loss * (_SETTLED_ROUGHLY if slow else _SETTLED_STEP)
+        return np.subtract(*newton(evaluate, weights, tolerance, _MAX_STEPS))
 
     def solve(self, ratio: float) -> np.ndarray:
         """Move to a weaker penalty, and return its weights."""
@@ -136,12 +162,9 @@ def rungs(least: float) -> list[float]:
 
 
 def elastic_net_path(
-    x: Any, likelihood: Likelihood, ratios: Sequence[float], l1_ratio: float = 1.0, tolerance: float = 1e-12
+    x: Any, likelihood: Likelihood, ratios: Sequence[float], l1_ratio: float = 1.0
 ) -> list[np.ndarray]:
-    """Return weights, the intercept first, for penalties that are `ratios` of the least that keeps no column.
-
-    A fit ends when a pass would lower the loss by less than `tolerance` of the null loss.
-    """
-    solver = _Solver(x, likelihood, l1_ratio, tolerance)
+    """Return weights, the intercept first, for `ratios` of the least penalty that keeps no column."""
+    solver = _Solver(x, likelihood, l1_ratio)
     fits = {ratio: solver.solve(ratio) for ratio in _descent(ratios)}
     return [fits[ratio] for ratio in ratios]

@@ -144,7 +144,7 @@ class Bins(FittedTransformer, tag="bins"):
             )
             _code_rows(values, span, self.edges, self.widths, np.zeros(_TILE), buffers, codes)
 
-        map_threads(code, range(0, len(x), rows), jobs if len(x) > rows else 1)
+        map_threads(code, range(0, len(x), rows), jobs if len(x) > 4 * rows else 1)
         return Binned(codes.T, self.widths)
 
     def columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:

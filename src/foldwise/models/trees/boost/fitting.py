@@ -149,10 +149,12 @@ def _shared(
     starts = np.append(0, np.cumsum(padded[::BLOCK], dtype=np.int64))
     outputs = len(target.start) if target.loss == losses.SOFTMAX else 1
     channels, depth, rounds = min(outputs, _MAX_CHANNELS), settings.max_depth, settings.n_estimators
-    most = min(np.sqrt(2 * len(weights) / _SHARD_ROWS), _MAX_SHARDS, _MAX_SHARD_BLOCKS // (channels * len(starts)))
+    most = min(
+        np.sqrt(2 * len(weights) / _SHARD_ROWS), _MAX_SHARDS, _MAX_SHARD_BLOCKS // (channels * len(starts))
+    )
     shards = 2 ** int(np.log2(max(most, 1)))
     rows = weights.sum()
-    subsample = settings.subsample or float(np.clip(_SAMPLE_ROWS / len(weights), 0.2, 0.8))
+    subsample = settings.subsample or float(np.clip(_SAMPLE_ROWS / len(weights), 0.1, 0.8))
     return Shared(
         n_bins=padded,
         starts=starts,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise._numba.jit import kernel
-from foldwise._numba.simd import load, spread, store, where
+from foldwise._numba.simd import lane, load, spread, store, view, where
 from foldwise.core.threads import map_threads
 from foldwise.models.link import Link
 from foldwise.models.predictor import Predictor
@@ -17,8 +17,8 @@ from foldwise.stored import require, require_array
 MAX_DEPTH = 8
 _TILE = 256  # rows
 _LANES = 64
-_TOGETHER = 4  # trees
-_JOB_CELLS = 2**23  # rows times trees
+_TOGETHER = 32  # trees
+_JOB_CELLS = 2**22  # rows times trees
 u8: Any = np.uint64
 
 
@@ -30,6 +30,30 @@ def _find_leaves(tile: np.ndarray, count: int, columns: Any, thresholds: Any, le
             above = load(tile, columns[level] * _TILE + start, _LANES) > thresholds[level]
             leaf = where(above, leaf | (1 << level), leaf)
         store(leaves, start, leaf)
+
+
+@kernel(allocates=False, forceinline=True)
+def _add_four(values: np.ndarray, leaves: Any, sums: Any) -> Any:
+    return (
+        sums[0] + values[leaves & u8(255)],
+        sums[1] + values[leaves >> u8(8) & u8(255)],
+        sums[2] + values[leaves >> u8(16) & u8(255)],
+        sums[3] + values[leaves >> u8(24) & u8(255)],
+    )
+
+
+@kernel(allocates=False, forceinline=True)
+def _add_leaves(leaves: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    """Add up some trees' values, for eight rows at a time, whose leaves are the bytes of one number."""
+    for start in range(0, len(sums), 8):
+        a = b = c = d = e = f = g = h = np.float32(0)
+        for tree in range(len(leaves)):
+            own, eight = values[tree], lane(view(load(leaves, tree * _TILE + start, 8), np.uint64), 0)
+            a, b, c, d = _add_four(own, eight, (a, b, c, d))
+            e, f, g, h = _add_four(own, eight >> u8(32), (e, f, g, h))
+        totals = a, b, c, d, e, f, g, h
+        for i in range(min(8, len(sums) - start)):
+            sums[start + i] += totals[i]
 
 
 @kernel(allocates=False)
@@ -49,15 +73,7 @@ def _add_trees(
             for t in range(together):
                 _find_leaves(tile, count, columns[tree + t], thresholds[tree + t], leaves[t])
             for k in range(len(values)):
-                sums, own = out[k, first:], values[k, tree:]
-                if together == _TOGETHER:
-                    for i in range(count):
-                        pair = own[0, leaves[0, i]] + own[1, leaves[1, i]]
-                        sums[i] += pair + (own[2, leaves[2, i]] + own[3, leaves[3, i]])
-                else:
-                    for t in range(together):
-                        for i in range(count):
-                            sums[i] += own[t, leaves[t, i]]
+                _add_leaves(leaves[:together], values[k, tree:], out[k, first : first + count])
 
 
 @dataclass(frozen=True, eq=False)
