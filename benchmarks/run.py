@@ -15,6 +15,7 @@ SCRIPTS = {
     "trees": ["trees_speed.py"],
     "rules": ["rules_speed.py"],
     "knn": ["knn_speed.py"],
+    "lasso": ["lasso_speed.py"],
     "text": ["text_speed.py"],
     "study": ["study_speed.py"],
     "shapes": ["shapes.py"],
@@ -28,7 +29,9 @@ SCRIPTS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(SCRIPTS)}, pycaret or blend")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"{', '.join(SCRIPTS)}, pycaret, boost or blend"
+    )
     parser.add_argument("--pycaret", metavar="PYTHON")
     parser.add_argument("--autogluon", metavar="PYTHON")
     arguments = parser.parse_args()
@@ -36,7 +39,8 @@ def main():
     if arguments.pycaret:
         scripts["pycaret"] = ["study_speed.py", "--pycaret", arguments.pycaret]
     if arguments.autogluon:
-        scripts["blend"] = ["blend_accuracy.py", arguments.autogluon]
+        scripts["boost"] = ["boost_speed.py", arguments.autogluon]
+        scripts["blend"] = ["study_accuracy.py", arguments.autogluon]
     if unknown := set(arguments.names) - set(scripts):
         parser.error(f"cannot run {', '.join(unknown)}")
     failed = []

@@ -21,7 +21,7 @@ def marked_up_frame():
 
 @cache
 def two_class_study():
-    learners = "linear,bayes,cart,ctree,ripper,knn,forest,xgboost"
+    learners = "linear,lasso,additive,bayes,cart,ctree,ripper,knn,forest,xgboost"
     frame = marked_up_frame().assign(record=np.arange(240))
     return foldwise.compare(
         frame, BOLD, learners=learners, grids=FEW_TREES, holdout=0.15, cost="2:1", **QUICK

@@ -28,7 +28,7 @@ print(json.dumps([found, list(sys.modules)]))
 """
 
 
-@pytest.fixture(scope="module", params=["format1", "format1-0.2.0"])
+@pytest.fixture(scope="module", params=["format1", "format1-0.2.0", "format1-0.4.0"])
 def folder(request):
     return FIXTURES / request.param
 
@@ -44,8 +44,8 @@ def new_process(folder, tmp_path_factory):
 
 
 def test_there_is_a_model_of_every_learner():
-    expected = json.loads((FIXTURES / "format1" / "expected.json").read_text())
-    assert {name.partition("-")[2] for name in expected} >= set(catalogue())
+    saved = {path.stem.partition("-")[2] for path in FIXTURES.glob("format1*/*.foldwise")}
+    assert saved >= set(catalogue())
 
 
 def test_each_predicts_as_it_did(expected, new_process):

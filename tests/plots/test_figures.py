@@ -25,6 +25,8 @@ FIGURES = [
     *((two_class_study, name, (PAIR,)) for name in ("posterior", "posterior_surface")),
     *((text_study, name, ()) for name in ("roc", "calibration", "confusion", "terms", "word_cloud")),
     *((regression_study, name, ()) for name in ("predicted_observed", "residuals", "differences")),
+    *((two_class_study, "curve", (column,)) for column in (IMAGE, SCRIPT)),
+    (two_class_study, "coefficients", ("lasso",)),
     (regression_study, "tree", ("cart",)),
 ]
 

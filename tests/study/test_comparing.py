@@ -126,7 +126,8 @@ def test_a_blend_is_a_row_and_is_saved_like_any_model(tmp_path):
     assert blended.results.row("blend").score == blended.results.selected.score
     blended.model.save(tmp_path / "model")
     weights = blended.to_dict()["selected"]["weights"]
-    expected = sum(weight * blended.models[name].predict_proba(new) for name, weight in weights.items())
+    logs = sum(weight * np.log(blended.models[name].predict_proba(new)) for name, weight in weights.items())
+    expected = blended.model.pooling.apply(logs)
     np.testing.assert_allclose(foldwise.load(tmp_path / "model").predict_proba(new), expected)
 
 

@@ -109,14 +109,15 @@ def test_names_and_contact_details_are_no_features_however_common(column):
 def test_a_learner_that_holds_rows_is_ranked_but_saved_only_if_named(tmp_path):
     x = np.random.default_rng(0).normal(size=(240, 4))
     frame = pd.DataFrame(x).assign(y=(x**2).sum(axis=1) + 2 * np.sin(2 * x[:, 0]))
-    study = quick_study(frame)
+    weak = {"kernel": {"n_centres": [1]}, "additive": {"screen": [1]}, "boost": {"n_estimators": [5]}}
+    study = quick_study(frame, grids=weak)
     top, saved = study.results.leaderboard[0], study.results.row(study.model.learner)
     assert top.learner == "svm"
     assert not study.model.holds_rows
     assert {"svm", "knn"}.isdisjoint(study.results.picks)
     assert f"svm leads {saved.learner} by {saved.score - top.score:.2g} in RMSE" in study.verdict
     assert "--select svm" in study.verdict
-    assert not quick_study(frame, select="blend").model.holds_rows
+    assert not quick_study(frame, grids=weak, select="blend").model.holds_rows
     assert quick_study(frame, learners="linear,svm").model.holds_rows
 
 

@@ -33,13 +33,14 @@ def encoded(schema, cells):
 @pytest.mark.parametrize("name", PAIRS)
 def test_each_form_studies_and_predicts_as_its_clean_one(name, tmp_path):
     messy, clean, options, clean_options = PAIRS[name]
-    right, path = quick_study(clean, learners="linear", **clean_options), saved(name, messy, tmp_path)
+    learners = {"linear": {"C": [0.01, 1.0, None]}}  # on other folds, another link might be chosen
+    right, path = quick_study(clean, learners=learners, **clean_options), saved(name, messy, tmp_path)
     assert right.to_dict()["selected"]["learner"] == "linear"
     error = (
         0.01 if name == "limits in the target" else 1e-4
     )  # `<0.5` does not tie with 0.5, so the strata differ
     for data in (messy, path):
-        study = quick_study(data, learners="linear", **options)
+        study = quick_study(data, learners=learners, **options)
         assert study.results.selected.score == pytest.approx(right.results.selected.score, abs=error)
         assert study.to_dict()["columns"] == right.to_dict()["columns"]
         assert study.model.target.classes == right.model.target.classes

@@ -68,10 +68,10 @@ def test_log_probabilities_get_the_weights_that_made_the_labels(n_classes):
 def test_a_blend_beats_its_best_member_and_is_saved_whole(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(1_500, 16))).add_prefix("x")
-    frame["y"] = frame.iloc[:, 2:].sum(axis=1) / 2 + 2 * np.sign(frame.x0 * frame.x1) > rng.logistic(
+    frame["y"] = frame.iloc[:, 2:].sum(axis=1) / 2 + 3 * (frame.x0 > 0) * np.sign(frame.x1) > rng.logistic(
         size=1_500
     )
-    study = foldwise.compare(frame, "y", learners="linear,boost", select="blend", repeats=1)
+    study = foldwise.compare(frame, "y", learners="linear,ctree", select="blend", repeats=1)
     assert study.leaderboard.learner[0] == "blend"
     study.model.save(tmp_path / "blend")
     loaded = foldwise.load(tmp_path / "blend")

@@ -21,6 +21,7 @@ from foldwise.tuning.selection import TuningResult
 
 _TRAINING_ROWS = 500
 _MAX_TICKS = 16
+_DEFAULTS = {"link": "identity", "loss": "squared_error"}  # which a candidate leaves unsaid
 _TITLES = {
     "knn n_neighbors": "Neighbours (k)",
     "cart cp": "Complexity (cp; a larger one prunes more)",
@@ -53,6 +54,9 @@ def _lines(tuned: TuningResult) -> tuple[str, list[Any], dict[str, dict[int, int
     if not varied:
         raise InputError(f"{tuned.spec.learner.name} tried one setting, so it has no tuning curve.")
     along = next((name for name in tuned.spec.learner.along if name in varied), varied[-1])
+    candidates = tuple(
+        {**own, **{n: own.get(n, v) for n, v in _DEFAULTS.items() if n in varied}} for own in candidates
+    )
     values = list({repr(c.get(along)): c.get(along) for c in candidates}.values())
     values.sort(key=lambda value: value if isinstance(value, Real) else np.inf)
     lines: dict[str, dict[int, int]] = {}
@@ -153,7 +157,7 @@ def tuning(study: StudyLike, learner: str | None = None, *, training: bool = Tru
     if training and along == "n_neighbors" and (own := _training_scores(study, tuned, values)) is not None:
         traces.append(style.guide(np.arange(len(values)), own, "training rows", "dot"))
     ring = {"symbol": "circle-open", "size": 15, "color": style.INK, "line": {"width": 1.5}}
-    place = values.index(tuned.spec.candidates[best].get(along))
+    place = values.index(tuned.spec.candidates[best].get(along, _DEFAULTS.get(along)))
     traces.append(style.dots([place], [means[best]], marker=ring, hoverinfo="skip"))
     return figure(
         traces,

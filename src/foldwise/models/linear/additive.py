@@ -33,8 +33,8 @@ class _Term:
     groups: np.ndarray
 
 
-def _knots(known: np.ndarray) -> np.ndarray:
-    """Return the distinct values if they are few, and else round numbers near their quantiles."""
+def _knots(known: np.ndarray, rounded: bool) -> np.ndarray:
+    """Return the distinct values if they are few, and else their quantiles, which may be `rounded`."""
     if len(distinct := np.unique(known)) <= _KNOTS:
         return distinct
     tails = np.array([0.002, 0.01, 0.025])
@@ -42,6 +42,8 @@ def _knots(known: np.ndarray) -> np.ndarray:
     # Half from the distinct values, so that a value that most rows share does not take all the knots.
     pooled = np.append(known, np.repeat(distinct, max(1, len(known) // (4 * len(distinct)))))
     knots = np.unique(np.quantile(pooled, fractions, method="inverted_cdf"))
+    if not rounded:
+        return knots
     gaps = np.diff(knots / 2)
     digits = 1 - np.floor(np.log10(np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))))
     return np.array([round(knot, int(places)) for knot, places in zip(knots.tolist(), digits, strict=True)])
@@ -55,7 +57,7 @@ def _term(column: Column, cells: np.ndarray, cosines: int) -> _Term:
         common = common[counts[common] > 0]
         values = (knots[:, None] == common[: len(common) * (len(common) > 1)]).astype(float)
         groups = np.zeros(values.shape[1], np.intp)
-    elif len(knots := _knots(known)) > 1:
+    elif len(knots := _knots(known, rounded=not column.levels)) > 1:
         slope = (knots / 2 - knots[0] / 2) / (knots[-1] / 2 - knots[0] / 2)
         waves = np.arange(1, min(cosines, len(knots) - 1) + 1) if len(knots) > 2 else np.arange(0)
         values = np.cos(np.outer(np.linspace(0, np.pi, len(knots)), waves)) / waves**2

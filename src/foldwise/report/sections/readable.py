@@ -112,6 +112,7 @@ def _summary(summary: Summary) -> Iterator[Block]:
 @_blocks.register
 def _curves(curves: Curves) -> Iterator[Block]:
     reading = "Each shows what one column adds, against its average, with the other columns held still."
+    reading += " Each has a scale of its own."
     if len(curves.columns) > _MAX_CURVES:
         reading += f" These are the {_MAX_CURVES} of {len(curves.columns)} that move most."
     shown = enumerate(curves.columns[:_MAX_CURVES])
