@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 
 import foldwise
 from foldwise.core.options import Options
+from foldwise.core.prediction import Calibration, pooled
 from foldwise.core.task import Outcome, Task
 from foldwise.schema.target import Target
 from foldwise.tuning.blending import fit_log_weights, fit_weights
@@ -63,6 +64,13 @@ def test_log_probabilities_get_the_weights_that_made_the_labels(n_classes):
     y = (0.7 * scores[0] + 0.3 * scores[1] + rng.gumbel(size=scores[0].shape)).argmax(axis=1)
     weights = fit_log_weights(softmax(scores, axis=2), Outcome(y, Task.of(n_classes)), len(y))
     assert weights == pytest.approx([0.7, 0.3, 0], abs=0.02)
+
+
+def test_a_class_that_no_member_knows_stays_impossible():
+    members = [np.array([[0.2, 0.8, 0], [0, 1, 0]]), np.array([[0.8, 0.2, 0], [0.5, 0.5, 0]])]
+    found = pooled([0.5, 0.5], members, Calibration())
+    assert found[0].tolist() == [0.5, 0.5, 0]
+    assert found[1, 0] > 0 == found[1, 2]
 
 
 def test_a_blend_beats_its_best_member_and_is_saved_whole(tmp_path):

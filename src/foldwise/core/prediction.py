@@ -143,11 +143,17 @@ def floored_log(proba: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(proba, _MIN_POOLED))
 
 
+def log_average(weights: Sequence[float], values: Sequence[np.ndarray]) -> np.ndarray:
+    """Average learners' log probabilities. A class that none of them knows stays impossible."""
+    logs = sum(weight * floored_log(own) for weight, own in zip(weights, values, strict=True))
+    return np.where(np.any(values, axis=0), logs, -np.inf)
+
+
 def pooled(weights: Sequence[float], values: Sequence[np.ndarray], pooling: Calibration | None) -> np.ndarray:
     """Average learners' predictions: as they are or, given a `pooling` to apply after, as logs."""
-    parts = values if pooling is None else map(floored_log, values)
-    average = np.sum([weight * part for weight, part in zip(weights, parts, strict=True)], axis=0)
-    return average if pooling is None else pooling.apply(average)
+    if pooling is not None:
+        return pooling.apply(log_average(weights, values))
+    return np.sum([weight * own for weight, own in zip(weights, values, strict=True)], axis=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 lazy from scipy.optimize import nnls
 
-from foldwise.core.prediction import Calibration, Decision, Prediction, floored_log, pooled, softmax
+from foldwise.core.prediction import (
+    Calibration,
+    Decision,
+    Prediction,
+    floored_log,
+    log_average,
+    pooled,
+    softmax,
+)
 from foldwise.core.task import Classification, Outcome
 from foldwise.metrics.recalibration import choose_calibration
 from foldwise.splits.design import Design
@@ -96,18 +104,20 @@ def _mix(
     values = {
         name: kept for name, tuned in tunings.items() if (kept := tuned.choice(nest).values) is not None
     }
-    stacked, pooling = np.stack(list(values.values())), None
-    if isinstance(outcome.task, Classification):
+    stacked, classes = np.stack(list(values.values())), isinstance(outcome.task, Classification)
+    if classes:
         fitted = fit_log_weights(stacked, held_out, n_rows)
-        scores = np.tensordot(fitted, floored_log(stacked), 1)
-        units = rows if design.groups is None else design.groups[rows]
-        methods = ("none" if outcome.weights is None else "intercept", "platt")
-        if np.count_nonzero(fitted) > 1:
-            pooling = choose_calibration(scores, held_out, sides(splits, design.groups), units, methods)
     else:
         fitted = fit_weights(held_out.weigh(stacked - held_out.targets(), 0.5)[..., 0], n_rows)
     ranked = sorted(zip(values, fitted.tolist(), strict=True), key=lambda member: -member[1])
-    mix = Mix({name: weight for name, weight in ranked if weight}, pooling, policy.decision)
+    mix = Mix({name: weight for name, weight in ranked if weight}, None, policy.decision)
+    if classes and len(mix.weights) > 1:
+        scores = log_average(list(mix.weights.values()), [values[name] for name in mix.weights])
+        units = rows if design.groups is None else design.groups[rows]
+        methods = ("none" if outcome.weights is None else "intercept", "platt")
+        mix = replace(
+            mix, pooling=choose_calibration(scores, held_out, sides(splits, design.groups), units, methods)
+        )
     return replace(mix, decision=policy.decision_for(held_out, mix.predict(values).values))
 
 
