@@ -30,7 +30,7 @@ def generated(rows, columns, classes, categories):
 
 def measure(python, name, part, threads):
     """Return one table's ratios."""
-    words = {column: "category" for column in part.test.select_dtypes(exclude=["number", "bool"])}
+    words = dict.fromkeys(part.test.select_dtypes(exclude=["number", "bool"]), "category")
     x, y, new = part.train.drop(columns="outcome").astype(words), part.train.outcome, part.test.astype(words)
     kind = BoostRegressor if part.task == "regression" else BoostClassifier
 

@@ -13,6 +13,7 @@ from samples import mixed_frame
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -129,6 +130,17 @@ def test_a_blend_is_a_row_and_is_saved_like_any_model(tmp_path):
     logs = sum(weight * np.log(blended.models[name].predict_proba(new)) for name, weight in weights.items())
     expected = blended.model.pooling.apply(logs)
     np.testing.assert_allclose(foldwise.load(tmp_path / "model").predict_proba(new), expected)
+
+
+def test_an_estimator_may_be_named_as_a_built_in_learner_that_is_not_run(tmp_path):
+    study = run(learners={"boost": GaussianNB()})
+    assert study.results.outside == ["boost"]
+    with pytest.warns(foldwise.FoldwiseWarning, match="outside|no model") as caught:
+        study.save(tmp_path)
+    assert len(caught) == 1
+    for both in (["boost", ("boost", GaussianNB())], [("boost", GaussianNB()), "boost"]):
+        with pytest.raises(foldwise.InputError, match="is taken"):
+            run(learners=both)
 
 
 def test_the_final_check_scores_the_saved_model_and_changes_no_choice():

@@ -1,7 +1,7 @@
 """Which learners a study runs, and with which candidates."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -98,8 +98,9 @@ def _stated_candidates(learner: Learner, stated: Any) -> list[Candidate]:
     return candidates
 
 
-def _adapted(name: str | None, estimator: Any, taken: Mapping[str, Learner]) -> Learner:
-    if name in taken or name in (*SELECT_RULES, "selected"):
+def _adapted(name: str | None, estimator: Any, taken: Sequence[str]) -> Learner:
+    """An estimator may take the name of a built-in learner that the study does not run."""
+    if name in (*taken, *SELECT_RULES, "baseline", "selected"):
         raise InputError(f"learners: the name '{name}' is taken. Give the estimator another.")
     kind = type(estimator).__name__
     free = (label for n in count(1) if (label := kind if n == 1 else f"{kind}_{n}") not in taken)
@@ -122,8 +123,11 @@ def read_request(options: Options) -> Request:
     known, grids, named = dict(catalogue()), _stated_grids(options.grids), []
     for name, estimator, stated in _entries(options.learners):
         if estimator is not None:
-            learner = _adapted(name, estimator, known)
+            learner = _adapted(name, estimator, named)
+            known.pop(learner.name, None)  # so that it comes after the built-in ones
             name, known[learner.name] = learner.name, learner
+        elif name in known and known[name] is not catalogue().get(name):
+            raise InputError(f"learners: the name '{name}' is taken. Give the estimator another.")
         named.append(str(name))
         if stated is not None:
             grids[name] = stated

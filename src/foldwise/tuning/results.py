@@ -264,7 +264,11 @@ class Results:
     @property
     def outside(self) -> list[str]:
         """The outside estimators in the selected model. With any, it has no model file."""
-        return [name for name in self.weights(self.selected.learner) if name not in catalogue()]
+        return [name for name in self.weights(self.selected.learner) if not self.ran_built_in(name)]
+
+    def ran_built_in(self, name: str) -> bool:
+        """Say whether the study ran the built-in learner of this name, and not an estimator so named."""
+        return name in self.tunings and type(self.tunings[name].spec.learner) is type(catalogue().get(name))
 
     def decision(self, name: str, nest: int | None = None) -> Decision:
         """Return a row's decision rule, with its threshold: in one outer fold, or for all rows."""

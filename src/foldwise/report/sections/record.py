@@ -68,7 +68,7 @@ def section(study: ReportContext, command: str | None) -> Section:
     """Record what ran. `command` is the command line, if there was one."""
     results = study.results
     versions = [f"{name} {version(name)}" for name in _LIBRARIES]
-    if "xgboost" in results.tunings:  # its distribution's name depends on the platform
+    if results.ran_built_in("xgboost"):  # its distribution's name depends on the platform
         versions.append(f"xgboost {import_module('xgboost').__version__}")
     facts = {
         "Seed": str(results.problem.options.seed),

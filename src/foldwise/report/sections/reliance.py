@@ -95,7 +95,8 @@ def _built_in(study: ReportContext) -> Iterator[Block]:
         kinds = {"Random forest: out-of-bag permutation": ("forest", True), **kinds}
     charts = []
     for title, (learner, out_of_bag) in kinds.items():
-        if study.affords(learner) and (not out_of_bag or study.has_bags(learner)):
+        ready = study.results.ran_built_in(learner) and study.affords(learner)
+        if ready and (not out_of_bag or study.has_bags(learner)):
             found = explain.built_in_importance(study, learner, out_of_bag=out_of_bag)
             charts.append(Chart(title, f"{found.basis} {found.caveat}", plots.importance(found, most=10)))
     if charts:
