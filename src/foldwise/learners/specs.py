@@ -120,7 +120,8 @@ def _stated_grids(grids: Any) -> dict[Any, Any]:
 
 def read_request(options: Options) -> Request:
     """Read and check `learners`, `grids` and `select`. This needs no data."""
-    known, grids, named = dict(catalogue()), _stated_grids(options.grids), []
+    known, grids = dict(catalogue()), _stated_grids(options.grids)
+    named: list[str] = []
     for name, estimator, stated in _entries(options.learners):
         if estimator is not None:
             learner = _adapted(name, estimator, named)

@@ -60,7 +60,7 @@ class Boost(Learner):
         stated = {
             name: value for name, value in candidate.items() if name in self.parameters and value is not None
         }
-        return Settings(**{"learning_rate": default_rate(len(outcome), outcome.task)} | stated)
+        return replace(Settings(learning_rate=default_rate(len(outcome), outcome.task)), **stated)
 
     def fit(self, x: Binned, outcome: Outcome, candidate: Candidate, context: Context) -> SymmetricTrees:
         return fit_boost(x, outcome, self._settings(candidate, outcome), context.seed, context.jobs)
