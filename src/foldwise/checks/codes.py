@@ -52,6 +52,15 @@ def numbering(values: np.ndarray) -> Numbering:
     return "even" if (gaps == gaps[0]).all() or (gaps == 1).mean() > 0.9 else "irregular"
 
 
+def are_rounded(values: np.ndarray) -> bool:
+    """Whether numbers are rounded to tens and thin out, as prices do. Codes in steps of ten stay even."""
+    distinct = np.unique(values[~np.isnan(values)])
+    gaps = np.diff(distinct)
+    return bool(
+        (distinct % 10 == 0).mean() > 0.9 and gaps[len(gaps) // 2 :].sum() > 3 * gaps[: len(gaps) // 2].sum()
+    )
+
+
 def repeating(case: Case, least: int = 3) -> np.ndarray:
     """Mark the columns of labels or whole numbers that have `least` values or more, of which some recur."""
     profile = case.profile

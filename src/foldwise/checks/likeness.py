@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.checks.case import Case, Labelled
-from foldwise.checks.codes import MANY_SUBJECTS, may_be_id, numbered_as_codes, repeating, spelled_as_codes
+from foldwise.checks.codes import (
+    MANY_SUBJECTS,
+    are_rounded,
+    may_be_id,
+    numbered_as_codes,
+    repeating,
+    spelled_as_codes,
+)
 from foldwise.checks.names import names_category, names_key
 from foldwise.checks.profile import standardised
 from foldwise.checks.sets import codes_of
@@ -51,7 +58,8 @@ def _candidates(case: Case) -> list[_Candidate]:
         possible, dense = numbered_as_codes(case.column(j)) if numeric else (True, True)
         if possible or names_key(name):
             many = profile.distinct[j] >= max(MANY_SUBJECTS, min(np.sqrt(profile.filled[j]) / 2, 100))
-            found.append(_Candidate(int(j), names_key(name) or spelled_as_codes(case, j), dense, many))
+            coded = spelled_as_codes(case, j) and not (numeric and are_rounded(case.column(j)))
+            found.append(_Candidate(int(j), names_key(name) or coded, dense, many))
     return found
 
 
