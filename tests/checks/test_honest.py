@@ -33,6 +33,13 @@ def with_dose(rng):
     return frame.assign(q=dose)
 
 
+def with_valuation(rng):
+    """Houses on one estate are alike, and have one valuation of their land."""
+    estate, frame = rng.integers(170, size=ROWS), pure_noise()
+    frame.iloc[:, :8] += rng.normal(0, 1, (170, 8))[estate]
+    return frame.assign(q=100 * rng.lognormal(4.2, 0.6, 170).round()[estate])
+
+
 def labelled(values, rng):
     return pd.DataFrame(values).assign(y=rng.integers(2, size=len(values)))
 
@@ -42,6 +49,7 @@ HONEST = {
     "a few sites with no telling name": lambda rng: with_category(rng, "g", 12, 0.7),
     "a category with many levels": lambda rng: with_category(rng, "g", 100, 0.0),
     "a dose": with_dose,
+    "a rounded valuation": with_valuation,
     "school subjects": lambda rng: pure_noise().assign(subject=rng.choice(list("abcdef"), ROWS)),
     "a patient's age": lambda rng: pure_noise().assign(patient_age=rng.integers(20, 80, ROWS)),
     "sorted by a measurement": lambda rng: pure_noise().sort_values("x0"),

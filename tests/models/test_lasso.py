@@ -60,6 +60,19 @@ def test_no_column_could_do_better(rows, columns, n_classes, thin, seed):
     np.testing.assert_allclose(slopes(some)[kept], -penalty * np.sign(some[1:][kept]), rtol=0.01)
 
 
+def test_single_precision_moves_no_coefficient_of_a_long_table(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = np.hstack(
+        [rng.normal(size=(20_000, 1)) + 0.2 * rng.normal(size=(20_000, 25)), np.eye(5)[np.arange(20_000) % 5]]
+    )
+    likelihood = Likelihood(
+        Outcome(x @ rng.normal(size=30) + rng.normal(size=len(x)), weights=rng.random(len(x)))
+    )
+    single = elastic_net_path(x, likelihood, [0.01, 0.0001], 0.9)
+    monkeypatch.setattr(elastic_net, "_LONG_PASS", np.inf)
+    np.testing.assert_allclose(single, elastic_net_path(x, likelihood, [0.01, 0.0001], 0.9), atol=1e-4)
+
+
 def test_steps_for_one_class_at_a_time_reach_the_same_fit(monkeypatch):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(200, 12))

@@ -55,10 +55,8 @@ def numbering(values: np.ndarray) -> Numbering:
 def are_rounded(values: np.ndarray) -> bool:
     """Whether numbers are rounded to tens and thin out, as prices do. Codes in steps of ten stay even."""
     distinct = np.unique(values[~np.isnan(values)])
-    gaps = np.diff(distinct)
-    return bool(
-        (distinct % 10 == 0).mean() > 0.9 and gaps[len(gaps) // 2 :].sum() > 3 * gaps[: len(gaps) // 2].sum()
-    )
+    low, middle, high = np.quantile(distinct, [0, 0.5, 1])
+    return bool((distinct % 10 == 0).mean() > 0.9 and high - middle > 3 * (middle - low))
 
 
 def repeating(case: Case, least: int = 3) -> np.ndarray:

@@ -3,6 +3,9 @@
 Every few passes, their results are extrapolated by Anderson's method (Bertrand and Massias, 2021).
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,12 +45,13 @@ def _add(columns: Any, j: int, factor: float, vector: np.ndarray) -> None:
 
 
 @kernel(allocates=False, forceinline=True, fastmath={"reassoc", "contract"})
-def _objective(state: np.ndarray, slope: np.ndarray, penalty: Any) -> float:
-    total, (l1, l2, free) = 0.0, penalty
+def _objective(state: np.ndarray, slope: np.ndarray, gram: bool, penalty: Any) -> float:
+    total, (l1, l2, free), image = 0.0, penalty, state[len(slope) :]
     for j in range(len(slope)):
         total += slope[j] * state[j] + (j >= free) * (l1 * abs(state[j]) + l2 * state[j] ** 2 / 2)
-    for i in range(len(slope), len(state)):
-        total += state[i] * state[i] / 2
+    other = state if gram else image
+    for i in range(len(image)):
+        total += image[i] * other[i] / 2
     return total
 
 
@@ -78,51 +82,85 @@ def _extrapolate(past: np.ndarray, count: int, system: np.ndarray) -> None:
             past[0, j] += part * past[a + 1, j]
 
 
+@kernel(allocates=False, forceinline=True)
+def _copy(source: np.ndarray, into: np.ndarray) -> None:
+    for j in range(len(source)):
+        into[j] = source[j]
+
+
+@kernel(allocates=False, forceinline=True)
+def _pass(quadratic: Any, penalty: Any, whole: bool, state: np.ndarray) -> float:
+    """Move each weight to its best, or each that is not 0. Return about twice the fall in the objective."""
+    columns, squares, slope, gram = quadratic
+    weights, image, moved = state[: len(slope)], state[len(slope) :], 0.0
+    for j in range(len(weights)):
+        if squares[j] > 0 and (whole or weights[j]):
+            l1, l2 = penalty[:2] if j >= penalty[2] else (0.0, 0.0)
+            pull = squares[j] * weights[j] - slope[j] - (image[j] if gram else _product(columns, j, image))
+            new = np.sign(pull) * max(abs(pull) - l1, 0.0) / (squares[j] + l2)
+            if new != weights[j]:
+                _add(columns, j, new - weights[j], image)
+                moved += squares[j] * (new - weights[j]) ** 2
+                weights[j] = new
+    return moved
+
+
 @kernel(allocates=False)
-def _descend(
-    columns: Any, squares: np.ndarray, slope: np.ndarray, penalty: Any, tolerance: float, buffers: Any
-) -> None:
-    """The `state` is the weights, and then the columns times the step so far."""
-    state, past, system = buffers
-    weights, change, whole = state[: len(slope)], state[len(slope) :], True
-    for number in range(_MAX_PASSES):
-        moved = 0.0
-        for j in range(len(weights)):
-            if squares[j] and (whole or weights[j]):
-                l1, l2 = penalty[:2] if j >= penalty[2] else (0.0, 0.0)
-                pull = squares[j] * weights[j] - slope[j] - _product(columns, j, change)
-                new = np.sign(pull) * max(abs(pull) - l1, 0.0) / (squares[j] + l2)
-                if new != weights[j]:
-                    _add(columns, j, new - weights[j], change)
-                    moved += squares[j] * (new - weights[j]) ** 2
-                    weights[j] = new
-        if whole and moved <= tolerance:
-            return
-        place = number % (_MEMORY + 1)
-        for j in range(len(state)):
-            past[place, j] = state[j]
-        if place == _MEMORY:
-            _extrapolate(past, len(weights), system)
-            if _objective(past[0], slope, penalty) < _objective(state, slope, penalty):
-                for j in range(len(state)):
-                    state[j] = past[0, j]
-        whole = moved <= tolerance or place == _MEMORY
+def _descend(quadratic: Any, l1s: np.ndarray, settings: Any, buffers: Any, out: np.ndarray) -> None:
+    """The `state` is the weights, and then their image under the matrix."""
+    (_, _, slope, gram), (ridge, free, tolerance), (state, past, system) = quadratic, settings, buffers
+    for place in range(len(l1s)):
+        penalty, whole = (l1s[place], ridge * l1s[place], free), True
+        if place > 1:  # the lasso's path is straight between the points where a weight enters or leaves
+            reach = (l1s[place] - l1s[place - 1]) / (l1s[place - 1] - l1s[place - 2])
+            for j in range(len(slope)):
+                step = reach * (state[j] - out[place - 2, j])
+                if state[j] * (state[j] + step) > 0:
+                    _add(quadratic[0], j, step, state[len(slope) :])
+                    state[j] += step
+        for number in range(_MAX_PASSES):
+            settled, turn = _pass(quadratic, penalty, whole, state) <= tolerance, number % (_MEMORY + 1)
+            if whole and settled:
+                break
+            _copy(state, past[turn])
+            if turn == _MEMORY:
+                _extrapolate(past, len(slope), system)
+                if _objective(past[0], slope, gram, penalty) < _objective(state, slope, gram, penalty):
+                    _copy(past[0], state)
+            whole = settled or turn == _MEMORY
+        _copy(state[: len(slope)], out[place])
 
 
-def descend(
-    rows: Any, slope: np.ndarray, weights: np.ndarray, penalty: tuple[float, float, int], tolerance: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Minimise `slope @ step + |step @ rows|² / 2` plus a penalty on `weights + step`.
+@dataclass(frozen=True, eq=False)
+class QuadraticLoss:
+    """A loss with a `slope` at `weights`. Its Hessian is `matrix` if that is a `gram`, or else `M @ M.T`."""
 
-    The `penalty` is its L1 and L2 strengths, and how many of the first weights are free of it. Return the new
-    weights, and each row's sum of squares.
-    """
-    if sparse.issparse(rows):
-        columns, squares = csr_arrays(rows, np.int32), rows.power(2).sum(axis=1)
-    else:
-        columns = np.arange(len(rows) + 1) * rows.shape[1], np.empty(0, np.int32), rows.ravel()
-        squares = np.vecdot(rows, rows)
-    state = np.append(weights, np.zeros(rows.shape[1]))
-    buffers = state, np.empty((_MEMORY + 1, len(state))), np.empty((_MEMORY, _MEMORY + 1))
-    _descend(columns, squares, np.ascontiguousarray(slope), penalty, tolerance, buffers)
-    return state[: len(weights)], squares
+    matrix: Any
+    gram: bool
+    slope: np.ndarray
+    weights: np.ndarray
+
+    @cached_property
+    def diagonal(self) -> np.ndarray:
+        """The Hessian's."""
+        if sparse.issparse(self.matrix):
+            return self.matrix.power(2).sum(axis=1)
+        return self.matrix.diagonal().copy() if self.gram else np.vecdot(self.matrix, self.matrix)
+
+    def minimise(self, l1s: Sequence[float], ridge: float, free: int, tolerance: float) -> np.ndarray:
+        """Return the weights for each falling L1 penalty. The L2 penalty is `ridge` times as strong.
+
+        The first `free` weights have no penalty. A pass that gains less than `tolerance` is the last.
+        """
+        matrix, slope, image = self.matrix, self.slope.copy(), np.zeros(self.matrix.shape[1])
+        if sparse.issparse(matrix):
+            columns = csr_arrays(matrix, np.int32)
+        else:
+            columns = np.arange(len(matrix) + 1) * matrix.shape[1], np.empty(0, np.int32), matrix.ravel()
+        if self.gram:
+            slope -= (image := matrix @ self.weights)
+        state, out = np.append(self.weights, image), np.empty((len(l1s), len(slope)))
+        buffers = state, np.empty((_MEMORY + 1, len(state))), np.empty((_MEMORY, _MEMORY + 1))
+        settings = float(ridge), free, float(tolerance)
+        _descend((columns, self.diagonal, slope, self.gram), np.array(l1s, float), settings, buffers, out)
+        return out

@@ -11,44 +11,67 @@ import numpy as np
 from scipy import sparse
 
 from foldwise.core.newton import newton
-from foldwise.core.task import Outcome
-from foldwise.models.linear.coordinates import descend
+from foldwise.models.linear.coordinates import QuadraticLoss
 from foldwise.models.linear.likelihood import Likelihood
 from foldwise.models.linear.newton import Objective
 
 RUNGS = 5  # a path passes through this many penalties in each power of ten
 _MAX_STEPS = 100
+_BLOCK_ROWS = 1_024
+_LONG_PASS = 10**7  # multiplications
 _MAX_JOINT, _MAX_JOINT_CELLS = 400, 30_000_000  # weights, and those times the rows
 # Proportions of the null loss. A pass, or a Newton step, that gains less than this is the last. Steps for one
 # class at a time close in slowly.
 _SETTLED_PASS, _SETTLED_STEP, _SETTLED_ROUGHLY = 1e-12, 1e-7, 1e-8
 
 
-def _root(gram: np.ndarray) -> np.ndarray:
-    """Return a square matrix whose rows have these inner products, though some be collinear."""
-    gram.flat[:: len(gram) + 1] *= 1 + 1e-11
-    gram.flat[:: len(gram) + 1] += 1e-200
-    return np.linalg.cholesky(gram)
+def _quadratic(
+    rows: Any, curvature: np.ndarray | None, slope: np.ndarray, weights: np.ndarray
+) -> QuadraticLoss:
+    """Describe one output's loss by the columns or, where they are long, by their inner products."""
+    if curvature is not None:
+        roots = np.sqrt(curvature + 1e-9 * curvature.mean())
+        if sparse.issparse(rows):
+            rows = sparse.csr_array((rows.data * roots[rows.indices], rows.indices, rows.indptr), rows.shape)
+        else:
+            rows = rows * roots
+    gram = not sparse.issparse(rows) and rows.shape[1] > 2 * len(rows)
+    return QuadraticLoss(rows @ rows.T if gram else rows, gram, slope, weights)
 
 
-def _weighted(rows: Any, curvature: np.ndarray) -> Any:
-    """Return rows whose inner products are the Hessian. Long ones are restated as short ones."""
-    roots = np.sqrt(curvature + 1e-9 * curvature.mean())
-    if sparse.issparse(rows):
-        return sparse.csr_array((rows.data * roots[rows.indices], rows.indices, rows.indptr), rows.shape)
-    rows = rows * roots
-    return _root(rows @ rows.T) if rows.shape[1] > 2 * len(rows) else rows
+def _ridge(likelihood: Likelihood, l1_ratio: float) -> float:
+    """Return the L2 penalty over the L1. As in glmnet, the unit of the outcome does not matter."""
+    if l1_ratio == 1 or not likelihood.quadratic:
+        return (1 - l1_ratio) / l1_ratio
+    deviation = np.sqrt(2 * likelihood.null_loss / likelihood.outcome.row_weights.sum())
+    return (1 - l1_ratio) / l1_ratio / (deviation or 1)
 
 
-def _compressed(x: np.ndarray, likelihood: Likelihood) -> tuple[np.ndarray, Likelihood]:
-    """Restate least squares on as many rows as there are columns, about the mean outcome."""
-    outcome = likelihood.outcome
-    x, ends = outcome.weigh(x, 0.5), outcome.weigh(np.column_stack([np.ones(len(x)), outcome.y]), 0.5)
-    ends[:, 1] -= likelihood.mean * ends[:, 0]
-    products = ends.T @ x
-    gram = np.block([[ends.T @ ends, products], [products.T, x.T @ x]])
-    root = _root(gram)
-    return np.delete(root, 1, axis=0), Likelihood(Outcome(root[1].copy()))
+def _tall_path(x: np.ndarray, likelihood: Likelihood, ratios: Sequence[float], ridge: float) -> np.ndarray:
+    """Solve least squares from the inner products of the columns, which one pass over the rows gives.
+
+    Where that pass is long, each block of rows is multiplied in single precision, which halves its time.
+    """
+    outcome, size = likelihood.outcome, x.shape[1] + 2
+    y = outcome.y - likelihood.mean
+    unit, roots = abs(y).max() or 1.0, np.sqrt(outcome.relative_weights)
+    gram = np.zeros((size, size))
+    buffer = np.empty((_BLOCK_ROWS, size), np.float32 if len(x) * size**2 > _LONG_PASS else np.float64)
+    for start in range(0, len(x), _BLOCK_ROWS):
+        block, rows = buffer[: len(x) - start], slice(start, start + _BLOCK_ROWS)
+        block[:, 0], block[:, 1], block[:, 2:] = 1, y[rows] / unit, x[rows]
+        if outcome.weights is not None:
+            block *= roots[rows, None]
+        gram += block.T @ block
+    means = gram[0, 1:] / gram[0, 0]
+    gram = gram[1:, 1:] - np.outer(gram[0, 1:], means)
+    loss, top = (
+        QuadraticLoss(gram[1:, 1:].copy(), True, -gram[0, 1:], np.zeros(x.shape[1])),
+        abs(gram[0, 1:]).max(),
+    )
+    top = top or 1.0  # where no column pulls, any penalty keeps none
+    slopes = unit * loss.minimise(top * np.array(ratios), ridge * unit, 0, _SETTLED_PASS * gram[0, 0] / 2)
+    return np.column_stack([likelihood.mean - slopes @ means[1:], slopes])[..., None]
 
 
 def _best_shift(weights: np.ndarray, ridge: float) -> np.ndarray:
@@ -64,22 +87,18 @@ def _best_shift(weights: np.ndarray, ridge: float) -> np.ndarray:
 class _Solver:
     """Holds the weights of the last penalty, the intercept first, and the loss's gradient there."""
 
-    def __init__(self, x: Any, likelihood: Likelihood, l1_ratio: float) -> None:
+    def __init__(self, x: Any, likelihood: Likelihood, ridge: float) -> None:
+        self.likelihood, self.ridge, self.tolerance = likelihood, ridge, _SETTLED_PASS * likelihood.null_loss
         self.weights = np.zeros((x.shape[1] + 1, len(likelihood.intercept)))
-        self.tolerance, self.offset = _SETTLED_PASS * likelihood.null_loss, np.zeros_like(self.weights)
-        self.ridge = (1 - l1_ratio) / l1_ratio
-        if likelihood.quadratic:  # as glmnet does, so that the unit of the outcome does not matter
-            self.ridge /= np.sqrt(2 * likelihood.null_loss / likelihood.outcome.row_weights.sum()) or 1
-        if likelihood.quadratic and not sparse.issparse(x) and len(x) > 2 * x.shape[1]:
-            self.offset[0] = likelihood.intercept
-            self.rows, self.likelihood = _compressed(x, likelihood)
+        self.weights[0] = likelihood.intercept
+        parts = [np.ones((1, x.shape[0])), x.T]
+        if sparse.issparse(x):
+            self.rows = sparse.vstack(parts, format="csr")
         else:
-            stack = sparse.vstack if sparse.issparse(x) else np.vstack
-            rows: Any = stack([np.ones((1, x.shape[0])), x.T])
-            self.rows = rows.tocsr() if sparse.issparse(x) else np.ascontiguousarray(rows)
-            self.weights[0], self.likelihood = likelihood.intercept, likelihood
+            self.rows = np.concatenate(parts, out=np.empty((len(self.weights), len(x))))
         self._measure(self.rows[:1].T @ self.weights[:1])
         self.l1 = self.top = self.pulls[1:].max()
+        self.trend = np.zeros_like(self.weights)  # how the weights last moved with the penalty
 
     def _measure(self, scores: np.ndarray) -> None:
         gradient = self.likelihood.gradient(self.likelihood.loss(scores)[1])
@@ -94,26 +113,24 @@ class _Solver:
     def _step(self, rows: Any, weights: np.ndarray, means: np.ndarray, l1: float) -> tuple[np.ndarray, Any]:
         """Return Newton's step, which is to be subtracted, after the Hessian's diagonal times it."""
         likelihood, (new, diagonal) = self.likelihood, np.empty((2, *weights.shape))
-        slopes, strengths = rows @ likelihood.gradient(means), (l1, l1 * self.ridge)
+        slopes = rows @ likelihood.gradient(means)
         if self._is_joint(rows):
             order = np.arange(weights.size).reshape(weights.T.shape).T.ravel()  # the intercepts first
-            hessian = Objective((rows.toarray() if sparse.issparse(rows) else rows).T, likelihood).hessian(
-                means
-            )[np.ix_(order, order)]
+            x = (rows.toarray() if sparse.issparse(rows) else rows).T
+            hessian = Objective(x, likelihood).hessian(means)[np.ix_(order, order)]
             hessian.flat[:: len(hessian) + 1] += 1e-11 * likelihood.null_loss
-            new.flat, diagonal.flat = descend(
-                _root(hessian),
-                slopes.ravel(),
-                weights.ravel(),
-                (*strengths, weights.shape[1]),
-                self.tolerance,
+            loss = QuadraticLoss(hessian, True, slopes.ravel(), weights.ravel())
+            new.flat, diagonal.flat = (
+                loss.minimise([l1], self.ridge, weights.shape[1], self.tolerance),
+                loss.diagonal,
             )
         else:
             plain = likelihood.quadratic and likelihood.outcome.weights is None
             for k, curvature in enumerate(likelihood.curvature(means).T):
-                own = rows if plain else _weighted(rows, curvature)
-                new[:, k], diagonal[:, k] = descend(
-                    own, slopes[:, k], weights[:, k], (*strengths, 1), self.tolerance
+                loss = _quadratic(rows, None if plain else curvature, slopes[:, k], weights[:, k])
+                [new[:, k]], diagonal[:, k] = (
+                    loss.minimise([l1], self.ridge, 1, self.tolerance),
+                    loss.diagonal,
                 )
         if likelihood.multinomial:
             new -= _best_shift(new.T, self.ridge)[:, None]
@@ -136,14 +153,16 @@ class _Solver:
         """Move to a weaker penalty, and return its weights."""
         l1, before = ratio * self.top, self.l1
         working, entering = self.weights.any(axis=1), self.pulls > max(2 * l1 - before, l1 * 0.8)
+        last, guess = self.weights, self.weights + (l1 - before) * self.trend
+        self.weights = np.where(guess * last > 0, guess, last)
         while ratio < 1 and self.top and entering.any():
             working |= entering
             rows = self.rows if working.all() else self.rows[np.flatnonzero(working)]
             self.weights[working] = self._minimise(rows, self.weights[working], l1)
             self._measure(rows.T @ self.weights[working])
             entering = (self.pulls > l1) & ~working
-        self.l1 = l1
-        return self.weights + self.offset
+        self.l1, self.trend = l1, (self.weights - last) / ((l1 - before) or 1)
+        return self.weights
 
 
 def _descent(ratios: Sequence[float]) -> Iterator[float]:
@@ -165,6 +184,10 @@ def elastic_net_path(
     x: Any, likelihood: Likelihood, ratios: Sequence[float], l1_ratio: float = 1.0
 ) -> list[np.ndarray]:
     """Return weights, the intercept first, for `ratios` of the least penalty that keeps no column."""
-    solver = _Solver(x, likelihood, l1_ratio)
-    fits = {ratio: solver.solve(ratio) for ratio in _descent(ratios)}
+    ladder, ridge = list(_descent(ratios)), _ridge(likelihood, l1_ratio)
+    if likelihood.quadratic and not sparse.issparse(x) and len(x) > 2 * x.shape[1]:
+        path = list(_tall_path(x, likelihood, ladder, ridge))
+    else:
+        path = list(map(_Solver(x, likelihood, ridge).solve, ladder))
+    fits = dict(zip(ladder, path, strict=True))
     return [fits[ratio] for ratio in ratios]
