@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -161,9 +162,11 @@ def _copy_numbers(
     places, step = np.flatnonzero(done), _BLOCK_CELLS // max(len(frame), 1) + 1
     for start in range(0, len(places), step):
         some = places[start : start + step]
-        block = (frame if len(some) == len(done) else frame.take(some, axis=1)).to_numpy(np.float64)
-        values[:, some] = block
-        done[some] = ~(np.abs(block) >= limit).any(axis=0)
+        run = some[-1] - some[0] < len(some)  # which pandas and NumPy can slice without a copy
+        chosen: Any = slice(some[0], some[-1] + 1) if run else some
+        part = frame if len(some) == len(done) else frame.iloc[:, chosen] if run else frame.take(some, axis=1)
+        values[:, chosen] = block = part.to_numpy(np.float64)
+        done[some] = np.fmax(np.fmax.reduce(block, initial=0), -np.fmin.reduce(block, initial=0)) < limit
     for j in np.flatnonzero(~done).tolist():
         yield j, frame[frame.columns[j]]
 

@@ -70,10 +70,8 @@ def _term(column: Column, cells: np.ndarray, cosines: int) -> _Term:
         values = values - Curve(knots, values, missing).at(known).mean(axis=0)
     if 0 < len(known) < len(cells):
         blank = 1 - len(known) / len(cells)
-        values, missing = (
-            np.column_stack([values, np.full(len(knots), -blank)]),
-            np.append(missing, 1 - blank),
-        )
+        values = np.column_stack([values, np.full(len(knots), -blank)])
+        missing = np.append(missing, 1 - blank)
         groups = np.append(groups, groups.max(initial=-1) + 1)
     return _Term(Curve(knots, values, missing), groups)
 

@@ -22,7 +22,7 @@ _LONG_PASS = 10**7  # multiplications
 _MAX_JOINT, _MAX_JOINT_CELLS = 400, 30_000_000  # weights, and those times the rows
 # Proportions of the null loss. A pass, or a Newton step, that gains less than this is the last. Steps for one
 # class at a time close in slowly.
-_SETTLED_PASS, _SETTLED_STEP, _SETTLED_ROUGHLY = 1e-12, 1e-7, 1e-8
+_SETTLED_PASS, _SETTLED_STEP, _SETTLED_SLOWLY = 1e-12, 1e-7, 1e-8
 
 
 def _quadratic(
@@ -65,11 +65,8 @@ def _tall_path(x: np.ndarray, likelihood: Likelihood, ratios: Sequence[float], r
         gram += block.T @ block
     means = gram[0, 1:] / gram[0, 0]
     gram = gram[1:, 1:] - np.outer(gram[0, 1:], means)
-    loss, top = (
-        QuadraticLoss(gram[1:, 1:].copy(), True, -gram[0, 1:], np.zeros(x.shape[1])),
-        abs(gram[0, 1:]).max(),
-    )
-    top = top or 1.0  # where no column pulls, any penalty keeps none
+    loss = QuadraticLoss(gram[1:, 1:].copy(), True, -gram[0, 1:], np.zeros(x.shape[1]))
+    top = abs(loss.slope).max() or 1.0  # where no column pulls, any penalty keeps none
     slopes = unit * loss.minimise(top * np.array(ratios), ridge * unit, 0, _SETTLED_PASS * gram[0, 0] / 2)
     return np.column_stack([likelihood.mean - slopes @ means[1:], slopes])[..., None]
 
@@ -120,18 +117,14 @@ class _Solver:
             hessian = Objective(x, likelihood).hessian(means)[np.ix_(order, order)]
             hessian.flat[:: len(hessian) + 1] += 1e-11 * likelihood.null_loss
             loss = QuadraticLoss(hessian, True, slopes.ravel(), weights.ravel())
-            new.flat, diagonal.flat = (
-                loss.minimise([l1], self.ridge, weights.shape[1], self.tolerance),
-                loss.diagonal,
-            )
+            new.flat = loss.minimise([l1], self.ridge, weights.shape[1], self.tolerance)
+            diagonal.flat = loss.diagonal
         else:
             plain = likelihood.quadratic and likelihood.outcome.weights is None
             for k, curvature in enumerate(likelihood.curvature(means).T):
                 loss = _quadratic(rows, None if plain else curvature, slopes[:, k], weights[:, k])
-                [new[:, k]], diagonal[:, k] = (
-                    loss.minimise([l1], self.ridge, 1, self.tolerance),
-                    loss.diagonal,
-                )
+                new[:, k] = loss.minimise([l1], self.ridge, 1, self.tolerance)[0]
+                diagonal[:, k] = loss.diagonal
         if likelihood.multinomial:
             new -= _best_shift(new.T, self.ridge)[:, None]
         return diagonal * (weights - new), weights - new
@@ -146,7 +139,7 @@ class _Solver:
             return loss + penalty, lambda: self._step(rows, at, means, l1)
 
         slow = self.likelihood.multinomial and not self._is_joint(rows)
-        tolerance = self.likelihood.null_loss * (_SETTLED_ROUGHLY if slow else _SETTLED_STEP)
+        tolerance = self.likelihood.null_loss * (_SETTLED_SLOWLY if slow else _SETTLED_STEP)
         return np.subtract(*newton(evaluate, weights, tolerance, _MAX_STEPS))
 
     def solve(self, ratio: float) -> np.ndarray:

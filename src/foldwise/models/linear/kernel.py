@@ -140,10 +140,8 @@ def kernel_path(
         return stretch / (np.sqrt(variances @ stretch**2) or 1)
 
     stretch = normalised(np.ones(x.shape[1]))
-    points, centres = (
-        x[some] * stretch,
-        _centres(x[drawn] * stretch, owners, min(n_centres, _FIRST_CENTRES), rng),
-    )
+    points = x[some] * stretch
+    centres = _centres(x[drawn] * stretch, owners, min(n_centres, _FIRST_CENTRES), rng)
     [first] = _ridge(points, outcome.take(some), centres, _FIRST_GAMMA, [1.0])
     stretch = normalised(_steepness(points[: _FIRST_ROWS // 4], centres, first) ** _DAMPING)
     centres = _centres(x[drawn] * stretch, owners, n_centres, rng)

@@ -16,6 +16,7 @@ from foldwise.stored import require, require_array
 MISSING = 255  # the code of a missing number; known numbers have codes 0 to 254
 _MAX_CODES = 2**16
 _FAN = 16
+_FEW_EDGES = 24
 _TILE = 512
 _BLOCK_CELLS = 2**17
 _BY_RANGE = 0.4  # the rest of the edges follow the rows
@@ -100,6 +101,18 @@ def _count_edges(tile: np.ndarray, edges: np.ndarray, buffers: Any, codes: np.nd
         codes[i] = MISSING if np.isnan(tile[i]) else code
 
 
+@kernel(allocates=False, forceinline=True)
+def _count_few_edges(tile: np.ndarray, edges: np.ndarray, passed: np.ndarray, codes: np.ndarray) -> None:
+    """Do as `_count_edges`, by comparing with every edge that is not infinite."""
+    for i in range(0, len(codes), _FAN):
+        block, count, edge = load(tile, i, _FAN), spread(0, _FAN), 0
+        while edges[edge] < np.inf:
+            count, edge = count + cast(block > edges[edge], np.int64), edge + 1
+        store(passed, i, count)
+    for i in range(len(codes)):
+        codes[i] = MISSING if np.isnan(tile[i]) else passed[i]
+
+
 @kernel(allocates=False)
 def _code_rows(
     values: np.ndarray,
@@ -119,6 +132,8 @@ def _code_rows(
             if width:
                 for i in range(len(coded)):
                     coded[i] = tile[i] if 0 <= tile[i] < width else width - 1
+            elif edges[j, _FEW_EDGES] == np.inf:
+                _count_few_edges(tile, edges[j], buffers[0], coded)
             else:
                 _count_edges(tile, edges[j], buffers, coded)
 

@@ -8,31 +8,19 @@ import numpy as np
 
 from foldwise.core.errors import InputError, check_number, check_whole
 from foldwise.core.task import Outcome, Task
-from foldwise.core.threads import thread_pool
 from foldwise.models.link import Link, LogLink
 from foldwise.models.trees.bins import Binned
 from foldwise.models.trees.boost import losses
 from foldwise.models.trees.boost.columns import recode
-from foldwise.models.trees.boost.kernels import (
-    AHEAD,
-    BLOCK,
-    CELL,
-    COPIES,
-    DRAWS,
-    LANES,
-    NEVER,
-    Shard,
-    Shared,
-    take_steps,
-)
+from foldwise.models.trees.boost.growth import grow
 from foldwise.models.trees.boost.predictor import MAX_DEPTH, SymmetricTrees
+from foldwise.models.trees.boost.state import AHEAD, BLOCK, CELL, COPIES, DRAWS, LANES, NEVER, Shard, Shared
 
 _MAX_CHANNELS = 4
 _SHARD_ROWS = 15_000  # two shards need twice this, and each further doubling four times as many rows
 _MAX_SHARDS = 8
 _SAMPLE_ROWS = 100_000  # enough to choose a split by. A leaf's value comes from all its rows
 _MAX_SHARD_BLOCKS = 256  # over all shards, to bound the histograms' memory
-_CALL_CELLS = 2**24  # rows times columns times rounds in one kernel call, so that Ctrl-C is soon heard
 _MAX_RATE = 0.5
 _MIN_PENALTY = 1e-6
 
@@ -174,32 +162,8 @@ def _shared(
         rate=float(settings.learning_rate or default_rate(rows, task, rounds)),
         penalty=np.float32(max(settings.l2_regularization * len(weights) / rows, _MIN_PENALTY)),
         unsampled=np.uint8(round(256 * (1 - subsample))),
-        noise=settings.random_strength / len(weights),
+        noise=settings.random_strength / rows,
     )
-
-
-def _grow(shards: list[Shard], shared: Shared, jobs: int) -> None:
-    rounds, depth = shared.columns.shape
-    a_round = 2 * (depth + 1)
-    steps = rounds * a_round
-    if len(shards) == 1:
-        run = a_round * max(1, _CALL_CELLS // (shards[0].by_column.size * len(shared.values)))
-        for first in range(0, steps, run):
-            take_steps(shards[0], shared, first, min(first + run, steps))
-        return
-    teams = [shards[first::jobs] for first in range(min(jobs, len(shards)))]
-
-    def work(team: list[Shard], step: int) -> None:
-        for shard in team:
-            take_steps(shard, shared, step, step + 1)
-
-    with thread_pool(jobs) as pool:
-        for step in range(0, steps, 2):
-            others = [pool.submit(work, team, step) for team in teams[1:]]
-            work(teams[0], step)
-            for other in others:
-                other.result()
-            work(shards[:1], step + 1)
 
 
 def fit_boost(x: Binned, outcome: Outcome, settings: Settings, seed: int, jobs: int = 1) -> SymmetricTrees:
@@ -219,7 +183,7 @@ def fit_boost(x: Binned, outcome: Outcome, settings: Settings, seed: int, jobs: 
         _shard(number, codes.take(rows[a:b], axis=1), y[rows[a:b]], weights[a:b], target.first, shared, rng)
         for number, (a, b) in enumerate(pairwise(bounds))
     ]
-    _grow(shards, shared, jobs)
+    grow(shards, shared, jobs)
     sources = np.array([column.source for column in columns], np.int32)
     return SymmetricTrees(
         widths=x.widths,

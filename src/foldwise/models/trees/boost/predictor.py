@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -105,7 +106,7 @@ class SymmetricTrees(Predictor, tag="symmetric_trees"):
     gain: np.ndarray
     link: Link
 
-    @property
+    @cached_property
     def _starts(self) -> np.ndarray:
         return np.append(0, np.cumsum(np.where(self.widths, self.widths, MISSING + 1)[self.sources]))
 
@@ -113,10 +114,8 @@ class SymmetricTrees(Predictor, tag="symmetric_trees"):
         """Return the scores after each number of `rounds`, visiting each tree once."""
         require(np.array_equal(x.widths, self.widths), "the table has other columns than the trees")
         codes, sums = np.ascontiguousarray(x.codes.T), np.zeros((len(self.values), len(x)))
-        lookup, trees = (
-            (self.sources, self._starts, self.tables),
-            (self.columns, self.thresholds, self.values),
-        )
+        lookup = self.sources, self._starts, self.tables
+        trees = self.columns, self.thresholds, self.values
         stages, done, step = {}, 0, _TILE * max(1, _JOB_CELLS // (_TILE * len(self.columns)))
 
         def add(first: int) -> None:
