@@ -1,8 +1,8 @@
-"""`additive` against mgcv's `gam`, and `kernel` against the SVM, on unseen thirds of real tables.
+"""`additive` against mgcv's `bam`, and `kernel` against the SVM, on unseen thirds of real tables.
 
     python benchmarks/additive_accuracy.py mgcv|svm [--development]
 
-mgcv gets its default spline for each number of ten or more values, REML, and the mean for a missing number.
+mgcv gets its default spline for each number of ten or more values, fREML, and the mean for a missing number.
 """
 
 import argparse
@@ -24,7 +24,7 @@ train <- rows[!is.na(rows$outcome), ]
 smooth <- function(n) is.numeric(train[[n]]) && length(unique(train[[n]])) >= 10
 terms <- sapply(setdiff(names(rows), "outcome"), function(n) if (smooth(n)) sprintf("s(%s)", n) else n)
 family <- if (commandArgs(TRUE)[2] == "binary") binomial() else gaussian()
-took <- timed(model <- gam(reformulate(terms, "outcome"), family, train, method = "REML"))
+took <- timed(model <- bam(reformulate(terms, "outcome"), family, train, discrete = TRUE))
 found <- predict(model, rows[is.na(rows$outcome), ], type = "response")
 cat(jsonlite::toJSON(list(found = as.numeric(found), seconds = took$seconds), digits = NA, auto_unbox = TRUE))
 """
@@ -70,7 +70,6 @@ def main():
             mine = np.mean([ours(part, own) for part in parts], axis=0)
             errors = {own: mine[0], arguments.peer: theirs[0], "ratio": mine[0] / theirs[0]}
             rows.append({"table": name, **errors, "gap": mine[0] - theirs[0], "speed": theirs[1] / mine[1]})
-            show(rows[-1:])
     frame = pd.DataFrame(rows)
     gap = {"gap": frame.gap.mean()} if own == "kernel" else {}
     show([*rows, {"table": "mean", "ratio": geometric_mean(frame.ratio), **gap}])
