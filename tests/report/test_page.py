@@ -58,7 +58,7 @@ def test_the_methods_say_what_ran():
     text = methods(two_class_study())
     for phrase in (
         "nested 3-fold",
-        "8 learners",
+        "10 learners",
         "excluded 'record'",
         "as the costs imply",
         "36 further rows",
