@@ -117,7 +117,16 @@ def _curves(curves: Curves) -> Iterator[Block]:
         reading += f" These are the {_MAX_CURVES} of {len(curves.columns)} that move most."
     shown = enumerate(curves.columns[:_MAX_CURVES])
     yield Prose([reading], "The curves")
-    yield Pairs([Chart(column.name, "Above 0 it raises the sum, and below 0 it lowers it.", curve_figure(curves, place)) for place, column in shown])
+    yield Pairs(
+        [
+            Chart(
+                column.name,
+                "Above 0 it raises the sum, and below 0 it lowers it.",
+                curve_figure(curves, place),
+            )
+            for place, column in shown
+        ]
+    )
     yield Folded("The curves as a table", [Grid.of_frame("", " ".join(curves.notes), curves.table())])
 
 
