@@ -50,6 +50,7 @@ class Learner:
     readable: bool = False  # True if the report shows its model, though it is not selected
     parameters: tuple[str, ...] = ()  # the names that `grids` may use
     max_rows: ClassVar[int | None] = None  # see `row_limit`
+    class_limit: ClassVar[tuple[int, str] | None] = None  # the most that it affords by default, and why
     along: tuple[str, ...] = ()  # the parameters for whose every value one fit answers
     probabilistic: bool = True  # False if the scores mean nothing until they are calibrated
     overconfident: ClassVar[bool] = False  # True if candidates are to be judged as if they were calibrated
@@ -62,7 +63,13 @@ class Learner:
 
     def too_costly(self, problem: Problem) -> str | None:
         """Say why the learner would swamp the study, if so. Naming it in `learners` overrides this."""
-        return None
+        if self.class_limit is None or problem.task.n_classes <= self.class_limit[0]:
+            return None
+        most, reason = self.class_limit
+        return (
+            f"{reason}, and past {most} classes it would swamp the study. "
+            "Name it in learners to run it all the same"
+        )
 
     def row_limit(self, problem: Problem) -> int | None:
         """Return the most training rows that a fit takes. Beyond that it gets a random sample."""

@@ -11,7 +11,6 @@ from foldwise.models.linear.likelihood import Likelihood
 from foldwise.models.link import named_link
 
 _MAX_COLUMNS = 100
-_MAX_CLASSES = 12
 _MAX_CELLS = 30_000_000
 
 
@@ -23,16 +22,9 @@ class AdditiveModel(Learner):
     readable = True
     complexity = 9.5
     weighting = "direct"
+    class_limit = 12, "each class needs curves of its own"
     parameters = ("link",)
     pipeline = staticmethod(pipelines.readable)
-
-    def too_costly(self, problem: Problem) -> str | None:
-        if problem.task.n_classes <= _MAX_CLASSES:
-            return None
-        return (
-            f"each class needs curves of its own, and past {_MAX_CLASSES} classes it would swamp the study. "
-            "Name it in learners to run it all the same"
-        )
 
     def row_limit(self, problem: Problem) -> int:
         return max(20_000, round(_MAX_CELLS // (problem.width + min(12 * len(problem.columns), 400) + 1), -3))

@@ -18,7 +18,6 @@ from foldwise.models.link import named_link
 
 _MAX_FREE_PARAMETERS = 300
 _MAX_CELLS = 60_000_000
-_MAX_LASSO_CLASSES = 12
 
 
 class Linear(Learner):
@@ -68,16 +67,9 @@ class ElasticNet(Linear):
     name = "lasso"
     title = "Lasso"
     complexity = 2.5
+    class_limit = 12, "it solves for one class at a time"
     parameters = ("lambda_ratio", "l1_ratio", "link")
     along = ("lambda_ratio",)
-
-    def too_costly(self, problem: Problem) -> str | None:
-        if problem.task.n_classes <= _MAX_LASSO_CLASSES:
-            return None
-        return (
-            f"it solves for one class at a time, and past {_MAX_LASSO_CLASSES} classes it would swamp the "
-            "study. Name it in learners to run it all the same"
-        )
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         crowded = problem.has_text or 10 * problem.width * max(problem.task.n_classes - 1, 1) > problem.rows

@@ -39,7 +39,7 @@ def _knots(known: np.ndarray, rounded: bool) -> np.ndarray:
         return distinct
     tails = np.array([0.002, 0.01, 0.025])
     fractions = np.sort([*tails, *np.linspace(0.05, 0.95, _KNOTS - 6), *(1 - tails)])
-    # Half from the distinct values, so that a value that most rows share does not take all the knots.
+    # Add the distinct values, so that a value that most rows share does not take all the knots.
     pooled = np.append(known, np.repeat(distinct, max(1, len(known) // (4 * len(distinct)))))
     knots = np.unique(np.quantile(pooled, fractions, method="inverted_cdf"))
     if not rounded:
@@ -106,9 +106,8 @@ def fit_additive(x: Table, likelihood: Likelihood) -> Additive:
     cosines = int(np.clip(_ALL_COSINES // max(numbers, 1), 3, _MAX_COSINES))
     terms = [_term(column, cells, cosines) for column, cells in zip(x.columns, x.values.T, strict=True)]
     design = np.hstack([term.basis.at(cells) for term, cells in zip(terms, x.values.T, strict=True)])
-    groups = np.unique(np.concatenate([3 * j + t.groups for j, t in enumerate(terms)]), return_inverse=True)[
-        1
-    ]
+    labels = np.concatenate([3 * j + term.groups for j, term in enumerate(terms)])  # at most three a column
+    groups = np.unique(labels, return_inverse=True)[1]
     objective = Objective.of(design, likelihood)
     penalties = np.full(groups.max(initial=-1) + 1, _FIRST)
     weights = minimise(objective, _FIRST, objective.start())
