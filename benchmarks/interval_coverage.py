@@ -17,6 +17,7 @@ from scipy.signal import lfilter
 from foldwise.core.options import Options
 from foldwise.core.prediction import Calibration, Prediction
 from foldwise.core.task import Outcome, Task
+from foldwise.metrics.contenders import against_best
 from foldwise.splits.design import Design, OuterFold, Split, draw_design
 from foldwise.tuning.plan import plan_fits
 from foldwise.tuning.policy import SelectionPolicy
@@ -143,12 +144,17 @@ def study(setting, signal, policy, population, seed):
     sample = sample_of([nest.outer for nest in design.nests], outcome, groups, design.repeats)
     selected = outer(every)
     estimate = sample.measure(metric, selected).estimate
-    saved = predict(
-        fit(x, outcome.y, policy.task.n_classes), population[0], policy, choose(design.final, every)
-    )
+    final = fit(x, outcome.y, policy.task.n_classes)
+
+    def true_score(candidates):
+        saved = predict(final, population[0], policy, choose(design.final, candidates))
+        return metric.score(population[1], saved)
+
+    best = max(LEARNERS, key=lambda name: metric.sign * true_score(every[LEARNERS[name]]))
     rivals = {name: sample.measure(metric, outer(every[columns])) for name, columns in LEARNERS.items()}
     return {
-        "covered": estimate.low <= metric.score(population[1], saved) <= estimate.high,
+        "covered": estimate.low <= true_score(every) <= estimate.high,
+        "kept": against_best(sample, metric, rivals).get(best, 1) >= 0.05,
         "width": estimate.high - estimate.low,
         "beats": against_baseline(sample, policy, selected, outer([0]))[2],
         "different": sample.difference(metric, rivals, "a", "b").distinct,
@@ -169,6 +175,7 @@ def simulate(setting, runs):
         mean = {key: np.nanmean([result[key] for result in results]) for key in results[0]}
         row[f"{case}: coverage"] = f"{mean['covered']:.1%}"
         row[f"{case}: width"] = f"{mean['width']:.3f}"
+        row[f"{case}: best kept"] = f"{mean['kept']:.1%}"
         row[claim] = f"{mean['beats']:.1%}"
         row[f"{case}: equals told apart"] = f"{mean['different']:.1%}"
     return row

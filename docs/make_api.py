@@ -17,7 +17,8 @@ PACKAGES = ("models", "metrics", "explain", "plots", "simulate")
 # The members of these classes that are part of the interface. An estimator's follow scikit-learn.
 MEMBERS = {
     "Study": "verdict leaderboard findings model predictions confusion thresholds final_check differences "
-    "to_dict save",
+    "contenders calibration subgroups gains participants validation to_dict save",
+    "Validation": "verdict metrics subgroups shifted recalibrated to_dict save",
     "Model": "classes_ threshold holds_rows readable predict predict_proba score save",
     "Mixture": "sample predict predict_proba error bayes_error nearest_neighbor_error cover_hart_band",
 }

@@ -10,6 +10,7 @@ lazy from foldwise.study.audit import audit
 lazy from foldwise.study.compare import compare
 lazy from foldwise.study.evaluate import evaluate
 lazy from foldwise.study.study import Study
+lazy from foldwise.study.validate import Validation, validate
 
 __all__ = [
     "FoldwiseError",
@@ -17,9 +18,11 @@ __all__ = [
     "InputError",
     "Model",
     "Study",
+    "Validation",
     "__version__",
     "audit",
     "compare",
     "evaluate",
     "load",
+    "validate",
 ]

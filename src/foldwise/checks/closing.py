@@ -12,7 +12,7 @@ from foldwise.checks.ledger import Ledger
 from foldwise.checks.scope import scope
 from foldwise.checks.sets import codes_of, first_rows
 from foldwise.core.errors import InputError
-from foldwise.core.formatting import counted
+from foldwise.core.formatting import counted, significant
 from foldwise.core.options import Options
 from foldwise.core.table import Column, Table
 from foldwise.core.task import Outcome, Regression
@@ -62,7 +62,7 @@ def with_bound(finding: Finding, equal: np.ndarray, outcome: Outcome, folds: Seq
     if isinstance(outcome.task, Regression):
         error = least(_least_rmse)
         step = 10 ** (np.floor(np.log10(error or 1)) - 2)
-        limit, evidence = f"an RMSE under {error // step * step:,.3g}", {"rmse_floor": error}
+        limit, evidence = f"an RMSE under {significant(error // step * step, 3)}", {"rmse_floor": error}
     else:
         error = least(_least_error_rate)
         limit = f"more than {np.ceil(1000 * (1 - error) - 1e-9) / 1000:.1%} of the rows right"

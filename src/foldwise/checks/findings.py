@@ -61,7 +61,7 @@ class Audit:
     scope : str
         Which new rows the score is for, unless the folds are plain.
     summary : tuple of str
-        Sentences for the verdict.
+        Sentences for the verdict. Those that give the `claims` are also in `claimed`.
     claims : dict
         One cheap learner's scores: `audited`, `plain` and `without_suspicious`, with the `metric`.
     """
@@ -75,6 +75,7 @@ class Audit:
     removed: Table | None = None
     summary: tuple[str, ...] = ()
     claims: dict[str, Any] = field(default_factory=dict)
+    claimed: tuple[str, ...] = ()
     scope: str = ""
     not_found: dict[str, str] = field(default_factory=dict)
     bounds: dict[str, tuple[float, float]] = field(default_factory=dict)

@@ -5,6 +5,7 @@ import numpy as np
 from foldwise.checks.case import Blank, Case, Inapplicable, Labelled, Results
 from foldwise.checks.findings import OUTLIER, Finding
 from foldwise.checks.profile import blocks
+from foldwise.core.formatting import significant
 
 _MIN_ROWS = 30
 _MAX_CELLS = 3
@@ -65,7 +66,8 @@ def _finding(
     )
     low, high = np.nanquantile(values[~outside], [0.05, 0.95])
     message = (
-        f"'{name}' is {cells}, far outside its other values, most of which lie from {low:.4g} to {high:.4g}."
+        f"'{name}' is {cells}, far outside its other values, most of which lie from {significant(low)} to "
+        f"{significant(high)}."
     )
     return Finding(OUTLIER, (name,), "noted", message, {"rows": numbers, "values": values[outside].tolist()})
 

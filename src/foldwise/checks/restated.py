@@ -23,6 +23,7 @@ from foldwise.checks.strength import (
     ranks,
     squared_correlation,
 )
+from foldwise.core.formatting import significant
 from foldwise.core.task import Outcome
 
 _SAMPLE = 4_000
@@ -105,7 +106,9 @@ def _classes_by_cut(values: np.ndarray, y: np.ndarray, search: float) -> _Verdic
     if found is None:
         return None
     agreement, cuts = found[0].sum() / len(y), (found[1] / 2).sum(axis=0)
-    at = ", ".join(f"{cut:.4g}" for cut in cuts[:5]) + (" and so on" if len(cuts) > 5 else "")
+    at = ", ".join(significant(cut, grouped=False) for cut in cuts[:5]) + (
+        " and so on" if len(cuts) > 5 else ""
+    )
     clause = f"cutting it at {at} gives the class in {agreement:.1%} of rows"
     return "cut", clause, {"agreement": agreement, "cuts": cuts.tolist()}
 

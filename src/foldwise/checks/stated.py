@@ -49,13 +49,13 @@ class StatedRoles:
                 raise InputError(f"{option}: '{target}' is the target. Name one of the other columns.")
             return found
 
-        drop, ids, weights, keep, group, time = map(
-            columns, ("drop", "id", "weights", "keep", "group", "time")
+        drop, ids, weights, against, keep, group, time = map(
+            columns, ("drop", "id", "weights", "against", "keep", "group", "time")
         )
-        drop = tuple(dict.fromkeys(drop + ids + weights))
+        drop = tuple(dict.fromkeys(drop + ids + weights + against))
         if both := [name for name in drop if name in keep]:
             raise InputError(
-                f"{quoted(both)} is in keep, and also in drop, id or weights. Take it out of one."
+                f"{quoted(both)} is in keep, and also in drop, id, weights or against. Take it out of one."
             )
         if len(time) > 1:
             raise InputError(f"time takes one column; got {quoted(time)}.")

@@ -65,7 +65,7 @@ def build_parser() -> ArgumentParser:
     compare.add_argument(
         "--out", metavar="DIR", default="foldwise-results", help="where to write (default: %(default)s)"
     )
-    _add_options(compare, "target", "columns", "study", "file")
+    _add_options(compare, "target", "columns", "validation", "study", "file")
     _add_options(audit, "target", "columns", "holdout", "test", "seed", "jobs", "file")
 
     predict = command("predict", "Predict new rows with a saved model.", "MODEL DATA ")
@@ -74,6 +74,21 @@ def build_parser() -> ArgumentParser:
     predict.add_argument("--out", metavar="FILE", help="where to write (default: standard output)")
     predict.add_argument("--drop", metavar="COL,...", help="predict as if these columns were missing")
     _add_options(predict, "file")
+
+    validate = command(
+        "validate", "Judge a saved model on new rows, and find shifted columns.", "MODEL DATA "
+    )
+    validate.add_argument("model", metavar="MODEL", help="a model.foldwise file")
+    validate.add_argument("data", metavar="DATA", help=_TABLE)
+    validate.add_argument(
+        "--out", metavar="DIR", default="foldwise-validation", help="where to write (default: %(default)s)"
+    )
+    validate.add_argument(
+        "--truth", metavar="COL", help="the outcome, if it has another name than in training"
+    )
+    validate.add_argument("--recalibrate", metavar="FILE", help="save the model, recalibrated on these rows")
+    validate.add_argument("--drop", metavar="COL,...", help="predict as if these columns were missing")
+    _add_options(validate, "by", "against", "group", "weights", "categorical", "ordinal", "file")
 
     evaluate = command("evaluate", "Judge predictions made elsewhere.", "DATA --truth COL ")
     evaluate.add_argument("data", metavar="DATA", help=_TABLE)
@@ -86,7 +101,18 @@ def build_parser() -> ArgumentParser:
         help="scores or probabilities; several are compared",
     )
     evaluate.add_argument("--predicted", metavar="COL", help="predicted labels or numbers")
+    evaluate.add_argument("--out", metavar="DIR", help="also write a page and its JSON there")
     _add_options(
-        evaluate, "task", "positive", "verbatim", "missing", "group", "weights", "cost", "threshold", "file"
+        evaluate,
+        "by",
+        "task",
+        "positive",
+        "verbatim",
+        "missing",
+        "group",
+        "weights",
+        "cost",
+        "threshold",
+        "file",
     )
     return parser

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.cli.arguments import stated_options
+from foldwise.cli.assessment import show_subgroups
 from foldwise.cli.audit import show_findings
 from foldwise.cli.terminal import progress_bar, say, show_json, show_table
 from foldwise.core.formatting import counted, number, p_value, quoted, span
+from foldwise.report.methods import rows_sentence
+from foldwise.report.sentences import calibration_sentence
 from foldwise.report.verdict import verdict
 from foldwise.study.compare import compare
 from foldwise.study.outputs import check_folder
@@ -82,8 +85,10 @@ def show_results(results: Results) -> None:
         say()
         say(f"Final check on {counted(check.rows, 'row')}, in the same order.", "bold")
         _show_leaderboard(results, [(row.learner, row) for row in check.leaderboard])
+    show_subgroups(results.assessment)
     skipped = [f"Skipped {line}" for line in results.skipped_lines]
-    if notes := [*skipped, *results.data.notes, *results.notes]:
+    figures = calibration_sentence(results.assessment), rows_sentence(results)
+    if notes := [*skipped, *results.data.notes, *results.notes, *filter(None, figures)]:
         say()
         say("\n".join(notes))
     for paragraph in verdict(results):

@@ -3,13 +3,15 @@
 from argparse import Namespace
 
 from foldwise.cli.arguments import stated_options
+from foldwise.cli.assessment import show_estimates, show_subgroups
 from foldwise.cli.terminal import say, show_json, show_table
-from foldwise.core.formatting import NOT_AVAILABLE, counted, number, p_value, span, weight_text
+from foldwise.core.formatting import counted, number, p_value, significant, span, weight_text
 from foldwise.metrics.confusion_matrix import TITLES, Confusion
-from foldwise.metrics.evaluation import Scorecard
-from foldwise.metrics.reliability import Reliability
 from foldwise.metrics.scoring import METRICS
+from foldwise.report.sentences import subgroup_sentence
 from foldwise.study.evaluate import Evaluation, evaluate
+from foldwise.study.outputs import check_validation_folder
+from foldwise.validation.scorecard import Scorecard
 
 _WIDEST_MATRIX = 12  # classes; a wider one is in the JSON
 _CLASS_FIGURES = ("sensitivity", "specificity", "ppv", "npv", "f1", "prevalence")
@@ -18,17 +20,6 @@ _CLASS_FIGURES = ("sensitivity", "specificity", "ppv", "npv", "f1", "prevalence"
 def _heading(text: str) -> None:
     say()
     say(text, "bold")
-
-
-def _calibration_rows(check: Reliability) -> list[tuple[str, str, str]]:
-    figures = {
-        "slope": (check.slope, check.slope_interval),
-        "intercept": (check.intercept, check.intercept_interval),
-    }
-    return [
-        (f"calibration {name}", number(value), check.undefined.get(name) or span(*interval))
-        for name, (value, interval) in figures.items()
-    ]
 
 
 def _show_confusion(confusion: Confusion) -> None:
@@ -48,21 +39,15 @@ def _show_confusion(confusion: Confusion) -> None:
 
 def _show_judgement(judgement: Scorecard) -> None:
     _heading(judgement.name)
-    rows = [
-        (
-            METRICS[name].title if name in METRICS else "expected cost",
-            number(own.score, own.score) if name not in judgement.undefined else NOT_AVAILABLE,
-            judgement.undefined.get(name) or span(own.low, own.high, own.score),
-        )
-        for name, own in judgement.estimates.items()
-    ]
-    rows += _calibration_rows(judgement.calibration) if judgement.calibration else []
-    show_table(["metric", "score", "95% interval"], rows)
+    show_estimates(judgement.assessment)
     if judgement.confusion:
         say()
         if judgement.threshold is not None:
-            say(f"Called positive from a score of {judgement.threshold:.4g}:")
+            say(f"Called positive from a score of {significant(judgement.threshold)}:")
         _show_confusion(judgement.confusion)
+    show_subgroups(judgement.assessment)
+    if sentence := subgroup_sentence(judgement.assessment):
+        say(sentence)
 
 
 def _show(evaluation: Evaluation) -> None:
@@ -88,6 +73,8 @@ def _show(evaluation: Evaluation) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.out:
+        check_validation_folder(arguments.out, [arguments.data])
     evaluation = evaluate(
         arguments.data,
         arguments.truth,
@@ -95,7 +82,11 @@ def run(arguments: Namespace) -> None:
         predicted=arguments.predicted,
         **stated_options(arguments),
     )
+    if arguments.out:
+        evaluation.save(arguments.out)
     if arguments.json:
         show_json(evaluation.to_dict())
     else:
         _show(evaluation)
+        if arguments.out:
+            say(f"\nWrote validation.html and validation.json in {arguments.out}")

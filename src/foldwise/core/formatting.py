@@ -31,6 +31,15 @@ def number(value: float | None, like: float | None = None) -> str:
     return f"{value:z,.{decimals}f}"
 
 
+def significant(value: float, digits: int = 4, grouped: bool = True) -> str:
+    """Write a number to so many digits, or more if it is whole before them. Only extremes get an exponent."""
+    if not (1e-7 <= abs(value) < 1e15):
+        return f"{value:z.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:{',' * grouped}.{decimals}f}"
+    return text.rstrip("0").removesuffix(".") if decimals else text
+
+
 def span(low: float, high: float, like: float | None = None) -> str:
     """Write an interval, as in `0.490 to 0.664`."""
     return NOT_AVAILABLE if math.isnan(low) else f"{number(low, like)} to {number(high, like)}"
@@ -74,6 +83,12 @@ def quoted(names: Iterable[object], most: int = 8) -> str:
     if len(shown) > most:
         return f"{', '.join(shown[:most])} and {len(shown) - most:,} more"
     return ", ".join(shown)
+
+
+def interval_text(score: float, low: float, high: float, like: float | None = None) -> str:
+    """Write a figure for a table, as in `0.910 (0.861 to 0.955)`."""
+    like = score if like is None else like
+    return NOT_AVAILABLE if math.isnan(score) else f"{number(score, like)} ({span(low, high, like)})"
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -46,6 +46,15 @@ class Options:
     weights: Any = _option(
         "columns", "COL", "sampling weights: how many cases of the population a row stands for"
     )
+
+    by: Any = _option("validation", "COL,...", "report performance within each level of these columns", ())
+    against: Any = _option(
+        "validation", "COL,...", "existing scores to compare with; they are no features", ()
+    )
+    added: Any = _option(
+        "validation", "COL,...", "run the study without these too, for their added value", ()
+    )
+
     learners: Any = _option("study", "NAME,...", "the learners to compare (default: all)", ())
     grids: Any = _option(
         "study", "JSON", 'candidates to try instead, such as {"knn": {"n_neighbors": [1, 5]}}'
@@ -59,7 +68,9 @@ class Options:
     test: Any = _option("study", "FILE", "a second table for a final check")
     select: str = _option("study", "RULE", "best (default), simplest, blend, or a learner's name", "best")
     cost: Any = _option("study", "MISS:ALARM", "cost of a miss against a false alarm, or a labelled matrix")
-    threshold: Any = _option("study", "P", "a probability, or youden (default: 0.5)")
+    threshold: Any = _option(
+        "study", "P", "a probability (default: 0.5), youden, sensitivity=0.9 or specificity=0.9"
+    )
     screen: int | None = _option("study", "K", "keep the best K columns, chosen in each fold", parse=int)
     components: int | None = _option("study", "K", "project on K principal components", parse=int)
     language: str = _option("study", "NAME", "language of free text (default: english)", "english")

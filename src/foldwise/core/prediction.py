@@ -38,8 +38,8 @@ class Prediction:
         """Each row's class number, or its value."""
         return self.values[..., 0] if self.labels is None else self.labels
 
-    def take(self, rows: slice) -> Prediction:
-        """Return a run of rows."""
+    def take(self, rows: slice | np.ndarray) -> Prediction:
+        """Return the given rows."""
         return Prediction(self.values[rows], None if self.labels is None else self.labels[rows])
 
     def columns(self, task: Task) -> dict[str, np.ndarray]:
@@ -80,6 +80,10 @@ class Calibration(Stored, tag="uncalibrated"):
         """Return the calibration that first adds `offset` to the scores."""
         return Platt(1.0, offset) if offset.any() else self
 
+    def then(self, platt: Platt) -> Calibration:
+        """Return the calibration that goes on to apply `platt` to the logs of this one's probabilities."""
+        return platt
+
     def suits(self, n_outputs: int) -> bool:
         """Say whether it can take scores of this many columns."""
         return True
@@ -98,6 +102,9 @@ class Platt(Calibration, tag="platt"):
 
     def shifted(self, offset: np.ndarray) -> Platt:
         return Platt(self.slope, self.intercepts + self.slope * offset)
+
+    def then(self, platt: Platt) -> Platt:
+        return Platt(platt.slope * self.slope, platt.slope * self.intercepts + platt.intercepts)
 
     def suits(self, n_outputs: int) -> bool:
         return n_outputs == len(self.intercepts) > 1
@@ -127,6 +134,9 @@ class Isotonic(Calibration, tag="isotonic"):
     def shifted(self, offset: np.ndarray) -> Isotonic:
         return Isotonic(self.raw, self.calibrated, self.shift + float(offset[1] - offset[0]))
 
+    def then(self, platt: Platt) -> Isotonic:
+        return Isotonic(self.raw, platt.slope * self.calibrated + np.diff(platt.intercepts), self.shift)
+
     def suits(self, n_outputs: int) -> bool:
         return n_outputs == 2
 
@@ -136,6 +146,25 @@ class Isotonic(Calibration, tag="isotonic"):
         require(
             self.raw.size and np.isfinite([self.raw + self.shift, self.calibrated]).all(), "bad calibration"
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Rescaling(Calibration, tag="rescaling"):
+    """A slope and an intercept on a predicted number. If it is `non_negative`, less than 0 becomes 0."""
+
+    method = "linear"
+    slope: float
+    intercept: float
+    non_negative: bool
+
+    def apply(self, scores: np.ndarray) -> np.ndarray:
+        return np.maximum(self.slope * scores + self.intercept, 0 if self.non_negative else -np.inf)
+
+    def suits(self, n_outputs: int) -> bool:
+        return n_outputs == 1
+
+    def check(self) -> None:
+        require(np.isfinite([self.slope, self.intercept]).all(), "bad calibration")
 
 
 def floored_log(proba: np.ndarray) -> np.ndarray:
@@ -186,22 +215,31 @@ class Decision(Stored, tag="decision"):
         """The threshold, where the rule has one."""
         return None if self.positive is None else self.threshold
 
+    @property
+    def takes_likeliest(self) -> bool:
+        """Whether a label is simply the likeliest class, with no threshold or cost to move it."""
+        return self.costs is None and self.threshold == 0.5
+
     def sentence(self, classes: Sequence[str]) -> str:
         """State how probabilities become a label."""
-        names = list(map(name_text, classes))
         if self.positive is not None:
             least = number_text(self.threshold)
-            return f"The model predicts {names[self.positive]} at a probability of {least} or more."
+            return (
+                f"The model predicts {name_text(classes[self.positive])} at a probability of {least} or more."
+            )
         if self.costs is None:
             return "The model predicts the likeliest class." * bool(classes)
+        return f"The model predicts the class of least expected cost. {self.costs_sentence(classes)}"
+
+    def costs_sentence(self, classes: Sequence[str]) -> str:
+        """State the cost of each kind of mistake."""
+        names, usual = list(map(name_text, classes)), 1 - np.eye(len(classes))
+        matrix = usual if self.costs is None else self.costs
         costs = [
-            f"{self.costs[actual, called]:g} for calling {names[actual]} {names[called]}"
-            for actual, called in np.argwhere(self.costs != 1 - np.eye(len(names)))
+            f"{matrix[actual, called]:g} for calling {names[actual]} {names[called]}, "
+            for actual, called in np.argwhere(matrix != usual)
         ]
-        return (
-            "The model predicts the class of least expected cost. A mistake costs "
-            f"{''.join(f'{cost}, ' for cost in costs)}{'or else ' * bool(costs)}1."
-        )
+        return f"A mistake costs {''.join(costs)}{'or else ' * bool(costs)}1."
 
     def decide(self, values: np.ndarray) -> Prediction:
         """Label each row of probabilities. Regression needs no label."""

@@ -9,14 +9,15 @@ lazy from sklearn.metrics import get_scorer
 lazy from sklearn.utils import Tags, TargetTags
 
 from foldwise.core.errors import InputError, warn
-from foldwise.core.formatting import counted, quoted
+from foldwise.core.formatting import counted, number_text, quoted
 from foldwise.core.options import Columns, Options, checked_keywords
-from foldwise.core.prediction import Calibration, Decision, Prediction, pooled
+from foldwise.core.prediction import Calibration, Decision, Prediction, Rescaling, pooled
 from foldwise.core.table import Column, Table, Texts
 from foldwise.core.task import Classification
 from foldwise.io.frames import as_rows
 from foldwise.io.read import read_frame
 from foldwise.learners import file
+from foldwise.learners.development import Development
 from foldwise.learners.fitting import Fitted
 from foldwise.models.output import Output
 from foldwise.models.predictor import Readable
@@ -54,6 +55,7 @@ class Model(Stored, tag="model"):
     ranges: Ranges | None = None
     priors: np.ndarray | None = None  # the classes' proportions in the population, under sampling weights
     pooling: Calibration | None = None  # for a blend that averages log probabilities: what it applies after
+    development: Development | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -73,9 +75,9 @@ class Model(Stored, tag="model"):
     @property
     def readable(self) -> Readable | None:
         """The tree, rules, tables or coefficients in the user's words, if the learner has such a form."""
-        if len(self.members) > 1:
+        member, *others = self.members
+        if others or isinstance(member.calibration, Rescaling):
             return None
-        [member] = self.members
         output = Output.of(
             self.target.classes, member.fitted.present, member.calibration, self.decision, self.priors
         )
@@ -236,6 +238,10 @@ class Model(Stored, tag="model"):
         )
         if self.priors is not None:
             require_array(self.priors, np.float64, (task.n_classes,))
+        if (kept := self.development) is not None:
+            require_array(kept.distributions.points, np.float64, (None, len(self.schema.columns)))
+            require_array(kept.prevalence.proportions, np.float64, (task.n_classes,))
+            require(kept.expected is None or kept.expected.metric in task.metrics, "an unknown metric")
 
     def __repr__(self) -> str:
         target, columns = self.target, self.schema.inputs
@@ -247,6 +253,11 @@ class Model(Stored, tag="model"):
             if len(self.members) > 1:
                 settings.insert(0, f"weight {member.weight:.2f}")
             lines.append(f"{member.fitted.learner}: {', '.join(settings) or 'default settings'}")
+        if isinstance(line := self.members[0].calibration, Rescaling):
+            lines.append(
+                f"Recalibrated: a learner's prediction is multiplied by {number_text(line.slope)}, and "
+                f"{number_text(line.intercept)} is added{', with 0 as the least' * line.non_negative}."
+            )
         if self.pooling:
             then = f", with {self.pooling.method} calibration" * (self.pooling.method != "none")
             lines.append(f"It averages their log probabilities{then}.")

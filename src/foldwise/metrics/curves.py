@@ -19,46 +19,11 @@ from foldwise.metrics.counts import Counts, ratio
 from foldwise.metrics.exact import Z
 from foldwise.metrics.inference import Difference
 from foldwise.metrics.inputs import read_hits, read_numbers, read_probabilities, read_weights
-from foldwise.metrics.ranks import Weights, among, at_least, average_precision, delong_influence
+from foldwise.metrics.ranks import average_precision, delong_influence
 from foldwise.metrics.scoring import HEAVY_NEGATIVES, ONE_CLASS
+from foldwise.metrics.thresholds import called_at, youden_threshold
 
 _NO_INTERVAL = (np.nan, np.nan)
-
-
-def called_at(
-    hit: np.ndarray, score: np.ndarray, cuts: np.ndarray, weights: Weights
-) -> tuple[np.ndarray, ...]:
-    """Return the true positives and the false positives at each cut, by number or by weight."""
-    return tuple(at_least(score[side], cuts, among(weights, side)) for side in (hit, ~hit))
-
-
-def youden_threshold(hit: np.ndarray, score: np.ndarray, weights: Weights = None) -> float | None:
-    """Return the cut with the most sensitivity plus specificity, midway between two scores.
-
-    It is None if no cut does better than calling every row the same.
-    """
-    cuts = np.unique(score)
-    true, false = called_at(hit, score, cuts, weights)
-    merit = true * false[0] - false * true[0]  # Youden's J in whole numbers, so that ties are exact
-    if merit.max() <= 0:
-        return None
-    tied = np.flatnonzero(merit == merit.max())
-    best = tied[len(tied) // 2]
-    return float(max((cuts[best - 1] + cuts[best]) / 2, np.nextafter(cuts[best - 1], np.inf)))
-
-
-def read_threshold(threshold: Any, probability: bool = True) -> float | None:
-    """Check the `threshold` option. Return its number, or None if it is `youden`."""
-    if str(threshold).strip().lower() == "youden":
-        return None
-    try:
-        value = float(threshold)
-    except TypeError, ValueError:
-        value = np.nan
-    if not (0 < value < 1 if probability else np.isfinite(value)):
-        kind = "a probability between 0 and 1" if probability else "a number"
-        raise InputError(f"threshold must be {kind}, or 'youden'; got {threshold!r}.")
-    return value
 
 
 def threshold_table(

@@ -10,13 +10,14 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from foldwise.core.prediction import Prediction
-from foldwise.core.task import Outcome
-from foldwise.metrics.exact import binomial_p_value, holm
+from foldwise.core.task import Binary, Outcome
+from foldwise.metrics.exact import Z, binomial_p_value, holm
 from foldwise.metrics.scoring import METRICS, HeldOutRows, Metric
 
 # The correction for shared training rows is itself a guess, so however many rows there are, the
 # variance of several folds is trusted no further than this.
 _MAX_FOLD_FREEDOM = 30
+_MIN_MISRANKED = 5  # the rarer class's rows times 1 - AUC, from which DeLong's interval needs no widening
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Estimate:
     score: float
     low: float
     high: float
+
+    @property
+    def known(self) -> bool:
+        return not np.isnan(self.score)
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,11 @@ class HeldOutFolds:
         """Whether the rows are independent, and of equal weight."""
         return self.groups is None and self.truth.weights is None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether they are also one set of rows, on which a model is judged as it stands."""
+        return len(self.truths) == 1 and self.is_simple and not self.overlap
+
     @cached_property
     def _units(self) -> np.ndarray | None:
         """Number every tested row by its repeat and its group."""
@@ -124,10 +134,31 @@ class HeldOutFolds:
         """The folds' truths, end to end."""
         return Outcome.joined(self.truths)
 
+    @property
+    def row_groups(self) -> np.ndarray | None:
+        """The folds' groups, end to end."""
+        return None if self.groups is None else np.concatenate(self.groups)
+
     def by_fold(self, rows: np.ndarray) -> list[np.ndarray]:
         """Part an array that runs along `truth` into its folds."""
         ends = accumulate(map(len, self.truths), initial=0)
         return [rows[start:stop] for start, stop in pairwise(ends)]
+
+    def where(self, kept: np.ndarray) -> HeldOutFolds:
+        """Return the rows that a mask along `truth` marks. Several folds must each keep some."""
+        masks = self.by_fold(kept)
+        truths = tuple(truth.take(mask) for truth, mask in zip(self.truths, masks, strict=True))
+        groups = self.groups and tuple(own[mask] for own, mask in zip(self.groups, masks, strict=True))
+        return replace(self, truths=truths, groups=groups)
+
+    def plain_error(self, influence: np.ndarray) -> tuple[float, float]:
+        """Return a standard error from each row's influence on one fold, and its multiple for 95%."""
+        units = self._by_unit(influence)[0]
+        if len(units) < 2:
+            return np.inf, Z
+        return float(np.linalg.norm(units)), Z if self.groups is None else float(
+            stdtrit(len(units) - 1, 0.975)
+        )
 
     def scores(self, metric: Metric, predictions: Sequence[Prediction]) -> np.ndarray:
         """Return each fold's score.
@@ -195,6 +226,11 @@ class HeldOutFolds:
         error = np.sqrt(variance * (1 / n_folds + self.overlap))
         return float(stdtrit(freedom, 0.975) * error), float(freedom)
 
+    def _suits_delong(self, metric: Metric, score: float) -> bool:
+        if metric.name != "auc" or not isinstance(self.truth.task, Binary):
+            return False
+        return bool(self.truth.class_counts().min() * min(score, 1 - score) >= _MIN_MISRANKED)
+
     def measure(self, metric: Metric, predictions: Sequence[Prediction]) -> Measure:
         """Score the predictions of each fold, and put an interval on the mean."""
         scores = self.scores(metric, predictions)
@@ -209,9 +245,10 @@ class HeldOutFolds:
         if metric.limits and not certain:
             tested = HeldOutRows(self.truth, Prediction.joined(predictions), worth / self.repeats, self.folds)
             least, most = metric.limits(score, tested)
-            plain = len(scores) == 1 and self.is_simple and not self.overlap
-            exact = plain and metric.name in self.truth.task.proportions
+            exact = self.is_plain and metric.name in self.truth.task.proportions
             low, high = (least, most) if exact else (min(low, least), max(high, most))
+            if self.is_plain and self._suits_delong(metric, score):
+                low, high = score + Z * np.linalg.norm(influence) * np.array([-1, 1])
             widening = max((score - least) ** 2 - half**2, 0), max((most - score) ** 2 - half**2, 0)
         estimate = Estimate(score, float(max(low, metric.bounds[0])), float(min(high, metric.bounds[1])))
         known = scores[~np.isnan(scores)]

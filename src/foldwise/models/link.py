@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.core.errors import InputError
+from foldwise.core.formatting import significant
 from foldwise.core.task import Outcome
 from foldwise.stored import Stored, require
 
@@ -42,7 +43,10 @@ class LogLink(Link, tag="log_link"):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (f"The link is the log: the prediction is exp of the sum, and at most {self.ceiling:g}.",)
+        return (
+            "The link is the log: the prediction is exp of the sum, and at most "
+            f"{significant(self.ceiling, 6, grouped=False)}.",
+        )
 
     def check(self) -> None:
         require(0 < self.ceiling < np.inf, "the link has a bad ceiling")

@@ -13,9 +13,8 @@ from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.metrics.inference import Difference
 from foldwise.metrics.scoring import Metric
 from foldwise.plots import style
-from foldwise.plots.held_out import PROCEDURE
 from foldwise.plots.style import Spec, axis, escaped, figure
-from foldwise.tuning.results import Results
+from foldwise.tuning.results import PROCEDURE, Results
 
 MIN_FOLDS = 3
 _SCATTERED = 4
@@ -55,10 +54,7 @@ def intervals(study: StudyLike, metric: str | None = None) -> go.Figure:
     names = [PROCEDURE, *(row.learner for row in results.leaderboard)]
     if scorer.name == results.metric.name:
         estimates = [row.measure.estimate for row in rows]
-        close = {results.leaderboard[0].learner, *results.tied}
-        kinds = [
-            "best, or cannot be told from it" if name in close else "clearly behind" for name in names[1:]
-        ]
+        kinds = ["may be the best" if name in results.contenders else "ruled out" for name in names[1:]]
     else:
         estimates = [results.sample.measure(scorer, row.predictions).estimate for row in rows]
         kinds = ["one learner"] * len(results.leaderboard)

@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from foldwise.core.errors import InputError
-from foldwise.core.formatting import number, span
+from foldwise.core.formatting import number, significant, span
 from foldwise.core.task import Regression
 from foldwise.explain.dependence import Dependence
 from foldwise.explain.held_out import study_importance
@@ -181,7 +181,8 @@ def coefficient_bars(readable: Readable | None, most: int = 15) -> go.Figure:
     names = (rows["term"] + " → " + rows["class"] if "class" in rows else rows["term"]).tolist()
     shades = [style.SKY if value > 0 else style.ORANGE for value in rows.standardised]
     texts = (
-        f"{style.escaped(name)}: {value:.3g}" for name, value in zip(names, rows.standardised, strict=True)
+        f"{style.escaped(name)}: {significant(value, 3)}"
+        for name, value in zip(names, rows.standardised, strict=True)
     )
     bars = style.bars(rows.standardised, shade=shades, **style.hover(texts))
     if "low" in rows:

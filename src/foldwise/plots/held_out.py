@@ -1,33 +1,56 @@
-"""A study's out-of-fold predictions, laid out for drawing."""
+"""Held-out predictions, laid out for drawing: a study's out of fold, a validation's or an evaluation's."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
 from foldwise.core.errors import InputError
-from foldwise.core.formatting import quoted
+from foldwise.core.formatting import counted, quoted
 from foldwise.core.options import listed
-from foldwise.core.prediction import Prediction
 from foldwise.core.task import Classification, Multiclass, Outcome, Task
 from foldwise.explain.probe import learner_in
 from foldwise.features.text.counts import largest
 from foldwise.plots.style import PALETTE
 from foldwise.schema.labels import find_label
-from foldwise.tuning.results import Results, out_of_fold
+from foldwise.tuning.results import Results, assessment_of
+from foldwise.validation.assessment import Assessment
+from foldwise.validation.results import ValidationResults
 
-PROCEDURE = "whole procedure"
+
+class HasResults(Protocol):
+    """A `Study`, a `Validation` or an `Evaluation`."""
+
+    @property
+    def results(self) -> Results | ValidationResults: ...
 
 
-def held_out(results: Results, learner: str | None = None) -> tuple[Outcome, Prediction]:
-    """Return the truth and the predictions of the first repeat, in which a row is tested once.
+type Scored = HasResults | Assessment
 
-    With no learner they are the whole procedure's, the choice of learner included.
+
+def held_out(source: Scored, name: str | None = None, needs: str | None = None) -> Assessment:
+    """Return a learner's predictions, or a column's. The default is the whole procedure's, or the first.
+
+    `needs` is what a figure reads of them, such as `probabilities`.
     """
-    if learner is not None:
-        results = replace(results, selected=results.row(learner_in(results, learner)))
-    return out_of_fold(results)
+    results = source if isinstance(source, Assessment) else getattr(source, "results", None)
+    if isinstance(results, Results):
+        found = assessment_of(results, results.row(learner_in(results, name))) if name else results.assessment
+    elif isinstance(results, ValidationResults):
+        if not results.assessments:
+            raise InputError("This figure needs the outcome, and the rows have none.")
+        if name is not None and name not in results.assessments:
+            raise InputError(f"There are no predictions '{name}'. Choose from {quoted(results.assessments)}.")
+        found = results.assessments[name or next(iter(results.assessments))]
+    elif isinstance(results, Assessment):
+        found = results
+    else:
+        raise InputError(f"Give what compare, validate or evaluate returned; got a {type(source).__name__}.")
+    if needs and needs not in found.reads:
+        found.task.require(Classification, "This figure")
+        raise InputError(f"This figure needs {needs}, which '{found.name}' does not give.")
+    return found
 
 
 def class_number(task: Task, label: Any = None) -> int:
@@ -50,20 +73,41 @@ def one_class(truth: Outcome, k: Any) -> dict[str, Any]:
     return {"truth": truth.y == k, "positive": True, "weights": truth.weights}
 
 
+@dataclass(frozen=True, eq=False)
+class ScoredSet:
+    """What one curve is drawn from. `used` holds the scores at the threshold in use, if there is one."""
+
+    name: str
+    hits: dict[str, Any]
+    score: np.ndarray
+    used: dict[str, float] | None = None
+
+
+def _of_class(found: Assessment, k: int) -> ScoredSet:
+    labelled = k == found.task.positive and "labels" in found.reads
+    used = {name: own.score for name, own in found.scores.items()} if labelled else None
+    return ScoredSet(found.name, one_class(found.truth, k), found.prediction.values[:, k], used)
+
+
 def scored_sets(
-    results: Results, learners: Sequence[str] | str | None, label: Any
-) -> list[tuple[str, dict[str, Any], np.ndarray]]:
-    """Return a name, `one_class` and its probabilities, for each learner or for the largest classes."""
-    task, names = results.task, listed(learners)
-    if label is None and isinstance(task, Multiclass) and len(names) < 2:
-        truth, prediction = held_out(results, *names)
-        common = largest(truth.class_counts(), len(PALETTE))
+    source: Scored, names: Sequence[str] | str | None, label: Any, needs: str = "ranks"
+) -> list[ScoredSet]:
+    """Return a set for each name, or for the largest classes. By default any existing scores follow."""
+    every = [held_out(source, name, needs) for name in listed(names) or [None]]
+    first = every[0]
+    truth, task = first.truth, first.task
+    if label is None and isinstance(task, Multiclass) and len(every) == 1:
+        common = np.intersect1d(truth.y, largest(truth.class_counts(), len(PALETTE)))
         return [
-            (task.classes[k], one_class(truth, k), prediction.values[:, k])
-            for k in np.intersect1d(truth.y, common)
+            ScoredSet(task.classes[k], one_class(truth, k), first.prediction.values[:, k]) for k in common
         ]
     k = class_number(task, label)
-    found = {name or PROCEDURE: held_out(results, name) for name in names or [None]}
-    return [
-        (name, one_class(truth, k), prediction.values[:, k]) for name, (truth, prediction) in found.items()
-    ]
+    sets = [_of_class(found, k) for found in every]
+    for name, score in ({} if names else first.existing).items():
+        if score.on_scale or needs == "ranks":
+            rows = ~np.isnan(score.values)
+            title = name if rows.all() else f"{name} ({counted(int(rows.sum()), 'row')})"
+            sets.append(
+                ScoredSet(title, one_class(truth.take(rows), k), score.prediction(truth).values[rows, k])
+            )
+    return sets

@@ -1,36 +1,38 @@
-"""Figures of predicted labels and numbers, out of fold. `learner` defaults to the whole procedure."""
+"""Figures of predicted labels and numbers, on held-out rows. `learner` defaults to the whole procedure."""
 
 import numpy as np
 import plotly.graph_objects as go
 
 from foldwise.core.formatting import weight_text
 from foldwise.core.task import Classification, Outcome, Regression
-from foldwise.explain.probe import StudyLike, spread
-from foldwise.metrics.confusion_matrix import confusion_of
+from foldwise.explain.probe import spread
 from foldwise.plots import style
-from foldwise.plots.held_out import held_out
+from foldwise.plots.held_out import Scored, held_out
 from foldwise.plots.style import Spec, axis, escaped, figure, guide
+from foldwise.tuning.results import Results
 
 MAX_CLASSES = 60
 MAX_DOTS = 3_000
 _ROOMY_CLASSES = 8
 
 
-def _shown_classes(study: StudyLike) -> tuple[np.ndarray, np.ndarray]:
+def _shown_classes(study: Scored) -> tuple[np.ndarray, np.ndarray]:
     """Return each class's count, and the classes to draw: a few in their own order, many by size."""
-    study.results.task.require(Classification, "This figure")
-    counts = study.results.data.outcome.class_counts()
+    results = getattr(study, "results", None)
+    outcome = results.data.outcome if isinstance(results, Results) else held_out(study).truth
+    outcome.task.require(Classification, "This figure")
+    counts = outcome.class_counts()
     few = len(counts) <= _ROOMY_CLASSES
     return counts, np.arange(len(counts)) if few else np.argsort(-counts, kind="stable")[:MAX_CLASSES]
 
 
-def class_counts(study: StudyLike) -> go.Figure:
+def class_counts(study: Scored) -> go.Figure:
     """Draw the number of rows in each class, or in the 60 largest.
 
     Parameters
     ----------
-    study : Study
-        What `foldwise.compare` returned.
+    study : Study, Validation or Evaluation
+        What `foldwise.compare`, `validate` or `evaluate` returned.
 
     Returns
     -------
@@ -43,7 +45,7 @@ def class_counts(study: StudyLike) -> go.Figure:
     >>> figure = foldwise.plots.class_counts(study)
     """
     counts, shown = _shown_classes(study)
-    names = [study.results.data.target.classes[k] for k in shown]
+    names = [held_out(study).task.classes[k] for k in shown]
     texts = [f"{count:,} ({count / counts.sum():.1%})" for count in counts[shown]]
     bars = style.bars(counts[shown], text=texts, textposition="outside", cliponaxis=False, hoverinfo="skip")
     few = len(names) <= _ROOMY_CLASSES
@@ -57,15 +59,15 @@ def class_counts(study: StudyLike) -> go.Figure:
     )
 
 
-def confusion(study: StudyLike, learner: str | None = None) -> go.Figure:
+def confusion(study: Scored, learner: str | None = None) -> go.Figure:
     """Draw the confusion matrix. A shade is a proportion of the actual class, so small classes show.
 
     Parameters
     ----------
-    study : Study
-        What `foldwise.compare` returned.
+    study : Study, Validation or Evaluation
+        What `foldwise.compare`, `validate` or `evaluate` returned.
     learner : str, optional
-        A learner of the study. The default is the whole procedure.
+        A learner of the study, or a column that was evaluated. The default is the whole procedure.
 
     Returns
     -------
@@ -77,12 +79,11 @@ def confusion(study: StudyLike, learner: str | None = None) -> go.Figure:
     >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1)
     >>> figure = foldwise.plots.confusion(study)
     """
-    target, shown = study.results.data.target, _shown_classes(study)[1]
-    truth, prediction = held_out(study.results, learner)
-    every = confusion_of(truth, prediction.point, target.classes).matrix.to_numpy().T
+    found = held_out(study, learner, "labels")
+    shown, every = _shown_classes(found)[1], found.confusion.matrix.to_numpy().T
     cells = every[np.ix_(shown, shown)]
     rates = cells / np.maximum(every.sum(axis=1)[shown, None], 1e-300)
-    names, size = [target.classes[k] for k in shown], len(shown)
+    names, size = [found.task.classes[k] for k in shown], len(shown)
     heat = {
         "type": "heatmap",
         "z": rates,
@@ -129,10 +130,10 @@ def confusion(study: StudyLike, learner: str | None = None) -> go.Figure:
     return figure(traces, x, y, height, 110 + longest + 14 * size, plot_bgcolor=style.RULE)
 
 
-def _regression(study: StudyLike, learner: str | None) -> tuple[Outcome, np.ndarray, str]:
-    study.results.task.require(Regression, "This figure")
-    truth, prediction = held_out(study.results, learner)
-    return truth, prediction.point, truth.task.target
+def _regression(study: Scored, learner: str | None) -> tuple[Outcome, np.ndarray, str]:
+    found = held_out(study, learner)
+    found.task.require(Regression, "This figure")
+    return found.truth, found.prediction.point, found.task.target
 
 
 def _cloud(x: np.ndarray, y: np.ndarray) -> Spec:
@@ -143,15 +144,15 @@ def _cloud(x: np.ndarray, y: np.ndarray) -> Spec:
     )
 
 
-def predicted_observed(study: StudyLike, learner: str | None = None) -> go.Figure:
+def predicted_observed(study: Scored, learner: str | None = None) -> go.Figure:
     """Draw each row's observed value against its prediction.
 
     Parameters
     ----------
-    study : Study
-        What `foldwise.compare` returned.
+    study : Study, Validation or Evaluation
+        What `foldwise.compare`, `validate` or `evaluate` returned.
     learner : str, optional
-        A learner of the study. The default is the whole procedure.
+        A learner of the study, or a column that was evaluated. The default is the whole procedure.
 
     Returns
     -------
@@ -169,15 +170,15 @@ def predicted_observed(study: StudyLike, learner: str | None = None) -> go.Figur
     return figure([cloud, guide(ends, ends, "perfect")], axis(f"Predicted {name}"), axis(f"Observed {name}"))
 
 
-def residuals(study: StudyLike, learner: str | None = None) -> go.Figure:
+def residuals(study: Scored, learner: str | None = None) -> go.Figure:
     """Draw each row's error against its prediction, with the mean error of all rows in bins.
 
     Parameters
     ----------
-    study : Study
-        What `foldwise.compare` returned.
+    study : Study, Validation or Evaluation
+        What `foldwise.compare`, `validate` or `evaluate` returned.
     learner : str, optional
-        A learner of the study. The default is the whole procedure.
+        A learner of the study, or a column that was evaluated. The default is the whole procedure.
 
     Returns
     -------

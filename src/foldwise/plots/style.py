@@ -67,7 +67,7 @@ def axis(title: object = "", room: int = 36, **more: Any) -> Spec:
         "zeroline": False,
         "automargin": True,
         "exponentformat": "power",
-        "minexponent": 6,
+        "minexponent": 9,
         "ticks": "",
         **more,
     }
@@ -152,6 +152,15 @@ def whiskers(middle: Any, low: Any, high: Any, shade: str = INK) -> Spec:
     """Describe error bars from `low` to `high`."""
     above, below = np.subtract(high, middle), np.subtract(middle, low)
     return {"array": above, "arrayminus": below, "color": shade, "thickness": 1.5, "width": 0}
+
+
+def band(x: Any, low: Any, high: Any, name: object = None) -> Spec:
+    """Describe a shaded band, which is broken wherever `low` is NaN."""
+    points = np.column_stack([x, low, high])
+    runs = [run[~np.isnan(run[:, 1])] for run in np.split(points, np.flatnonzero(np.isnan(points[:, 1])))]
+    across, up = (joined(np.append(run[:, a], run[::-1, b]) for run in runs) for a, b in ((0, 0), (1, 2)))
+    shape = {"fill": "toself", "fillcolor": tint(SKY, 0.25), "line": {"width": 0}, "hoverinfo": "skip"}
+    return line(across, up, name) | shape
 
 
 def joined(pieces: Iterable[Any]) -> np.ndarray:

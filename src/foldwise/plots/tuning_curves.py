@@ -9,7 +9,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from foldwise.core.errors import InputError
-from foldwise.core.formatting import capitalised
+from foldwise.core.formatting import capitalised, significant
 from foldwise.explain.probe import StudyLike, learner_in, spread
 from foldwise.features.pipelines import Candidate
 from foldwise.metrics.inference import defined_mean
@@ -39,7 +39,7 @@ _TITLES = {
 
 def setting_text(value: Any) -> str:
     """Write the value of a setting."""
-    return f"{value:.3g}" if isinstance(value, float) else "none" if value is None else str(value)
+    return significant(value, 3) if isinstance(value, float) else "none" if value is None else str(value)
 
 
 def varied_settings(candidates: Sequence[Candidate]) -> list[str]:
@@ -138,7 +138,7 @@ def tuning(study: StudyLike, learner: str | None = None, *, training: bool = Tru
     for number, (title, line) in enumerate(lines.items()):
         places, at = map(list, zip(*sorted(line.items()), strict=True))
         texts = (
-            f"{style.escaped(along)} {style.escaped(setting_text(values[i]))}: {m:.4g}"
+            f"{style.escaped(along)} {style.escaped(setting_text(values[i]))}: {significant(m)}"
             for i, m in zip(places, means[at], strict=True)
         )
         trace = style.series(

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from foldwise.checks.findings import Finding
 from foldwise.core.errors import warn
-from foldwise.core.formatting import number
+from foldwise.core.formatting import number, significant
 
 MAX_ROWS = 50
 _MAX_LETTERS = 600
@@ -61,7 +61,13 @@ class Grid(Block):
 
     @classmethod
     def of_frame(
-        cls, title: str, reading: str, frame: pd.DataFrame, most: int = MAX_ROWS, like: float | None = None
+        cls,
+        title: str,
+        reading: str,
+        frame: pd.DataFrame,
+        most: int = MAX_ROWS,
+        like: float | None = None,
+        marked: int | None = None,
     ) -> Grid:
         """Lay out the first `most` rows of a frame. Fractions get the decimals of `like`, or four figures."""
         shown = frame.head(most)
@@ -70,7 +76,7 @@ class Grid(Block):
             _style([row[j] for row in rows], dtype.kind in "iuf") for j, dtype in enumerate(shown.dtypes)
         ]
         return cls(
-            title, reading, list(map(str, frame.columns)), rows, styles, omitted=len(frame) - len(shown)
+            title, reading, list(map(str, frame.columns)), rows, styles, marked, len(frame) - len(shown)
         )
 
 
@@ -84,7 +90,7 @@ def _cell(value: Any, like: float | None) -> str:
     if isinstance(value, float) and like is not None:
         return number(value, like)
     if isinstance(value, float | int) and not isinstance(value, bool):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
+        return significant(value)
     return clipped(str(value))
 
 

@@ -10,10 +10,12 @@ import pandas as pd
 from foldwise.core.formatting import plain
 from foldwise.core.prediction import Prediction
 from foldwise.core.task import Binary
+from foldwise.explain.refits import rows_needed
 from foldwise.metrics.inference import Difference
+from foldwise.report.validation_export import assessment_dict, comparison_dict, validation_dict
 from foldwise.report.verdict import verdict
 from foldwise.schema.names import unique_names
-from foldwise.tuning.results import LeaderboardRow, Results, thresholds_frame
+from foldwise.tuning.results import LeaderboardRow, Results
 from foldwise.version import __version__
 
 FORMAT = 1
@@ -88,6 +90,7 @@ def _final_check(results: Results) -> dict[str, Any] | None:
         "failures": check.failures,
         "selected": _row(check.selected),
         "leaderboard": rows,
+        "validation": validation_dict(check.validation),
     }
 
 
@@ -108,7 +111,9 @@ def to_dict(results: Results) -> dict[str, Any]:
     """Return what `results.json` holds."""
     data, task, design = results.data, results.task, results.design
     leaderboard = [
-        _row(row) | _choices(results, row.learner) | {"fold_scores": row.measure.scores}
+        _row(row)
+        | _choices(results, row.learner)
+        | {"fold_scores": row.measure.scores, "best_p_value": results.best_p_values.get(row.learner)}
         for row in results.leaderboard
     ]
     document = {
@@ -142,11 +147,16 @@ def to_dict(results: Results) -> dict[str, Any]:
         "selected": _selected(results),
         "without_outliers": results.without_outliers and _row(results.without_outliers),
         "best": results.leaderboard[0].learner,
-        "tied": results.tied,
+        "contenders": results.contenders,
+        "tied": results.contenders[1:],
         "simplest": results.simplest,
         "differences": [asdict(difference) for difference in results.differences],
         "final_check": _final_check(results),
-        "thresholds": thresholds_frame(results) if isinstance(task, Binary) else None,
+        "thresholds": results.assessment.thresholds() if isinstance(task, Binary) else None,
+        "gains": results.assessment.gains if isinstance(task, Binary) else None,
+        **assessment_dict(results.assessment),
+        "added_value": results.added_value and comparison_dict(results.added_value, "columns"),
+        "sample_size": (needed := rows_needed(results)) and asdict(needed),
     }
     return plain(document)
 

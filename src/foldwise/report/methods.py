@@ -4,7 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from foldwise.core.formatting import counted, joined, quoted
+from foldwise.core.formatting import counted, joined, quoted, significant
+from foldwise.explain.refits import rows_needed
+from foldwise.report import sentences
 from foldwise.report.context import ReportContext
 from foldwise.report.verdict import CALIBRATIONS, decision_rule, scored
 from foldwise.tuning.results import Results
@@ -32,9 +34,8 @@ def _outcome(results: Results) -> str:
             f"(Kish's effective sample size {data.outcome.effective_rows:,.0f})."
         )
     if target.cuts:
-        text += (
-            f" The classes were made by cutting the outcome at {joined([f'{cut:g}' for cut in target.cuts])}."
-        )
+        cuts = joined([significant(cut, 6) for cut in target.cuts])
+        text += f" The classes were made by cutting the outcome at {cuts}."
     if target.relabel:
         changes = [
             f"'{old}' became '{new}'" if new else f"rows of '{old}' were dropped"
@@ -42,6 +43,37 @@ def _outcome(results: Results) -> str:
         ]
         text += f" Before the analysis, {joined(changes)}."
     return text
+
+
+def _rows(results: Results) -> str:
+    """Account for every row of the user's table."""
+    data = results.data
+    undated = sum(f.evidence["rows"] for f in data.audit.findings if f.code == "blank-time")
+    held = len(data.test.table) if data.test and results.problem.options.test is None else 0
+    dropped = {
+        "with no outcome" + " or a weight of 0" * bool(data.audit.weights): data.unlabelled,
+        "with no time": undated,
+        "that would have put a group on both sides of the final check": (
+            len(data.copied) - len(data.table) - data.unlabelled - undated - held
+        ),
+    }
+    parts = [f"The table had {counted(len(data.copied), 'row')}." * (len(data.copied) > len(data.table))]
+    parts += [sentences.dropped_sentence(dropped), f"{held:,} were set aside for a final check." * bool(held)]
+    return sentences.paragraph(parts)
+
+
+def rows_sentence(results: Results) -> str:
+    """Say how the rows stand against Riley's criteria, where those apply."""
+    if (needed := rows_needed(results)) is None:
+        return ""
+    data, basis = results.data, "the signal that was found" if results.signal else "15% of the greatest R²"
+    has = counted(len(data.table), "row")
+    if data.audit.groups is not None:
+        has += f" in {counted(len(np.unique(data.audit.groups)), 'group')}"
+    return (
+        f"By Riley's criteria, {counted(needed.parameters, 'parameter')} and {basis} call for "
+        f"{needed.rows:,} independent rows; the study had {'only ' * (len(data.table) < needed.rows)}{has}."
+    )
 
 
 def _audit(results: Results) -> str:
@@ -142,8 +174,8 @@ def _choices(results: Results) -> str:
     methods = {choice.calibration.method for tuned in results.tunings.values() for choice in tuned.choices}
     calibrated = " and any calibration of probabilities" * (methods != {"none"})
     text = f"Hyperparameters{calibrated} were chosen from inner predictions only{learner}."
-    if policy.youden:
-        return f"{text} The decision threshold maximised Youden's index on inner predictions."
+    if policy.rule:
+        text += f" So was the decision threshold, for {policy.rule.aim}."
     return f"{text} {decision_rule(results)}".strip()
 
 
@@ -156,9 +188,14 @@ def _inference(results: Results) -> str:
             f"Nadeau and Bengio's corrected resampled t, with a variance no smaller than the {units} imply"
         )
     text = f"Intervals (95%) used {basis}, and were widened where a score lay near the edge of its range."
-    return text + " Learners were compared by paired tests on the same basis, with Holm's adjustment." * bool(
-        results.differences
-    )
+    if results.differences:
+        text += (
+            " A 95% confidence set for the best learner came from multiple comparisons with the best, by a "
+            "max-t test on the learners' joint influence values."
+        )
+    if added := results.added_value:
+        text += f" The added value of {added.name} came from the same procedure without, on the same splits."
+    return sentences.paragraph([text, sentences.assessment_methods(results.assessment)])
 
 
 def _outcomes(study: ReportContext) -> str:
@@ -169,7 +206,14 @@ def _outcomes(study: ReportContext) -> str:
     model = f"{study.title(name)}, calibrated by {method}" if method else study.title(name)
     text = (
         f"The whole procedure gave {scored(results.selected, metric)}, which was {clearly} "
-        f"better than the baseline. The final model ({model}) was then refitted."
+        f"better than the baseline."
+    )
+    text = sentences.paragraph(
+        [
+            text,
+            sentences.calibration_sentence(results.assessment),
+            f"The final model ({model}) was then refitted.",
+        ]
     )
     if results.final_check is not None:
         rows = counted(results.final_check.rows, "further row")
@@ -183,5 +227,18 @@ def _outcomes(study: ReportContext) -> str:
 def methods_paragraph(study: ReportContext) -> str:
     """Describe the data, the audit, the design, the learners, the inference and the result."""
     results = study.results
-    parts = _outcome(results), _audit(results), _design(results), _learners(study), _features(results)
-    return " ".join([*parts, _choices(results), _inference(results), _outcomes(study)])
+    data = [
+        _outcome(results),
+        _rows(results),
+        sentences.missing_sentence(results.data.table),
+        rows_sentence(results),
+    ]
+    parts = [
+        *data,
+        _audit(results),
+        _design(results),
+        _learners(study),
+        _features(results),
+        _choices(results),
+    ]
+    return sentences.paragraph([*parts, _inference(results), _outcomes(study)])

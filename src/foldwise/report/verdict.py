@@ -4,8 +4,10 @@ from collections import Counter
 
 import numpy as np
 
-from foldwise.core.formatting import counted, joined, number, p_clause, quoted, span
+from foldwise.core.formatting import counted, joined, number, p_clause, quoted, significant
+from foldwise.metrics.inference import Estimate
 from foldwise.metrics.scoring import Metric
+from foldwise.report import sentences
 from foldwise.tuning.results import LeaderboardRow, Results
 
 CALIBRATIONS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
@@ -16,8 +18,9 @@ def scored(row: LeaderboardRow, metric: Metric) -> str:
     """Write a row's score, as in `AUC 0.910 (95% interval 0.861 to 0.955)`."""
     if metric.name in row.undefined:
         return f"no {metric.title}, because {row.undefined[metric.name]}"
-    score = row.metrics[metric.name]
-    return f"{metric.title} {number(score, score)} (95% interval {span(*row.intervals[metric.name], score)})"
+    return sentences.with_interval(
+        metric.title, Estimate(row.metrics[metric.name], *row.intervals[metric.name])
+    )
 
 
 def _passed_over(results: Results) -> str | None:
@@ -38,12 +41,15 @@ def _ranking(results: Results) -> str:
     best, metric = results.leaderboard[0], results.metric
     if np.isnan(best.score):
         return f"The learners cannot be ranked: they have {scored(best, metric)}."
-    text = f"The best learner is {best.learner}, with {scored(best, metric)}."
-    if not results.tied:
+    text, others = f"The best learner is {best.learner}.", results.contenders[1:]
+    if not others:
         return f"{text} It is clearly ahead of the others." if results.differences else text
-    return (
-        f"{text} It cannot be told from {joined(results.tied)}. The simplest of these is {results.simplest}."
-    )
+    behind = len(results.rivals.keys() - results.contenders)
+    text += f" It cannot be told from {joined(others)}"
+    text += f"; {counted(behind, 'other is', 'others are')} ruled out." if behind else "."
+    if results.policy.select == "simplest" or results.simplest == best.learner:
+        return text
+    return f"{text} The simplest that is also close to the top is {results.simplest}."
 
 
 def _no_signal(results: Results) -> str:
@@ -93,8 +99,8 @@ def _withheld(results: Results) -> str:
         return ""
     lead = abs(top.score - saved.score)
     return (
-        f"{top.learner} leads {saved.learner} by {lead:.2g} in {metric.title}, but its model holds training "
-        f"rows. To have it all the same, use --select {top.learner}."
+        f"{top.learner} leads {saved.learner} by {significant(lead, 2)} in {metric.title}, but its model "
+        f"holds training rows. To have it all the same, use --select {top.learner}."
     )
 
 
@@ -109,11 +115,11 @@ def no_model_file(results: Results) -> str:
 
 
 def _against_baseline(results: Results) -> str:
-    gain, baseline = results.gain, results.baseline
+    gain = results.gain
     signal = f"The procedure shows signal, with {scored(results.selected, results.policy.signal_metric)}"
     if np.isnan(gain.difference):
         return f"{signal}."
-    against = f"the baseline's {number(baseline.score, baseline.score)} ({p_clause(gain.p_value)})"
+    against = f"a baseline that ignores every column ({p_clause(gain.p_value)})"
     if results.beats_baseline:
         return f"It beats {against}."
     return f"{signal}, but its {results.metric.title} does not clearly beat {against}."
@@ -126,46 +132,43 @@ def _accuracy(results: Results) -> str:
     if row.accuracy_p_value < 0.05:
         return f"The procedure's {accuracy} is above {rate}."
     text = f"The procedure ranks rows better than chance, yet its {accuracy} does not beat {rate}."
-    if policy.youden or policy.decision.costs is not None or policy.decision.threshold != 0.5:
-        return f"{text} Its labels are not chosen for accuracy."
     if results.failed_check:
         return text
     return f"{text} Use its probabilities, or give the cost of each kind of mistake."
 
 
 def decision_rule(results: Results) -> str:
-    """Say how the saved model's probabilities become labels, unless it just takes the likeliest."""
-    decision, stated = (
-        results.decision(results.selected.learner),
-        results.problem.options.threshold is not None,
+    """Say how the saved model's probabilities become labels, and what mistakes cost."""
+    decision, rule = results.decision(results.selected.learner), results.policy.rule
+    implied = decision.costs is not None and results.problem.options.threshold is None
+    source = f", which was chosen for {rule.aim}" if rule else ", as the costs imply" * implied
+    parts = (
+        sentences.costs_sentence(decision, results.task),
+        sentences.rule_sentence(decision, results.task, source),
     )
-    if decision.cutoff is None:
-        return "The model predicts the class with the least expected cost." * (decision.costs is not None)
-    source = ", as the costs imply" * (decision.costs is not None and not stated)
-    return (
-        f"The model predicts '{results.task.positive_label}', the positive class, at a probability of "
-        f"{decision.cutoff:.3g} or more{', by the Youden index' if results.policy.youden else source}."
-    )
+    return sentences.paragraph(parts)
 
 
 def _decisions(results: Results) -> str:
-    name, policy = results.selected.learner, results.policy
-    decision, sentences = results.decision(name), []
-    if name in results.tunings and (
-        method := CALIBRATIONS.get(results.tunings[name].final.calibration.method)
-    ):
-        sentences.append(f"The probabilities of {name} are calibrated by {method}.")
-    sentences.append(decision_rule(results))
-    if decision.costs is not None and policy.metric_name != "cost":
-        baseline = number(results.baseline.metrics["cost"])
-        sentences.append(
-            f"Under the procedure a row has {scored(results.selected, policy.find('cost'))}; the "
-            f"baseline's is {baseline}."
+    """Say what the procedure does in practice, and under which costs and threshold."""
+    policy, parts = results.policy, [sentences.practice_sentence(results.assessment), decision_rule(results)]
+    if policy.decision.costs is not None and policy.metric_name != "cost":
+        cost, baseline = (
+            scored(results.selected, policy.find("cost")),
+            number(results.baseline.metrics["cost"]),
         )
-    return " ".join(filter(None, sentences))
+        parts.append(f"Under the procedure a row has {cost}; the baseline's is {baseline}.")
+    return sentences.paragraph(parts)
 
 
-def _final_check(results: Results) -> str:
+def _calibrated(results: Results) -> str:
+    name = results.selected.learner
+    method = name in results.tunings and CALIBRATIONS.get(results.tunings[name].final.calibration.method)
+    return f"The probabilities of {name} are calibrated by {method}." if method else ""
+
+
+def final_check_sentence(results: Results) -> str:
+    """Say how the final check went, if there was one."""
     if (check := results.final_check) is None:
         return ""
     expected, metric, name = results.selected, results.metric, results.selected.learner
@@ -197,18 +200,23 @@ def verdict(results: Results) -> list[str]:
         paragraphs = [f"Only the baseline ran, and it has {scored(results.selected, results.metric)}."]
     elif results.signal:
         paragraphs = [
-            _ranking(results),
             f"{_saved(results)} {_against_baseline(results)}",
-            _withheld(results),
+            _decisions(results),
+            sentences.paragraph([_ranking(results), _withheld(results)]),
         ]
-        paragraphs += [_accuracy(results), _decisions(results)] if "accuracy" in results.task.metrics else []
+        if "accuracy" in results.task.metrics:
+            tested = _accuracy(results) if results.policy.takes_likeliest else ""
+            paragraphs.append(sentences.paragraph([tested, _calibrated(results)]))
     elif other := _passed_over(results):
         chance = f"There is no evidence that it does better than chance, although {other} does."
-        paragraphs = [_ranking(results), f"{_saved(results)} {chance}", _withheld(results)]
+        paragraphs = [f"{_saved(results)} {chance}", _ranking(results), _withheld(results)]
     else:
         paragraphs = [_no_signal(results)]
-    paragraphs.insert(0 if results.failed_check else len(paragraphs), _final_check(results))
+    paragraphs.insert(0 if results.failed_check else len(paragraphs), final_check_sentence(results))
     paragraphs += [
+        *sentences.against_sentences(results.assessment),
+        sentences.added_sentence(results.added_value),
+        sentences.subgroup_sentence(results.assessment),
         no_model_file(results),
         results.data.audit.scope,
         _outliers(results),

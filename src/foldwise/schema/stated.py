@@ -70,6 +70,13 @@ def _entries(option: Any, names: Sequence[str]) -> list[tuple[str, Any]]:
     return entries
 
 
+def options_about(options: Options, wanted: Sequence[str], names: Sequence[str]) -> Options:
+    """Keep what the options say of how to read the `wanted` columns, among a table's `names`."""
+    orders = {name: order for name, order in _entries(options.ordinal, names) if named([name], wanted)}
+    categorical, verbatim = named(options.categorical, wanted), named(options.verbatim, wanted)
+    return Options(ordinal=orders, categorical=categorical, verbatim=verbatim, missing=options.missing)
+
+
 def _orders(option: Any, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
     orders = {}
     for stated, order in _entries(option, names):

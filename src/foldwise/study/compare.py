@@ -10,6 +10,7 @@ from foldwise.core.options import Columns, Options, TaskName, checked_keywords
 from foldwise.core.progress import Progress
 from foldwise.learners.specs import read_request
 from foldwise.splits.design import draw_design
+from foldwise.study.added_value import added_columns, added_value
 from foldwise.study.final_check import with_final_check
 from foldwise.study.prepare import prepare
 from foldwise.study.quick_fit import add_claims
@@ -48,6 +49,9 @@ def compare(
     group: Columns | Literal[False] | None = None,
     time: str | Literal[False] | None = None,
     weights: Any = None,
+    by: Columns = (),
+    against: Columns = (),
+    added: Columns = (),
     learners: Any = (),
     grids: str | Mapping[str, Any] | None = None,
     metric: str | None = None,
@@ -110,6 +114,12 @@ def compare(
         Train on the past and test on the future of this column. "none" forbids the audit to do so.
     weights : str, or array-like of shape (n_rows,), optional
         Sampling weights: how many cases of the population each row stands for. They are no feature.
+    by : str or list of str
+        Report discrimination and calibration within each level of these columns, and whether they differ.
+    against : str or list of str
+        Existing scores to compare the model with, on the same rows. They are no features.
+    added : str or list of str
+        Run the study without these features too, on the same folds, to give their added value.
     learners : str, list or dict
         The learners to compare; by default all. An item is a name or a scikit-learn estimator, alone,
         as `(estimator, grid)` or as `(name, estimator, grid)`.
@@ -129,8 +139,9 @@ def compare(
         "best", "simplest", "blend", or a learner's name.
     cost : str, pair, dict or DataFrame, optional
         The cost of a miss against a false alarm, as in "4:1", or a labelled matrix.
-    threshold : float or "youden", optional
+    threshold : float or str, optional
         The probability from which the positive class is predicted: 0.5, or the one that `cost` implies.
+        "youden", "sensitivity=0.9" or "specificity=0.9" has it chosen inside each fold.
     screen : int, optional
         Keep the best so many columns, chosen in each fold.
     components : int, optional
@@ -176,7 +187,10 @@ def compare(
     progress.stage("Reading and auditing")
     dataset = prepare(data, target, stated)
     SelectionPolicy.of(dataset.target.task, stated)  # nor should a bad metric or cost wait for a fit
+    extra = added_columns(dataset, stated)
     results = _resample(add_claims(dataset, stated), stated, progress)
+    if extra:
+        results = replace(results, added_value=added_value(results, extra, progress))
     if dataset.outliers:  # they spoil the fits too, so leaving them out of the scoring would not do
         others = dataset.take(np.flatnonzero(~np.isin(dataset.rows + 1, dataset.outliers)))
         results = replace(results, without_outliers=_resample(others, stated, progress).selected)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -15,17 +16,22 @@ from foldwise.core.task import Classification, Multiclass, Regression, Task
 from foldwise.io.frames import with_column
 from foldwise.io.read import read_frame
 from foldwise.metrics.costs import task_costs
-from foldwise.metrics.curves import read_threshold, youden_threshold
-from foldwise.metrics.evaluation import Scorecard, compare_judged, judge, with_curves
 from foldwise.metrics.inference import Difference, HeldOutFolds
 from foldwise.metrics.inputs import read_labels, read_task
+from foldwise.metrics.thresholds import ThresholdRule, read_threshold
+from foldwise.report.validation_export import assessment_dict
 from foldwise.schema.cells import distinct_cells, numbers
 from foldwise.schema.infer_target import infer_target
 from foldwise.schema.labels import find_label
 from foldwise.schema.missing import MISSING_MARKS, stated_missing
 from foldwise.schema.names import find_columns
 from foldwise.schema.target import Target
+from foldwise.study.held_out import file_name
+from foldwise.study.outputs import paths_among, write_validation
 from foldwise.study.weights import with_weights
+from foldwise.validation.covariates import read_covariates
+from foldwise.validation.results import ValidationResults
+from foldwise.validation.scorecard import Scorecard, compare_judged, judge, with_curves
 
 FORMAT = 1
 _MAX_EXTRA_LABELS = 10
@@ -41,6 +47,8 @@ class Evaluation:
     judgements: dict[str, Scorecard]
     differences: tuple[Difference, ...]
     notes: tuple[str, ...]
+    results: ValidationResults
+    inputs: Sequence[str] = ()
 
     @property
     def table(self) -> pd.DataFrame:
@@ -57,10 +65,17 @@ class Evaluation:
             "rows": self.rows,
             "metric": self.metric,
             "notes": self.notes,
-            "predictions": [judgement.to_dict() for judgement in self.judgements.values()],
+            "predictions": [
+                card.to_dict() | {"validation": assessment_dict(card.assessment)}
+                for card in self.judgements.values()
+            ],
             "differences": [asdict(difference) for difference in self.differences],
         }
         return plain(document)
+
+    def save(self, folder: str | Path) -> None:
+        """Write `validation.html`, the page that a validation has, and `to_dict()` as `validation.json`."""
+        write_validation(self.results, self.to_dict(), Path(folder), self.inputs)
 
     def __repr__(self) -> str:
         return "\n".join([self.table.to_string(), *self.notes])
@@ -116,7 +131,7 @@ def _read_groups(frame: pd.DataFrame, options: Options) -> tuple[np.ndarray | No
         return None, []
     places = distinct_cells(frame[names[0]])[0]
     alone = len(frame) + np.arange(len(frame))
-    notes.append("Intervals and tests allow for the groups, except for calibration and under a matrix.")
+    notes.append("Intervals and tests allow for the groups, except under a matrix.")
     return np.where(np.isnan(places), alone, places).astype(np.int64), notes
 
 
@@ -140,10 +155,14 @@ def _judge_labels(
     name: str, labels: np.ndarray, classes: list[str], sample: HeldOutFolds, cost: Any
 ) -> Scorecard:
     """Judge labels, which may add to the truth's classes. Of more than two, none is positive."""
-    task = Task.of(tuple(classes), sample.truth.task.positive if len(classes) == 2 else None)
+    task = Task.of(
+        tuple(classes),
+        sample.truth.task.positive if len(classes) == 2 else None,
+        target=sample.truth.task.target,
+    )
     prediction = Prediction(np.broadcast_to(0.0, (len(labels), len(classes))), labels.astype(np.intp))
     sample = replace(sample, truths=(replace(sample.truth, task=task),))
-    return judge(name, sample, prediction, ["labels"], task_costs(cost, task))
+    return judge(name, sample, prediction, ["labels"], Decision(task.positive, costs=task_costs(cost, task)))
 
 
 def _judge_score(name: str, score: np.ndarray, sample: HeldOutFolds, options: Options) -> Scorecard:
@@ -154,12 +173,14 @@ def _judge_score(name: str, score: np.ndarray, sample: HeldOutFolds, options: Op
     reads, threshold = ["ranks", *["probabilities"] * probability], None
     if options.threshold is None:
         threshold = Decision.of(task, costs).threshold if probability else None
-    elif (threshold := read_threshold(options.threshold, probability)) is None:
-        threshold = youden_threshold(truth.y == task.positive, score, truth.weights)
+    elif isinstance(stated := read_threshold(options.threshold, probability), ThresholdRule):
+        threshold = stated.find(truth.y == task.positive, score, truth.weights)
+    else:
+        threshold = stated
     if threshold is None:
-        return with_curves(judge(name, sample, Prediction(values), reads), sample)
-    prediction = Decision.of(task, costs, threshold).decide(values)
-    card = judge(name, sample, prediction, [*reads, "labels"], costs)
+        return with_curves(judge(name, sample, Prediction(values), reads, Decision.of(task)), sample)
+    decision = Decision.of(task, costs, threshold)
+    card = judge(name, sample, decision.decide(values), [*reads, "labels"], decision)
     return with_curves(replace(card, threshold=threshold), sample)
 
 
@@ -181,7 +202,7 @@ def _judge_multiclass(
     costs = task_costs(cost, target.task)
     prediction = Decision(costs=costs if probabilities else None).decide(values)
     reads = ["ranks", "labels", *["probabilities"] * bool(probabilities)]
-    return judge("scores", sample, prediction, reads, costs)
+    return judge("scores", sample, prediction, reads, Decision(costs=costs))
 
 
 def _judge_scores(
@@ -191,14 +212,20 @@ def _judge_scores(
     match task := target.task:
         case Regression():
             return sample, [
-                judge(name, sample, Prediction(v[:, None]), ["values"]) for name, v in scores.items()
+                judge(name, sample, Prediction(v[:, None]), ["values"], Decision())
+                for name, v in scores.items()
             ]
         case Multiclass(positive=None):
             return sample, [_judge_multiclass(scores, sample, target, options.cost)] if scores else []
         case Multiclass(positive_label=label):
             hit = (sample.truth.y == task.positive).astype(np.int64)
             sample = replace(
-                sample, truths=(replace(sample.truth, y=hit, task=Task.of((f"not {label}", f"{label}"))),)
+                sample,
+                truths=(
+                    replace(
+                        sample.truth, y=hit, task=Task.of((f"not {label}", f"{label}"), target=task.target)
+                    ),
+                ),
             )
     return sample, [_judge_score(name, score, sample, options) for name, score in scores.items()]
 
@@ -209,9 +236,11 @@ def _cautions(judgements: Sequence[Scorecard], options: Options) -> list[str]:
         for one in judgements
         if "auc" in one.estimates and one.estimates["auc"].high < 0.5
     ]
-    if options.threshold is not None and read_threshold(options.threshold, probability=False) is None:
+    if options.threshold is not None and isinstance(
+        rule := read_threshold(options.threshold, False), ThresholdRule
+    ):
         notes.append(
-            "The Youden threshold was found on these very rows, so the figures at it are optimistic."
+            f"The threshold for {rule.aim} was found on these very rows, so the figures at it are optimistic."
         )
     return notes
 
@@ -223,6 +252,7 @@ def evaluate(
     *,
     score: Columns | None = (),
     predicted: str | None = None,
+    by: Columns = (),
     task: TaskName | None = None,
     positive: Any = None,
     verbatim: Columns = (),
@@ -250,7 +280,7 @@ def evaluate(
         With many classes, give one column a class, named as in `p_mild`.
     predicted : str, optional
         A column of predicted labels or numbers.
-    task, positive, verbatim, missing, group, weights, cost, threshold
+    by, task, positive, verbatim, missing, group, weights, cost, threshold
         As for `foldwise.compare`.
     sep, encoding, sheet, names, header_rows
         As for `foldwise.compare`.
@@ -258,7 +288,7 @@ def evaluate(
     Returns
     -------
     Evaluation
-        It has a `table` of metrics, the paired `differences` and `to_dict()`.
+        It has a `table` of metrics, the paired `differences`, `to_dict()`, and `save(folder)` for its page.
 
     Examples
     --------
@@ -318,6 +348,21 @@ def evaluate(
         title = f"{column} (labels)" if column in scores else column
         judgements.append(_judge_labels(title, codes[rows], classes, sample, stated.cost))
     notes += [*group_notes, *_cautions(judgements, stated)]
+    grouping = find_columns(stated.group, frame.columns, "group") if stated.group else []
+    covariates = read_covariates(frame, stated, target.task, grouping).take(rows)
+    cards = {
+        one.name: replace(one, assessment=replace(one.assessment, covariates=covariates))
+        for one in judgements
+    }
+    results = ValidationResults(
+        target.task,
+        len(rows),
+        {title: card.assessment for title, card in cards.items()},
+        file_name(data),
+        tuple(notes),
+        differences=differences,
+        dropped={"with no truth, prediction or weight": len(frame) - len(rows)},
+    )
     return Evaluation(
-        target.task, len(rows), metric, {one.name: one for one in judgements}, differences, tuple(notes)
+        target.task, len(rows), metric, cards, differences, tuple(notes), results, paths_among([data])
     )

@@ -26,6 +26,7 @@ from foldwise.schema.schema import Schema
 from foldwise.schema.target import Target
 from foldwise.study.weights import with_weights
 from foldwise.tuning.results import Dataset
+from foldwise.validation.covariates import Covariates, read_covariates
 
 _OVERLAP = "Rows shared with the test table"
 
@@ -110,6 +111,16 @@ def _overlap(
     return find_overlap(table, _with_new_levels(frame, schema), subjects, keys, traits, seed)
 
 
+def _covariates(frame: pd.DataFrame, dataset: Dataset, options: Options, notes: list[str]) -> Covariates:
+    """Read those of the study's subgroups and existing scores that a test table has."""
+    wanted = list(dataset.covariates.subgroups), list(dataset.covariates.scores)
+    by, against = (match_names(names, list(frame.columns)) for names in wanted)
+    if absent := [name for names in wanted for name in names if name not in by | against]:
+        notes.append(f"The test table has no column {quoted(absent)}, so the final check goes without.")
+    stated = replace(options, by=list(by), against=list(against))
+    return read_covariates(frame, stated, dataset.target.task, dataset.development.group)
+
+
 def with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited, options: Options) -> Dataset:
     """Add the `test` table, less whatever it shares with the data. `schema` and `table` hold every column."""
     notes: list[str] = []
@@ -129,7 +140,14 @@ def with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited, 
     issues.require_columns("leave it out of the study with --drop '{}'")
     issues.warn()
     notes += [f"In the test table: {note}" for note in (*left_out, *issues.notes())]
-    test = replace(dataset, table=features, outcome=outcome, rows=rows, source=file_name(options.test))
+    test = replace(
+        dataset,
+        table=features,
+        outcome=outcome,
+        rows=rows,
+        source=file_name(options.test),
+        covariates=_covariates(frame, dataset, options, notes),
+    )
     audit, overlap = dataset.audit, Overlap(np.arange(len(rows)), None, None)
     if audited.ungrouped:
         audit = replace(audit, inapplicable=audit.inapplicable | {_OVERLAP: "group is none"})

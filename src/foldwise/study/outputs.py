@@ -1,9 +1,10 @@
-"""Write a study's folder."""
+"""Write a study's folder, or a validation's."""
 
 import csv
 import io
 import json
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +19,31 @@ from foldwise.report import export
 from foldwise.report.verdict import no_model_file
 from foldwise.tuning.refit import Models
 from foldwise.tuning.results import Results
-lazy from foldwise.report.page import render_page
+from foldwise.validation.results import ValidationResults
+lazy from foldwise.report.page import render_page, render_validation
 
 _SIGNATURE = "<!-- written by foldwise -->"
 _PREDICTED = ["row", "repeat", "fold", "learner", "truth", "prediction"]
 
 
-def _earlier_results(path: Path) -> dict[str, Any]:
-    """Return what a study's `results.json` holds, and nothing for any other file."""
+def paths_among(inputs: Iterable[object]) -> list[str]:
+    """Return the files that were read, which saving must never replace."""
+    return [os.path.abspath(path) for path in inputs if isinstance(path, str | os.PathLike)]
+
+
+def _earlier_results(
+    path: Path, keys: Iterable[str] = ("findings", "leaderboard", "selected")
+) -> dict[str, Any]:
+    """Return what a JSON file of ours with these keys holds, and nothing for any other file."""
     try:
         results = json.loads(path.read_bytes()) if first_bytes(path, 1) == b"{" else {}
     except OSError, ValueError, RecursionError:
         return {}
-    return results if {"format", "findings", "leaderboard", "selected"} <= results.keys() else {}
+    return results if {"format", *keys} <= results.keys() else {}
+
+
+def _is_page(path: Path) -> bool:
+    return _SIGNATURE.encode() in first_bytes(path, 200)
 
 
 def _is_predictions(path: Path) -> bool:
@@ -44,9 +57,41 @@ def _is_predictions(path: Path) -> bool:
 _FILES = {
     "model.foldwise": is_model_file,
     "predictions.csv": _is_predictions,
-    "report.html": lambda path: _SIGNATURE.encode() in first_bytes(path, 200),
+    "report.html": _is_page,
     "results.json": lambda path: bool(_earlier_results(path)),
 }
+_VALIDATION_FILES = {
+    "validation.html": _is_page,
+    "validation.json": lambda path: bool(_earlier_results(path, ("task", "positive", "rows", "notes"))),
+}
+
+
+def _check(folder: Path, files: Mapping[str, Callable[[Path], bool]], inputs: Iterable[object]) -> None:
+    inputs = list(inputs)
+    check_writable(folder)
+    for name, is_ours in files.items():
+        check_replaceable(folder / name, is_ours, inputs)
+
+
+def _write_page(path: Path, page: str) -> None:
+    doctype, _, rest = page.partition(">")
+    path.write_text(f"{doctype}>{_SIGNATURE}{rest}", encoding="utf-8", errors="backslashreplace")
+
+
+def check_validation_folder(folder: str | Path, inputs: Iterable[object] = ()) -> None:
+    """Do as `check_folder`, for a validation."""
+    _check(Path(folder), _VALIDATION_FILES, inputs)
+
+
+def write_validation(
+    results: ValidationResults, document: dict[str, Any], folder: Path, inputs: Iterable[object]
+) -> None:
+    """Write a validation's page, and the `document` as JSON. If one fails, neither is replaced."""
+    check_validation_folder(folder, inputs)
+    page = render_validation(results)
+    with replacing_all([folder / name for name in _VALIDATION_FILES]) as (report, summary):
+        _write_page(report, page)
+        summary.write_text(json.dumps(document, indent=1), encoding="utf-8")
 
 
 def check_folder(folder: str | Path, inputs: Iterable[object] = ()) -> None:
@@ -54,10 +99,7 @@ def check_folder(folder: str | Path, inputs: Iterable[object] = ()) -> None:
 
     No file that would be replaced may be one of the `inputs`, or anything but an earlier study's.
     """
-    folder, inputs = Path(folder), list(inputs)
-    check_writable(folder)
-    for name, is_ours in _FILES.items():
-        check_replaceable(folder / name, is_ours, inputs)
+    _check(Path(folder), _FILES, inputs)
 
 
 def write_outputs(
@@ -65,7 +107,7 @@ def write_outputs(
 ) -> None:
     """Write the files of a study. If one cannot be written, none is replaced."""
     check_folder(folder, inputs)
-    doctype, _, page = render_page(results, models, command).partition(">")
+    page = render_page(results, models, command)
     frame = export.predictions_frame(results)
     frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == "object"], "str"))  # ids may mix types
     table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
@@ -75,7 +117,7 @@ def write_outputs(
             models[results.selected.learner].save(draft)
         batches = (table.slice(start, size) for start in range(0, len(table), size))
         write_table(batches, predictions, folder / "predictions.csv")
-        report.write_text(f"{doctype}>{_SIGNATURE}{page}", encoding="utf-8", errors="backslashreplace")
+        _write_page(report, page)
         summary.write_text(json.dumps(export.to_dict(results), indent=1), encoding="utf-8")
     if results.outside:
         earlier = folder / "model.foldwise"

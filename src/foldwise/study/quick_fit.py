@@ -131,29 +131,33 @@ def add_claims(dataset: Dataset, options: Options) -> Dataset:
     metric = find_metric(None, dataset.outcome.task)
     scores = _measure(dataset, metric, changed, options.seed)
     shown = {name: number(score, score) for name, score in scores.items()}
-    summary: list[str] = []
-    findings = audit.findings
+    claimed, warnings, findings = [], [], audit.findings
     if {"plain", "audited"} <= shown.keys():
-        summary.append(
+        claimed.append(
             f"With a plain random split and every column, a small forest would have claimed {metric.title} "
             f"{shown['plain']}. With the audited folds and columns it gets {shown['audited']}."
         )
     if audit.suspicious:
         many = len(audit.suspicious) > 1
-        summary.append(
+        warnings.append(
             f"{quoted(audit.suspicious)} {'predict' if many else 'predicts'} suspiciously well: check that "
             f"{'they are' if many else 'it is'} known before the outcome."
         )
     if {"without_suspicious", "audited"} <= shown.keys():
-        summary[-1] += (
-            f" A small forest gets {metric.title} {shown['audited']} with every feature, and "
-            f"{shown['without_suspicious']} with the others alone."
+        claimed.insert(
+            0,
+            f"A small forest gets {metric.title} {shown['audited']} with every feature, and "
+            f"{shown['without_suspicious']} without {quoted(audit.suspicious)}.",
         )
         evidence = {"score_with": scores["audited"], "score_without": scores["without_suspicious"]}
         findings = tuple(
             replace(f, evidence=f.evidence | evidence) if f.code == SUSPICIOUS else f for f in findings
         )
-    claims = {"learner": "forest", "metric": metric.name, **scores}
+    claims, summary = (
+        {"learner": "forest", "metric": metric.name, **scores},
+        (*audit.summary, *warnings, *claimed),
+    )
     return replace(
-        dataset, audit=replace(audit, findings=findings, summary=(*audit.summary, *summary), claims=claims)
+        dataset,
+        audit=replace(audit, findings=findings, summary=summary, claims=claims, claimed=tuple(claimed)),
     )

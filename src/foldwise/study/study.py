@@ -1,6 +1,5 @@
 """What `compare` returns."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,13 @@ from foldwise.checks.findings import Finding
 from foldwise.learners.model import Model
 from foldwise.metrics.confusion_matrix import Confusion
 from foldwise.report import export
+from foldwise.report.validation_export import estimates_frame, subgroups_frame
 from foldwise.report.verdict import verdict
-from foldwise.study.outputs import write_outputs
+from foldwise.study.outputs import paths_among, write_outputs
+from foldwise.study.validate import Validation
 from foldwise.tuning.refit import Models
-from foldwise.tuning.results import Results, out_of_fold_confusion, thresholds_frame
+from foldwise.tuning.results import Results
+from foldwise.validation.participants import participants
 lazy from foldwise.report.page import render_summary
 
 
@@ -24,8 +26,7 @@ class Study:
     def __init__(self, results: Results, models: Models | None = None, inputs: Iterable[object] = ()) -> None:
         self.results = results
         self.models = models or Models(results)
-        # The files that it read, which saving must never replace.
-        self._inputs = [os.path.abspath(path) for path in inputs if isinstance(path, str | os.PathLike)]
+        self._inputs = paths_among(inputs)
 
     @property
     def model(self) -> Model:
@@ -42,6 +43,17 @@ class Study:
         """The scores on the `holdout` or `test` rows, in the leaderboard's order, if there were any."""
         check = self.results.final_check
         return None if check is None else export.rows_frame(check.leaderboard)
+
+    @property
+    def validation(self) -> Validation | None:
+        """The final check of the selected model, as `foldwise.validate` would give it, if there was one."""
+        check = self.results.final_check
+        return None if check is None else Validation(check.validation, self._inputs)
+
+    @property
+    def contenders(self) -> list[str]:
+        """The learners that may be the best: a 95% confidence set, in the leaderboard's order."""
+        return self.results.contenders
 
     def differences(self, metric: str | None = None) -> pd.DataFrame:
         """Return the corrected paired test of every two learners.
@@ -68,12 +80,34 @@ class Study:
     @property
     def confusion(self) -> Confusion:
         """The confusion matrix of the first repeat's out-of-fold labels."""
-        return out_of_fold_confusion(self.results)
+        return self.results.assessment.confusion
 
     @property
     def thresholds(self) -> pd.DataFrame:
         """The first repeat's out-of-fold metrics at each threshold."""
-        return thresholds_frame(self.results)
+        return self.results.assessment.thresholds()
+
+    @property
+    def gains(self) -> pd.DataFrame:
+        """The first repeat's out-of-fold cumulative gains and lift, by tenths of the rows."""
+        return self.results.assessment.gains
+
+    @property
+    def calibration(self) -> pd.DataFrame:
+        """The first repeat's out-of-fold calibration slope, intercept and observed over expected."""
+        check = self.results.assessment.calibration
+        return estimates_frame(check.estimates if check else {})
+
+    @property
+    def subgroups(self) -> pd.DataFrame:
+        """One row for each subgroup of `by` and each metric."""
+        return subgroups_frame(self.results.assessment)
+
+    @property
+    def participants(self) -> pd.DataFrame:
+        """The table of participants: each feature's median and quartiles, or its counts, as text."""
+        data = self.results.data
+        return participants(data.schema, data.table, data.outcome)
 
     @property
     def predictions(self) -> pd.DataFrame:

@@ -11,31 +11,32 @@ from foldwise.core.task import Binary, Outcome, Task
 from foldwise.features.pipelines import Candidate
 from foldwise.learners.learner import Learner
 from foldwise.metrics.costs import task_costs
-from foldwise.metrics.curves import read_threshold, youden_threshold
 from foldwise.metrics.scoring import Metric, find_metric, metrics_for
+from foldwise.metrics.thresholds import ThresholdRule, read_threshold
 
 _TEMPERINGS = (1.0, 0.4, 0.1, 0.02)  # factors on the log scores, of which a calibration would find the best
 
 
 @dataclass(frozen=True, eq=False)
 class SelectionPolicy:
-    """The options that concern selection, checked. With `youden`, each choice finds its own threshold."""
+    """The options that concern selection, checked. With a `rule`, each choice finds its own threshold."""
 
     metric_name: str
     task: Task
     decision: Decision
-    youden: bool = False
+    rule: ThresholdRule | None = None
     select: str = "best"
 
     @classmethod
     def of(cls, task: Task, options: Options) -> SelectionPolicy:
         """Read and check the options. A stated threshold overrides the one that costs imply."""
-        costs, threshold, youden = task_costs(options.cost, task), None, False
+        costs, threshold, rule = task_costs(options.cost, task), None, None
         if options.threshold is not None:
             task.require(Binary, "threshold")
-            youden = (threshold := read_threshold(options.threshold)) is None
-        decision = Decision.of(task, costs, 0.5 if youden else threshold)
-        return cls(find_metric(options.metric, task, costs).name, task, decision, youden, options.select)
+            stated = read_threshold(options.threshold)
+            threshold, rule = (0.5, stated) if isinstance(stated, ThresholdRule) else (stated, None)
+        decision = Decision.of(task, costs, threshold)
+        return cls(find_metric(options.metric, task, costs).name, task, decision, rule, options.select)
 
     @cached_property
     def _suited(self) -> dict[str, Metric]:
@@ -74,7 +75,7 @@ class SelectionPolicy:
     @property
     def takes_likeliest(self) -> bool:
         """Whether a label is simply the likeliest class, with no threshold or cost to move it."""
-        return self.decision.costs is None and self.decision.threshold == 0.5 and not self.youden
+        return self.decision.takes_likeliest and not self.rule
 
     def calibrations(self, learner: Learner, candidate: Candidate, weighted: bool) -> list[str]:
         """Name those that a candidate may get, the simplest first.
@@ -102,7 +103,7 @@ class SelectionPolicy:
         metric = self.find(learner.criterion(self.metric))
         premature = {
             "probabilities": not learner.probabilistic,
-            "labels": self.youden or not (learner.probabilistic or self.takes_likeliest),
+            "labels": bool(self.rule) or not (learner.probabilistic or self.takes_likeliest),
         }
         return self.find("auc") if premature.get(metric.reads) else metric
 
@@ -124,8 +125,8 @@ class SelectionPolicy:
 
     def decision_for(self, truth: Outcome, values: np.ndarray) -> Decision:
         """Return the decision rule, given calibrated predictions of rows that were held out."""
-        if not self.youden:
+        if not self.rule:
             return self.decision
         positive = self.decision.positive
-        best = youden_threshold(truth.y == positive, values[:, positive], truth.weights)
-        return self.decision if best is None else replace(self.decision, threshold=best)
+        best = self.rule.find(truth.y == positive, values[:, positive], truth.weights)
+        return self.decision if best is None else replace(self.decision, threshold=min(best, 1.0))

@@ -13,6 +13,7 @@ from foldwise.core.task import Outcome
 from foldwise.core.threads import serial_blas
 from foldwise.features.pipelines import Problem
 from foldwise.learners.specs import learner_specs
+from foldwise.metrics.contenders import against_best
 from foldwise.metrics.inference import Difference, HeldOutFolds
 from foldwise.metrics.scoring import HEAVY_NEGATIVES, Metric
 from foldwise.splits.design import Design
@@ -112,6 +113,7 @@ def rank(
     selected = leaderboard_row(saved, picked, sample, policy, intervals=policy.reported)
 
     gain, signal, beats = against_baseline(sample, policy, picked, predictions[next(iter(tunings))])
+    measures = {row.learner: row.measure for row in leaderboard}
     return Results(
         data=data,
         problem=problem,
@@ -131,7 +133,8 @@ def rank(
         picks=picks,
         gain=gain,
         signal=signal,
-        differences=sample.differences(metric, {row.learner: row.measure for row in leaderboard}),
+        differences=sample.differences(metric, measures),
+        best_p_values=against_best(sample, metric, measures),
         blend=blended,
     )
 

@@ -9,44 +9,59 @@ import numpy as np
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.formatting import quoted
 from foldwise.core.threads import Memo, serial_blas, thread_count
+from foldwise.learners.development import Development, Expected
 from foldwise.learners.fitting import Training
 from foldwise.learners.model import Member, Model
 from foldwise.tuning.results import Results
 
 
-def _member(results: Results, name: str, nest: int | None) -> Member:
+def _member(results: Results, name: str, nest: int | None, rows: np.ndarray | None) -> Member:
     data, problem, tuned = results.data, results.problem, results.tunings[name]
-    rows = np.arange(len(data.table)) if nest is None else results.design.nests[nest].outer.train
+    table, outcome, jobs = data.table, data.outcome, thread_count(problem.options.jobs)
+    independent = results.design.groups is None
+    if rows is not None:  # they may repeat, and the caller has the threads
+        table, outcome, jobs, independent = table.take(rows), outcome.take(rows), 1, False
+    rows = (
+        results.design.nests[nest].outer.train if rows is None and nest is not None else np.arange(len(table))
+    )
     learner, choice = tuned.spec.learner, tuned.choice(nest)
-    candidate, jobs = tuned.spec.candidates[choice.candidate], thread_count(problem.options.jobs)
     with serial_blas:
-        training = Training.of(data.table, data.outcome, rows, None, problem, learner)
+        training = Training.of(table, outcome, rows, None, problem, learner)
         try:
-            fitted = training.fit(learner, candidate, jobs, independent=results.design.groups is None)
+            fitted = training.fit(learner, tuned.spec.candidates[choice.candidate], jobs, independent)
         except (ArithmeticError, RuntimeError, ValueError) as error:
             raise FoldwiseError(f"{name} could not be fitted on {len(rows):,} rows: {error}") from error
     return Member(fitted, choice.calibration.shifted(training.offset))
 
 
-def _model(results: Results, name: str, nest: int | None, fitted: Memo) -> Model:
+def _development(results: Results, name: str) -> Development:
+    row = results.selected if name == results.selected.learner else results.row(name)
+    return replace(
+        results.data.development, expected=Expected(results.metric.name, row.score, row.low, row.high)
+    )
+
+
+def _model(
+    results: Results, name: str, nest: int | None, fitted: Memo, rows: np.ndarray | None = None
+) -> Model:
     members = tuple(
-        replace(fitted.get(learner, partial(_member, results, learner, nest)), weight=weight)
+        replace(fitted.get(learner, partial(_member, results, learner, nest, rows)), weight=weight)
         for learner, weight in results.weights(name, nest).items()
     )
-    data = results.data
+    data, decision = results.data, results.decision(name, nest)
     priors = None if data.outcome.weights is None else data.outcome.class_proportions()
     pooling = results.blend.mix(nest).pooling if name == "blend" and results.blend else None
-    return Model(
-        name, data.schema, data.target, members, results.decision(name, nest), data.ranges, priors, pooling
-    )
+    development = _development(results, name) if nest is None else None
+    return Model(name, data.schema, data.target, members, decision, data.ranges, priors, pooling, development)
 
 
-def refit(results: Results, name: str, nest: int | None = None) -> Model:
+def refit(results: Results, name: str, nest: int | None = None, rows: np.ndarray | None = None) -> Model:
     """Fit a leaderboard row as it was tuned: on all rows, or on the training rows of outer fold `nest`.
 
     The latter gives that fold's stored prediction. `results.picks[nest]` names the procedure's own pick.
+    Given `rows`, the fold's choices are fitted on those instead.
     """
-    return _model(results, name, nest, Memo())
+    return _model(results, name, nest, Memo(), rows)
 
 
 class Models(Mapping[str, Model]):

@@ -10,13 +10,14 @@ import pandas as pd
 from foldwise.checks.findings import OUTLIER, Audit
 from foldwise.core.prediction import Decision, Prediction
 from foldwise.core.table import Table
-from foldwise.core.task import Binary, Classification, Outcome, Task
+from foldwise.core.task import Outcome, Task
+from foldwise.core.threads import serial_blas
 from foldwise.features.pipelines import Problem
 from foldwise.learners.catalogue import catalogue
-from foldwise.metrics.confusion_matrix import Confusion, confusion_of
-from foldwise.metrics.curves import threshold_table
+from foldwise.learners.development import Development, Prevalence
 from foldwise.metrics.inference import Difference, Estimate, HeldOutFolds, Measure, defined_mean
 from foldwise.metrics.scoring import Metric
+from foldwise.schema.distributions import Distributions, Sample
 from foldwise.schema.new_data import Ranges
 from foldwise.schema.schema import Schema
 from foldwise.schema.target import Target
@@ -24,6 +25,13 @@ from foldwise.splits.design import Design
 from foldwise.tuning.blending import Blend
 from foldwise.tuning.policy import SelectionPolicy
 from foldwise.tuning.selection import InnerScore, TuningResult
+from foldwise.validation.against import Comparison
+from foldwise.validation.assessment import Assessment
+from foldwise.validation.covariates import Covariates
+from foldwise.validation.results import ValidationResults
+
+PROCEDURE = "whole procedure"
+_CLOSE = 0.01  # of a score such as AUC; for a loss, twice this proportion of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +119,10 @@ class Dataset:
         What the file says that each column holds.
     copied : DataFrame
         The columns that go with the predictions, for all the user's rows and with their index.
+    covariates
+        What `by` and `against` name, for all the user's rows.
+    unlabelled : int
+        How many of the user's rows have no outcome, or a weight of 0.
     """
 
     target: Target
@@ -124,6 +136,17 @@ class Dataset:
     test: Dataset | None = None  # rows for the final check
     labels: dict[str, str] = field(default_factory=dict)
     copied: pd.DataFrame = field(default_factory=pd.DataFrame)
+    covariates: Covariates = field(default_factory=Covariates)
+    unlabelled: int = 0
+
+    @cached_property
+    def development(self) -> Development:
+        """What a model of these rows keeps of them."""
+        audit, sample = self.audit, Sample.of(self.table, self.outcome.weights, self.audit.groups)
+        with serial_blas:
+            summaries = Distributions.of(sample), Prevalence.of(self.outcome, audit.groups)
+        group = tuple(name for name, role in audit.roles.items() if role == "group")
+        return Development(*summaries, (sample.fingerprint,), None, group, audit.weights)
 
     @cached_property
     def ranges(self) -> Ranges:
@@ -149,13 +172,18 @@ class FinalCheck:
     """Every learner's final model, scored once on `Dataset.test`.
 
     `leaderboard` keeps the study's order, as these rows take part in no choice. Each row has one
-    prediction, and `selected` is that of the saved model. `failures` say how that model fell short.
+    prediction, and `selected` is that of the saved model. `validation` is all else that is said of it.
     """
 
     rows: int
     leaderboard: tuple[LeaderboardRow, ...]
     selected: LeaderboardRow
-    failures: tuple[str, ...] = ()
+    validation: ValidationResults
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        """How the saved model fell short."""
+        return self.validation.failures
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,10 +207,14 @@ class Results:
         Whether there is signal, and a gain by the study's metric too.
     differences
         Between every two leaderboard rows, the better one first.
+    best_p_values
+        By learner: the test that it is the best, against all the others at once.
     sample
         The outer folds' test rows.
     without_outliers
         What `selected` is in the same study without the rows whose target is an outlier, if there are any.
+    added_value
+        `selected` against what it is on the same folds without the columns in `added`.
     """
 
     data: Dataset
@@ -200,9 +232,16 @@ class Results:
     gain: Difference
     signal: bool
     differences: tuple[Difference, ...]
+    best_p_values: dict[str, float]
     blend: Blend | None = None
     final_check: FinalCheck | None = None
     without_outliers: LeaderboardRow | None = None
+    added_value: Comparison | None = None
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        """The whole procedure's predictions in the first repeat, with the scores of all the folds."""
+        return assessment_of(self, self.selected)
 
     @property
     def metric(self) -> Metric:
@@ -240,21 +279,25 @@ class Results:
         return self.sample.differences(found, self._measures(found))
 
     @property
-    def tied(self) -> list[str]:
-        """The learners that cannot be told from the top row, best first.
+    def contenders(self) -> list[str]:
+        """A 95% confidence set for the best learner, in the leaderboard's order.
 
         The baseline is not among them if its own test, which needs no adjustment, has ruled it out.
         """
-        best = self.leaderboard[0].learner
-        against = [d for d in self.differences if d.first == best and not np.isnan(d.p_value)]
-        tied = [difference.second for difference in against if not difference.distinct]
-        return [name for name in tied if not (name == self.baseline.learner and self.beats_baseline)]
+        beaten = self.baseline.learner if self.beats_baseline else None
+        best, *others = (row.learner for row in self.leaderboard)
+        return [
+            best,
+            *(name for name in others if self.best_p_values.get(name, 0) >= 0.05 and name != beaten),
+        ]
 
     @property
     def simplest(self) -> str:
-        """The simplest of the top row and those tied with it."""
-        contenders = [self.leaderboard[0].learner, *self.tied]
-        return next((name for name in self.tunings if name in contenders), contenders[0])
+        """The simplest contender that is close to the top row: within its standard error, and `_CLOSE`."""
+        top = self.leaderboard[0]
+        margin = min(top.measure.error, _CLOSE * (1 if self.metric.sign > 0 else 2 * abs(top.score)))
+        close = [name for name in self.contenders if abs(self.row(name).score - top.score) <= margin]
+        return next((name for name in self.tunings if name in close), top.learner)
 
     @property
     def failed_check(self) -> bool:
@@ -289,33 +332,22 @@ class Results:
         return self.blend.mix(nest).weights if name == "blend" and self.blend else {name: 1.0}
 
 
-def out_of_fold(results: Results) -> tuple[Outcome, Prediction]:
-    """Return the truth and the selected procedure's prediction in the first repeat, so each row once."""
-    folds = results.design.folds
-    return Outcome.joined(results.sample.truths[:folds]), Prediction.joined(
-        results.selected.predictions[:folds]
+def assessment_of(results: Results, row: LeaderboardRow) -> Assessment:
+    """Pool a row's predictions of the first repeat, so that each of the table's rows counts once."""
+    data, folds, every = results.data, results.design.folds, results.sample
+    groups = every.groups and (np.concatenate(every.groups[:folds]),)
+    sample = HeldOutFolds((Outcome.joined(every.truths[:folds]),), groups)
+    tested = data.rows[np.concatenate([nest.outer.test for nest in results.design.nests])]
+    scores = {
+        name: Estimate(score, *row.intervals.get(name, (np.nan, np.nan)))
+        for name, score in row.metrics.items()
+    }
+    return Assessment(
+        PROCEDURE if row is results.selected else row.learner,
+        sample,
+        Prediction.joined(row.predictions[:folds]),
+        scores,
+        results.decision(row.learner),
+        data.covariates.take(tested[: len(sample.truth)]),
+        (every, row.predictions, data.covariates.take(tested)),
     )
-
-
-def out_of_fold_confusion(results: Results) -> Confusion:
-    """Return the confusion matrix of `out_of_fold`, for a target with classes."""
-    results.task.require(Classification, "A confusion matrix")
-    truth, prediction = out_of_fold(results)
-    return confusion_of(truth, prediction.point, truth.task.labels.tolist())
-
-
-def thresholds_frame(results: Results) -> pd.DataFrame:
-    """Return the metrics of `out_of_fold` across thresholds, for a target with two classes."""
-    results.task.require(Binary, "A table of thresholds")
-    truth, prediction = out_of_fold(results)
-    positive, costs = truth.task.positive, results.policy.decision.costs
-    assert positive is not None
-    table = threshold_table(
-        truth=truth.y == positive, score=prediction.values[:, positive], positive=True, weights=truth.weights
-    )
-    if costs is not None:
-        order = [positive, 1 - positive]
-        table["cost"] = (
-            table[["tp", "fn", "fp", "tn"]] @ costs[np.ix_(order, order)].ravel() / truth.row_weights.sum()
-        )
-    return table

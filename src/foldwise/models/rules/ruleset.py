@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from foldwise.core.formatting import counted, name_text, weight_text
+from foldwise.core.formatting import counted, name_text, significant, weight_text
 from foldwise.core.table import Table
 from foldwise.models.predictor import Inputs, Predictor, log_proba
 from foldwise.models.rules.conditions import BLOCK_ROWS, Condition, Conjunctions, condition_text
@@ -252,7 +252,11 @@ class ReadableRules:
         return " and ".join(texts) or "always"
 
     def _line(self, line: Mapping[Any, Any], moved: bool) -> str:
-        outcome = name_text(line["prediction"]) if self.inputs.classes else f"{line['prediction']:.6g}"
+        outcome = (
+            name_text(line["prediction"])
+            if self.inputs.classes
+            else significant(line["prediction"], 6, grouped=False)
+        )
         figures = f"covers {weight_text(line['coverage'])}"
         if moved:
             figures += f", votes for {name_text(line['vote'])}"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core.errors import InputError
-from foldwise.core.formatting import counted, name_text, weight_text
+from foldwise.core.formatting import counted, name_text, significant, weight_text
 from foldwise.models.predictor import Inputs
 from foldwise.models.rules.conditions import ABOVE, AMONG, AT_MOST, Condition, condition_text, merged
 from foldwise.models.rules.ruleset import ReadableRules, Rule, RuleSet
@@ -231,8 +231,8 @@ class Tree:
             wrong = weight_text(line["error"])
             figures = f"{rows}, {wrong} wrong; {self._shares(line)}"
         else:
-            outcome = f"{line['prediction']:.6g}"
-            figures = f"{rows}, squared error {line['error']:.6g}"
+            outcome = significant(line["prediction"], 6, grouped=False)
+            figures = f"{rows}, squared error {significant(line['error'], 6, grouped=False)}"
         ending = " *" if line["leaf"] else ""
         if "p_value" in line and not line["leaf"]:
             ending = f" splits on {name_text(line['split'])}, {_p_text(line['p_value'])}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from foldwise.core.formatting import counted
-from foldwise.report.blocks import Block, Findings, Folded, Grid, Remarks, Section
+from foldwise.report.blocks import Block, Findings, Folded, Grid, Prose, Remarks, Section
 from foldwise.report.context import ReportContext
 from foldwise.tuning.results import Dataset
 
@@ -71,6 +71,8 @@ def section(study: ReportContext) -> Section:
         "cannot know whether each column will be available when you predict, so check that yourself."
     )
     blocks: list[Block] = [Findings(findings[:_MAX_FINDINGS])] if findings else []
+    if data.audit.claimed:
+        blocks.append(Prose(data.audit.claimed))
     if data.notes:
         blocks.append(_at_most(Remarks("How the table was read", data.notes), _MAX_NOTES))
     if checks := list(_checks(data)):

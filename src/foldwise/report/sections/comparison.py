@@ -6,16 +6,17 @@ from dataclasses import replace
 from foldwise import plots
 from foldwise.core.formatting import NOT_AVAILABLE, capitalised, counted, number, p_value, span
 from foldwise.plots.comparing import MIN_FOLDS
-from foldwise.plots.held_out import PROCEDURE
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Remarks, Section, guarded
 from foldwise.report.context import ReportContext
-from foldwise.tuning.results import LeaderboardRow, Results
+from foldwise.report.sections.subgroups import paired_table
+from foldwise.report.sentences import added_sentence
+from foldwise.tuning.results import PROCEDURE, LeaderboardRow, Results
 
 _BESIDE = ("auc", "accuracy", "log_loss", "rmse", "mae", "r2", "cost")
 _DIFFERENCES = (
     "Each cell is the row's score less the column's, on the same folds. A coloured cell with bold type is "
-    "a real difference (blue if the row is better), after allowing for the number of pairs; grey could be "
-    "chance."
+    "a real difference (blue if the row is better) by Holm's method over all the pairs, which is stricter "
+    "than the leaderboard's test; grey could be chance."
 )
 
 
@@ -56,12 +57,12 @@ def leaderboard(study: ReportContext) -> Grid:
     marked = names["Learner"].index(results.selected.learner)
     names["Learner"].append("selected")
     names["Method"].append(capitalised(PROCEDURE))
-    tests = {d.second: p_value(d.adjusted_p_value) for d in results.differences if d.first == rows[0].learner}
+    tests = {name: p_value(p) for name, p in results.best_p_values.items() if name != rows[0].learner}
     against = {"p against best": [tests.get(name, "") for name in names["Learner"]]}
     reading = (
         "Means over the held-out folds. The shaded row is the saved model's learner. The last row is the "
-        "whole procedure, and is the one to quote. A p-value above 0.05 means that the learner cannot be "
-        "told from the best."
+        "whole procedure, and is the one to quote. A p-value under 0.05 rules a learner out as the best, "
+        "by multiple comparisons with the best."
     )
     return _table(
         "Leaderboard", reading, names | _score_columns(results, [*rows, results.selected]) | against, marked
@@ -118,14 +119,14 @@ def _by_fold(study: ReportContext) -> Iterator[Block]:
     ridges = "The same scores, smoothed. Folds share training rows, so their spread is not an interval."
     yield Pairs(
         [
-            Chart("Boxes", boxes, plots.fold_boxes(study)),
-            Chart("Densities", ridges, plots.fold_densities(study)),
+            Chart("Box plots", boxes, plots.fold_boxes(study)),
+            Chart("Density plots", ridges, plots.fold_densities(study)),
         ]
     )
     reading = (
         "A dot is one fold. Dots along the diagonal mean that two learners find the same folds easy and hard."
     )
-    yield Chart("The best learners, fold against fold", reading, plots.fold_scatter(study))
+    yield Chart("Scatter-plot matrix of the best learners", reading, plots.fold_scatter(study))
 
 
 def _blocks(study: ReportContext) -> Iterator[Block]:
@@ -141,9 +142,11 @@ def _blocks(study: ReportContext) -> Iterator[Block]:
         yield Remarks("Not run", results.skipped_lines)
     if results.notes:
         yield Remarks("Notes", results.notes)
+    if added := results.added_value:
+        yield paired_table("Added value", added_sentence(added), [added], ("Columns", "With", "Without"))
     yield from _final_check(study)
     if results.differences:
-        yield Folded("Which differences are real", list(_differences(study)))
+        yield Folded("Paired tests of every two learners", list(_differences(study)))
     if results.differences and len(results.design.nests) >= MIN_FOLDS:
         yield Folded("Scores fold by fold", list(_by_fold(study)))
     yield Folded("Every metric for every learner", list(_every_metric(results)))

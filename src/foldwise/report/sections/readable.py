@@ -26,7 +26,8 @@ from foldwise.report.blocks import (
 )
 from foldwise.report.context import ReportContext
 
-_MAX_RULES = 30
+_OPEN_RULES, _MAX_RULES = 30, 1_000
+_MAX_LINES = 4_000
 _MAX_CURVES = 8
 _BAYES_CLASSES = 6
 _HEADINGS = {
@@ -41,7 +42,7 @@ _HEADINGS = {
 }
 
 
-def _rules_table(rules: ReadableRules, title: str, reading: str) -> Grid:
+def _rules_table(rules: ReadableRules, title: str, reading: str) -> Iterator[Block]:
     reading, table = f"{reading} Coverage counts training rows.", rules.table()
     if "vote" in table and (table.vote != table.prediction).any():
         reading += " The prediction is the model's label for a row that meets that rule alone."
@@ -50,7 +51,9 @@ def _rules_table(rules: ReadableRules, title: str, reading: str) -> Grid:
     if "lift" in table:
         reading += f" Lift compares the confidence with guessing. {' '.join(rules.notes)}"
         table = table.loc[:, :"lift"]
-    return Grid.of_frame(title, reading, table, _MAX_RULES)
+    yield Grid.of_frame(title, reading, table[:_OPEN_RULES])
+    if len(rest := table[_OPEN_RULES:]):
+        yield Folded(f"The other {counted(len(rest), 'rule')}", [Grid.of_frame("", "", rest, _MAX_RULES)])
 
 
 @singledispatch
@@ -62,7 +65,7 @@ def _blocks(readable: object) -> Iterator[Block]:
 @_blocks.register
 def _rules(rules: ReadableRules) -> Iterator[Block]:
     voting = "Each rule that a row meets votes with its confidence."
-    yield _rules_table(
+    yield from _rules_table(
         rules, "The rules", voting if rules.rules.voting else "The first rule that a row meets decides."
     )
 
@@ -75,16 +78,19 @@ def _tree(tree: Tree) -> Iterator[Block]:
         f"The whole tree has {counted(tree.n_leaves, 'leaf', 'leaves')}. "
         + " ".join(tree.inputs.decision_notes)
     )
-    yield Chart("The tree", reading, plots.tree(tree))
+    yield Chart("Tree diagram", reading, plots.tree(tree))
     if tree.n_leaves > 1:
         reading = (
             "The top of the same tree. A band is as wide as its rows, and takes the colour of their "
             "prediction."
         )
-        yield Chart("Where the rows go", reading, plots.sankey(tree))
-    if 1 < tree.n_leaves <= _MAX_RULES:
-        yield _rules_table(tree.rules(), "Its leaves as rules", "No row meets two of them.")
-        yield Folded("Rows with a missing cell", [Printout("", "", str(tree))])
+        yield Chart("Sankey diagram of the tree", reading, plots.sankey(tree))
+        if tree.n_leaves <= _MAX_RULES:
+            yield from _rules_table(tree.rules(), "Its leaves as rules", "No row meets two of them.")
+        lines = str(tree).splitlines()
+        reading = "It also says where a row with a missing cell goes."
+        reading += f" These are the first {_MAX_LINES:,} of {len(lines):,} lines." * (len(lines) > _MAX_LINES)
+        yield Folded("The whole tree, as text", [Printout("", reading, "\n".join(lines[:_MAX_LINES]))])
 
 
 @_blocks.register

@@ -4,7 +4,7 @@ import hashlib
 import json
 import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from importlib import import_module
 from importlib.metadata import version
@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.report.blocks import Grid, Printout, Prose, Section
+from foldwise.report.blocks import Block, Grid, Printout, Prose, Section, guarded
 from foldwise.report.context import ReportContext
 from foldwise.report.methods import methods_paragraph
+from foldwise.report.sections.validation import participants_fold
 from foldwise.tuning.results import Dataset, Results
 from foldwise.version import __version__
 
@@ -64,6 +65,10 @@ def _call(results: Results) -> str:
     return f"foldwise.compare({', '.join(arguments)})"
 
 
+def _participants(data: Dataset) -> Iterator[Block]:
+    yield participants_fold(data.schema, data.table, data.outcome)
+
+
 def section(study: ReportContext, command: str | None) -> Section:
     """Record what ran. `command` is the command line, if there was one."""
     results = study.results
@@ -77,6 +82,7 @@ def section(study: ReportContext, command: str | None) -> Section:
     }
     blocks = [
         Prose([methods_paragraph(study)]),
+        *guarded("the participants", _participants(results.data)),
         Printout(
             "To run it again",
             "The same data, seed and versions give the same results.",

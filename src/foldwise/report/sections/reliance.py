@@ -29,14 +29,16 @@ def _importance(found: Importance) -> Chart:
     )
     if found.frame.members.head(_BARS).map(len).max() > 1:
         reading += " An orange bar is a set of correlated columns, shuffled together."
-    return Chart("Importance of each column", f"{reading} {found.basis}", plots.importance(found, most=_BARS))
+    return Chart("Permutation importance", f"{reading} {found.basis}", plots.importance(found, most=_BARS))
 
 
 def _curve(study: ReportContext, column: Column) -> Chart:
     seed = study.results.problem.options.seed
     found = explain.partial_dependence(study, column.name, points=_CURVE_POINTS, rows=_CURVE_ROWS, seed=seed)
-    reading = "The average prediction as this column alone is changed. Any grey lines are single rows."
-    return Chart(f"Effect of {column.name}", reading, plots.dependence(found))
+    reading = (
+        "The average prediction as this column alone is changed. Any grey lines are single rows (ICE curves)."
+    )
+    return Chart(f"Partial dependence on {column.name}", reading, plots.dependence(found))
 
 
 def _map(study: ReportContext, columns: list[Column]) -> Iterator[Block]:
@@ -57,7 +59,9 @@ def _map(study: ReportContext, columns: list[Column]) -> Iterator[Block]:
             "no rows, the model is guessing."
         )
         figure = plots.posterior(study, pair, points=_MAP_POINTS, rows=_MAP_ROWS)
-    yield Folded("Two columns together", [Chart(f"{pair[0]} and {pair[1]}", reading, figure)])
+    yield Folded(
+        "Two columns together", [Chart(f"Partial dependence on {pair[0]} and {pair[1]}", reading, figure)]
+    )
 
 
 def _leading(study: ReportContext, found: Importance) -> list[Column]:
@@ -117,7 +121,7 @@ def _words(study: ReportContext) -> Iterator[Block]:
         )
         charts = []
         for label in sizes.index[:_CLOUDS]:
-            charts.append(Chart(f"Words of {label}", cloud, plots.word_cloud(found, label)))
+            charts.append(Chart(f"Word cloud of {label}", cloud, plots.word_cloud(found, label)))
             charts.append(Chart(f"Telling terms of {label}", bars, plots.terms(found, label, most=8)))
         words = classes.word.agg(lambda words: ", ".join(words[:_LISTED_WORDS]))[sizes.index]
         reading = (

@@ -5,16 +5,18 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from foldwise.core.prediction import Prediction
+from foldwise.core.prediction import Decision, Prediction
 from foldwise.core.task import Binary
 from foldwise.metrics.confusion_matrix import Confusion, confusion_of
 from foldwise.metrics.curves import decision_curve, roc, roc_test, threshold_table
 from foldwise.metrics.inference import Difference, Estimate, HeldOutFolds, adjusted
 from foldwise.metrics.reliability import Reliability, calibration
-from foldwise.metrics.scoring import METRICS, metrics_for
+from foldwise.metrics.scoring import METRICS
+from foldwise.validation.assessment import Assessment, assess
+from foldwise.validation.calibration import INTERCEPT, SLOPE
+from foldwise.validation.covariates import Covariates
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class Scorecard:
     """
 
     name: str
-    prediction: Prediction = field(repr=False)
+    assessment: Assessment = field(repr=False)
     estimates: dict[str, Estimate]
     undefined: dict[str, str]
     confusion: Confusion | None = None
@@ -38,6 +40,10 @@ class Scorecard:
     calibration: Reliability | None = None
     thresholds: pd.DataFrame | None = None
     decision_curve: pd.DataFrame | None = None
+
+    @property
+    def prediction(self) -> Prediction:
+        return self.assessment.prediction
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures as plain values, leaving out what does not apply."""
@@ -59,15 +65,13 @@ def judge(
     sample: HeldOutFolds,
     prediction: Prediction,
     reads: Collection[str],
-    costs: np.ndarray | None = None,
+    decision: Decision,
 ) -> Scorecard:
     """Apply the metrics that read what the prediction really has: ranks, probabilities, labels or numbers."""
-    truth, task = sample.truth, sample.truth.task
-    suited = [m for m in metrics_for(task, costs).values() if m.routine and m.reads in reads]
-    estimates = {metric.name: sample.measure(metric, [prediction]).estimate for metric in suited}
-    undefined = {metric.name: metric.undefined for metric in suited if np.isnan(estimates[metric.name].score)}
-    confusion = confusion_of(truth, prediction.point, task.classes) if "labels" in reads else None
-    return Scorecard(name, prediction, estimates, undefined, confusion)
+    found = assess(name, sample, prediction, decision, Covariates(), reads)
+    undefined = {name: reason for name, reason in found.undefined.items() if name in found.scores}
+    confusion = confusion_of(found.truth, prediction.point, found.task.classes) if "labels" in reads else None
+    return Scorecard(name, found, found.scores, undefined, confusion)
 
 
 def with_curves(judgement: Scorecard, sample: HeldOutFolds) -> Scorecard:
@@ -83,7 +87,15 @@ def with_curves(judgement: Scorecard, sample: HeldOutFolds) -> Scorecard:
     judgement = replace(judgement, thresholds=threshold_table(score=score, **hits))
     if "brier" not in estimates:
         return judgement
-    reliability = replace(calibration(probability=score, **hits), positive=task.positive_label)
+    slope, intercept = (
+        judgement.assessment.estimates[name] for name in (SLOPE, INTERCEPT)
+    )  # they know of groups
+    reliability = replace(
+        calibration(probability=score, **hits),
+        positive=task.positive_label,
+        slope_interval=(slope.low, slope.high),
+        intercept_interval=(intercept.low, intercept.high),
+    )
     return replace(
         judgement, calibration=reliability, decision_curve=decision_curve(probability=score, **hits)
     )
