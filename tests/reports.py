@@ -1,5 +1,6 @@
 """Small studies for the tests of figures and pages. Their names and labels look like markup."""
 
+import shutil
 from functools import cache
 
 import numpy as np
@@ -9,6 +10,15 @@ from studies import QUICK
 
 import foldwise
 
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 IMAGE, SCRIPT, BOLD = "<img src=x onerror=alert(1)>", "</script>", "[bold]"
 TEMPLATE, ENTITY, TAG = "%{x} {{7*7}}", "&lt; $a$", "<b>ill</b>"
 FEW_TREES = {"forest": {"n_estimators": [20]}, "xgboost": {"n_estimators": [5, 10]}}
@@ -24,7 +34,7 @@ def two_class_study():
     learners = "linear,lasso,additive,bayes,cart,ctree,ripper,knn,forest,xgboost"
     frame = marked_up_frame().assign(record=np.arange(240))
     return foldwise.compare(
-        frame, BOLD, learners=learners, grids=FEW_TREES, holdout=0.15, cost="2:1", **QUICK
+        frame, BOLD, learners=learners, grids=FEW_TREES, holdout=0.15, cost="2:1", by=SCRIPT, **QUICK
     )
 
 
@@ -42,6 +52,14 @@ def text_study():
 @cache
 def regression_study():
     return foldwise.compare(mixed_frame("regression"), "y", learners="linear,cart", **QUICK)
+
+
+@cache
+def validation():
+    """The two-class model on rows in which a column has moved, with subgroups and an existing score."""
+    frame = marked_up_frame()
+    frame = frame.assign(**{IMAGE: frame[IMAGE] + 8, "<i>old</i>": frame[IMAGE].fillna(50) / 100})
+    return foldwise.validate(two_class_study().model, frame, by=SCRIPT, against="<i>old</i>")
 
 
 STUDIES = {"two classes": two_class_study, "text": text_study, "regression": regression_study}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reports import IMAGE, SCRIPT, TEMPLATE, regression_study, text_study, two_class_study
+from reports import IMAGE, SCRIPT, TEMPLATE, regression_study, text_study, two_class_study, validation
 from samples import mixed_frame
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
@@ -26,6 +26,13 @@ FIGURES = [
     *((text_study, name, ()) for name in ("roc", "calibration", "confusion", "terms", "word_cloud")),
     *((regression_study, name, ()) for name in ("predicted_observed", "residuals", "differences")),
     *((two_class_study, "curve", (column,)) for column in (IMAGE, SCRIPT)),
+    *(
+        (two_class_study, name, ())
+        for name in ("gains", "lift", "subgroups", "learning_curve", "instability")
+    ),
+    *((regression_study, name, ()) for name in ("calibration", "learning_curve", "instability")),
+    *((validation, name, ()) for name in ("roc", "calibration", "decision_curve", "confusion", "shift")),
+    (validation, "subgroups", ("calibration_slope",)),
     (two_class_study, "coefficients", ("lasso",)),
     (regression_study, "tree", ("cart",)),
 ]

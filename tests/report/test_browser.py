@@ -1,20 +1,9 @@
 """The page in headless Chromium."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import sync_playwright
-from reports import BOLD, ENTITY, IMAGE, SCRIPT, STUDIES, TAG, TEMPLATE
+from reports import BOLD, CHROMIUM, ENTITY, FLAGS, IMAGE, SCRIPT, STUDIES, TAG, TEMPLATE
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 MARKS = ".point, .js-line, .hm image, .contour path, .sankey-node, .textpoint, .box, .violin"
 PATIENCE = 240_000  # in milliseconds, for a busy machine
 

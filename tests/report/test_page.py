@@ -143,3 +143,47 @@ def test_the_terminal_shows_names_as_typed(tmp_path, capsys):
     assert main(["compare", str(tmp_path / "table.csv"), *options, "--out", str(tmp_path / "out")]) == 0
     shown = capsys.readouterr().out
     assert all(name in shown for name in (IMAGE, SCRIPT, BOLD))
+
+
+def test_the_lead_has_one_auc_and_says_what_it_means_under_the_costs():
+    frame = mixed_frame(rows=300).assign(record_id=np.arange(300))
+    study = quick_study(frame, learners="linear,bayes,knn", cost="4:1", positive="ill", holdout=0.2)
+    page = unescape(render_page(study.results, study.models))
+    lead, rows = page[page.index("<header") : page.index("</header>")], study.predictions
+    assert set(re.findall(r"AUC (0\.\d+)", lead)) == {f"{study.results.selected.score:.3f}"}
+    caught, alarms = (
+        100 * (rows.prediction[side] == "ill").sum() for side in (rows.truth == "ill", rows.truth != "ill")
+    )
+    said = re.search(r"catches (\d+) of 100 rows whose 'y' is 'ill', at (\d+) false alarms", lead).groups()
+    assert list(map(int, said)) == pytest.approx(
+        np.array([caught, alarms]) / (rows.truth == "ill").sum(), abs=1
+    )
+    assert "A missed 'ill' costs 4, and a false alarm 1." in lead
+    assert "no-information" not in lead
+    assert all(
+        text in page for text in ("threshold in use (0.2)", "positive predictive value", "Partial dependence")
+    )
+
+
+def test_every_rule_and_leaf_is_on_the_page_and_no_number_has_an_exponent():
+    frame = mixed_frame("regression", rows=600).assign(y=lambda f: 3e4 * f.y + 2e5, age=lambda f: 1e3 * f.age)
+    frame.loc[0, "age"] = 1e9
+    study = quick_study(frame, learners="cart", grids={"cart": {"cp": [0]}})
+    page, tree = unescape(render_page(study.results, study.models)), study.model.readable
+    assert f"The other {len(tree.rules().table()) - 30} rules" in page
+    assert str(tree) in page
+    shown = re.sub(r"(?s)<script.*?</script>|<meta.*?>|[0-9a-f]{64}", "", page)
+    assert re.findall(r"\de[+-]\d", shown) == []
+
+
+def test_the_methods_account_for_dropped_rows_missing_cells_and_costs():
+    frame = mixed_frame(rows=200, blanks=0)
+    frame.loc[:6, "y"], frame.loc[50:69, "dose"] = None, np.nan
+    text = methods(
+        quick_study(frame, learners="linear", cost="3:1", positive="ill", threshold="sensitivity=0.9")
+    )
+    assert "The table had 200 rows. We left out 7 rows with no outcome." in text
+    assert "1 predictor had missing values (most of all 'dose', 10%), in 20 rows" in text
+    assert all(
+        part in text for part in ("costs 3", "a sensitivity of 90%", "Riley's criteria", "Calibration: slope")
+    )

@@ -21,6 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 import foldwise
 from foldwise import FoldwiseError, InputError
 from foldwise.cli import main
+from foldwise.core.formatting import joined
 from foldwise.learners.catalogue import catalogue
 
 QUICK = {"learners": "linear", "folds": 3, "repeats": 1, "jobs": 1}
@@ -56,10 +57,11 @@ def test_results_are_strict_json_and_say_why_a_score_is_null(study):
     assert baseline["metrics"]["no_information_rate"] == 0.5
 
 
-def test_the_verdict_names_the_best_the_tied_and_the_simplest(study):
-    assert f"best learner is {study.leaderboard.learner[0]}" in study.verdict
-    assert "simplest of these is linear" in study.verdict
-    assert "baseline" not in study.results.tied
+def test_the_verdict_names_the_best_and_the_other_contenders(study):
+    best, *others = study.contenders
+    assert best == study.leaderboard.learner[0]
+    assert f"best learner is {best}. It cannot be told from {joined(others)}" in study.verdict
+    assert "baseline" not in study.contenders == study.to_dict()["contenders"]
 
 
 def test_every_pair_is_compared_by_any_metric(study):

@@ -36,6 +36,7 @@ def choices(results):
         ("binary", "plain", {"threshold": "youden", "select": "blend", "learners": "linear,svm,xgboost"}),
         ("binary", "groups", {"cost": "4:1", "metric": "cost", "screen": 3}),
         ("binary", "times", {"threshold": "youden", "metric": "mcc"}),
+        ("binary", "plain", {"threshold": "sensitivity=0.9"}),
         ("many", "plain", {"select": "simplest", "learners": "linear,svm,knn"}),
         ("regression", "plain", {"select": "blend"}),
         ("binary", "groups", {"select": "blend", "learners": "lasso,additive,kernel,boost"}),

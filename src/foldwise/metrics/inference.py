@@ -17,7 +17,7 @@ from foldwise.metrics.scoring import METRICS, HeldOutRows, Metric
 # The correction for shared training rows is itself a guess, so however many rows there are, the
 # variance of several folds is trusted no further than this.
 _MAX_FOLD_FREEDOM = 30
-_MIN_MISRANKED = 5  # the rarer class's rows times 1 - AUC, from which DeLong's interval needs no widening
+_MIN_MISRANKED = 10  # the rarer class's rows times 1 - AUC, from which DeLong's interval needs no widening
 
 
 @dataclass(frozen=True)

@@ -100,8 +100,8 @@ def calibration_sentence(found: Assessment) -> str:
 
 
 def _gap(comparison: Comparison, better: str, worse: str, level: str) -> str:
-    first = comparison.paired[0]
-    pair, metric = first.difference, first.metric
+    metric = comparison.paired[0]
+    pair = metric.difference
     if math.isnan(pair.p_value):
         return f"{level}, as the rows are too few to give a difference in {metric.title}"
     like = max(abs(pair.low), abs(pair.high))
@@ -117,7 +117,8 @@ def against_sentences(found: Assessment) -> list[str]:
     sentences = []
     for one in found.against:
         name = f"'{one.name}'"
-        text = _gap(one, f"It beats {name}", f"It is worse than {name}", f"It cannot be told from {name}")
+        verbs = "beats", "is worse than", "cannot be told from"
+        text = _gap(one, *(f"The model {verb} {name}" for verb in verbs))
         text += f", on the {counted(one.rows, 'row')} with that score" * (one.rows < len(found.truth))
         sentences.append(
             f"{text}." + f" {name} falls as the outcome rises, so it was turned round." * one.reversed
@@ -143,7 +144,8 @@ def subgroup_sentence(found: Assessment) -> str:
         ]:
             sentences.append(f"The subgroups of '{column}' differ in {joined(differing)}.")
         elif tests:
-            sentences.append(f"There is no clear difference between the subgroups of '{column}'.")
+            tested = found.title(found.heterogeneity[0].metric) + " or calibration" * bool(found.calibration)
+            sentences.append(f"The subgroups of '{column}' do not clearly differ in {tested}.")
         else:
             sentences.append(f"Fewer than two subgroups of '{column}' are large enough to compare.")
     return " ".join(sentences)

@@ -34,7 +34,7 @@ def paired_columns(comparisons: Sequence[Comparison], headings: Sequence[str]) -
     lines = [
         (
             one.name,
-            capitalised(pair.metric.title),
+            capitalised(pair.title),
             *(_cell(own, pair.model.score) for own in (pair.model, pair.other)),
             interval_text(
                 pair.difference.difference, pair.difference.low, pair.difference.high, pair.model.score

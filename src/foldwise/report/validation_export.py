@@ -26,7 +26,7 @@ def _figures(estimates: dict[str, Estimate]) -> dict[str, Any]:
 def comparison_dict(one: Comparison, key: str) -> dict[str, Any]:
     """Return a comparison as JSON values, with its name under `key`. The metric to quote is at the top."""
     metrics = [
-        {"metric": p.metric.name, "model": asdict(p.model), "other": asdict(p.other)}
+        {"metric": p.metric, "model": asdict(p.model), "other": asdict(p.other)}
         | {name: getattr(p.difference, name) for name in ("difference", "low", "high", "p_value")}
         for p in one.paired
     ]

@@ -19,7 +19,7 @@ from foldwise.metrics.costs import task_costs
 from foldwise.metrics.inference import Difference, HeldOutFolds
 from foldwise.metrics.inputs import read_labels, read_task
 from foldwise.metrics.thresholds import ThresholdRule, read_threshold
-from foldwise.report.validation_export import assessment_dict
+from foldwise.report.validation_export import assessment_dict, subgroups_frame
 from foldwise.schema.cells import distinct_cells, numbers
 from foldwise.schema.infer_target import infer_target
 from foldwise.schema.labels import find_label
@@ -54,6 +54,12 @@ class Evaluation:
     def table(self) -> pd.DataFrame:
         """One row a metric, and one column a set of predictions."""
         return pd.DataFrame({name: one.to_dict()["metrics"] for name, one in self.judgements.items()})
+
+    @property
+    def subgroups(self) -> pd.DataFrame:
+        """One row for each set of `predictions`, subgroup of `by` and metric."""
+        frames = {name: subgroups_frame(found) for name, found in self.results.assessments.items()}
+        return pd.concat(frames, names=["predictions"]).reset_index(0).reset_index(drop=True)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `foldwise evaluate --json` prints."""

@@ -17,7 +17,9 @@ from foldwise.metrics.scoring import METRICS, Metric
 class Paired:
     """By one metric: the model's score, the other's, and the first less the second."""
 
-    metric: Metric
+    metric: str
+    title: str
+    sign: int  # 1 if higher is better
     model: Estimate
     other: Estimate
     difference: Difference
@@ -46,7 +48,9 @@ def paired(
         first, second = (one[0].values[:, task.positive] for one in (own, other))
         difference = roc_test(truth=sample.truth.y == task.positive, score=first, other=second, positive=True)
     mine, theirs = (measure.estimate for measure in measures.values())
-    return Paired(metric, mine, theirs, replace(difference, first="model", second=name))
+    return Paired(
+        metric.name, metric.title, metric.sign, mine, theirs, replace(difference, first="model", second=name)
+    )
 
 
 @dataclass(frozen=True, eq=False)

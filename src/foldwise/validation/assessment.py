@@ -56,7 +56,7 @@ class Assessment:
     def task(self) -> Task:
         return self.truth.task
 
-    @cached_property
+    @property
     def metrics(self) -> dict[str, Metric]:
         """Those that it has scores by, the default first."""
         suited = metrics_for(self.task, self.decision.costs)

@@ -136,7 +136,10 @@ def _two_classes(source: Scored, found: Assessment) -> Iterator[Block]:
         charts.append(Chart("Confusion matrix", reading, plots.confusion(found)))
     charts += _calibration(found)
     if found.calibration:
-        moving = "A lower threshold misses fewer, and raises more false alarms."
+        moving = (
+            "A lower threshold misses fewer, and raises more false alarms. PPV is the proportion of the "
+            "flagged rows that are right, and NPV that of the unflagged."
+        )
         benefit = (
             "At a threshold that fits your costs, a score is worth using if it is above both grey lines."
         )
