@@ -15,6 +15,10 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 from studies import quick_study
 
+BETWEEN_FLOWS = """
+for (let y = 300; y < 600; y += 5)
+  for (let x = 300; x > 60; x -= 10) if (document.elementFromPoint(x, y).matches(".bgsankey")) return [x, y];
+"""
 WATCH = "window.faults = []; addEventListener('error', (event) => faults.push(event.message))"
 
 
@@ -101,15 +105,14 @@ def phone(request, tmp_path_factory):
 
 
 def test_a_swipe_on_the_sankey_diagram_scrolls_and_throws_nothing(phone):
-    frame = phone.figure("Sankey diagram of the tree")
-    node = phone.run("return arguments[0].querySelector('.sankey-node rect')", frame)
-    phone.run("arguments[0].scrollIntoView({block: 'center'})", node)
+    phone.figure("Sankey diagram of the tree")
+    x, y = phone.run(BETWEEN_FLOWS)
     phone.run("addEventListener('touchmove', e => setTimeout(() => window.held = e.defaultPrevented), true)")
     before, actions = (
         phone.run("return scrollY"),
         ActionBuilder(phone.browser, PointerInput("touch", "finger")),
     )
-    actions.pointer_action.move_to(node).pointer_down().move_by(0, -60).move_by(0, -60).pointer_up()
+    actions.pointer_action.move_to_location(x, y).pointer_down().move_by(0, -60).move_by(0, -60).pointer_up()
     actions.perform()
     phone.until("window.held !== undefined")
     assert phone.run("return [held, faults]") == [False, []]

@@ -154,6 +154,7 @@ def test_without_labels_there_is_the_shift_alone(blank, tmp_path):
 
 def test_the_training_rows_are_known_in_any_order():
     frame = mixed_frame(rows=300)
+    assert not validate(model_of(), frame.assign(y=frame.y.to_numpy()[::-1])).to_dict()["training_rows"]
     assert [validate(model_of(), rows).to_dict()["training_rows"] for rows in (frame[::-1], frame[1:])] == [
         True,
         False,

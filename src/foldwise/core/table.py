@@ -14,6 +14,13 @@ Kind = Literal["numeric", "categorical", "ordinal", "text", "date"]
 MIN_SUBJECTS = 5  # who must share a word or a level before a study stores or shows it
 
 
+def spread(count: int, most: int, seed: int = 0) -> np.ndarray:
+    """Return the numbers of all `count` rows, or of a random `most` of them, in order."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
+
+
 @dataclass(frozen=True)
 class Column(Stored, tag="column"):
     """A column's name and kind. `levels` are a category's values as typed, in order if it is ordinal.

@@ -10,9 +10,9 @@ import pandas as pd
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
-from foldwise.core.table import Column
+from foldwise.core.table import Column, spread
 from foldwise.core.task import Task
-from foldwise.explain.probe import Probe, probe_of, spread
+from foldwise.explain.probe import Probe, probe_of
 from foldwise.schema.cells import numbers
 from foldwise.schema.text import cell_text
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted
+from foldwise.core.table import spread
 from foldwise.explain.importance import Importance, column_sets, shuffle_columns
-from foldwise.explain.probe import Probe, StudyLike, learner_in, spread
+from foldwise.explain.probe import Probe, StudyLike, learner_in
 from foldwise.features.screen import column_evidence
 from foldwise.features.text.counts import largest
 from foldwise.splits.design import Split

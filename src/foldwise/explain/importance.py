@@ -14,9 +14,9 @@ from scipy.stats import rankdata
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, joined, quoted
 from foldwise.core.prediction import Prediction
-from foldwise.core.table import Column, Table
+from foldwise.core.table import Column, Table, spread
 from foldwise.core.task import Outcome, Regression, Task
-from foldwise.explain.probe import Probe, probe_of, spread
+from foldwise.explain.probe import Probe, probe_of
 from foldwise.metrics.inference import HeldOutFolds, Measure, defined_mean
 from foldwise.metrics.inputs import read_labels, read_numbers, read_weights
 from foldwise.metrics.scoring import Metric, find_metric

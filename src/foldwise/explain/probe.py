@@ -81,13 +81,6 @@ class Probe:
             yield from map(whole.take, spans)
 
 
-def spread(count: int, most: int, seed: int = 0) -> np.ndarray:
-    """Return the numbers of all `count` rows, or of a random `most` of them, in order."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
-
-
 def _encode(name: str, cells: pd.Series) -> tuple[Column, np.ndarray, Callable[[np.ndarray], Any]]:
     """Return a column's description, its cells as numbers, and the way back to cells of its own type."""
     if cells.dtype.kind in "iuf":

@@ -8,9 +8,10 @@ import pandas as pd
 
 from foldwise.core.errors import InputError, check_whole
 from foldwise.core.prediction import Prediction
+from foldwise.core.table import spread
 from foldwise.core.task import Multiclass, Outcome
 from foldwise.core.threads import map_threads, serial_blas, thread_count
-from foldwise.explain.probe import StudyLike, spread
+from foldwise.explain.probe import StudyLike
 from foldwise.metrics.riley import SampleSize, sample_size
 from foldwise.tuning.refit import refit
 from foldwise.tuning.results import Results

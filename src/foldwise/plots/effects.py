@@ -8,11 +8,12 @@ import plotly.graph_objects as go
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import number, significant, span
+from foldwise.core.table import spread
 from foldwise.core.task import Regression
 from foldwise.explain.dependence import Dependence
 from foldwise.explain.held_out import study_importance
 from foldwise.explain.importance import Importance
-from foldwise.explain.probe import StudyLike, learner_in, spread
+from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.features.text.counts import largest
 from foldwise.models.predictor import Readable
 from foldwise.plots import style

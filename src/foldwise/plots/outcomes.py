@@ -4,8 +4,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from foldwise.core.formatting import weight_text
+from foldwise.core.table import spread
 from foldwise.core.task import Classification, Outcome, Regression
-from foldwise.explain.probe import spread
 from foldwise.plots import style
 from foldwise.plots.held_out import Scored, held_out
 from foldwise.plots.style import Spec, axis, escaped, figure, guide

@@ -9,9 +9,10 @@ import plotly.graph_objects as go
 
 from foldwise.core.errors import InputError
 from foldwise.core.options import Options, listed
+from foldwise.core.table import spread
 from foldwise.explain.dependence import grid_of, over_grid, varied_columns
 from foldwise.explain.importance import read_truth
-from foldwise.explain.probe import Probe, StudyLike, learner_in, probe_of, spread
+from foldwise.explain.probe import Probe, StudyLike, learner_in, probe_of
 from foldwise.io.read import read_frame
 from foldwise.plots import style
 from foldwise.plots.held_out import class_number, class_title

@@ -10,7 +10,8 @@ import plotly.graph_objects as go
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import capitalised, significant
-from foldwise.explain.probe import StudyLike, learner_in, spread
+from foldwise.core.table import spread
+from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.features.pipelines import Candidate
 from foldwise.metrics.inference import defined_mean
 from foldwise.models.neighbors.predictor import Neighbors

@@ -124,7 +124,7 @@ def validation_opening(results: ValidationResults) -> Opening:
         slope, intercept = (
             number(found.estimates[name].score, found.like(name)) for name in (SLOPE, INTERCEPT)
         )
-        keys.append(Key("Calibration", f"Slope {slope}", f"and intercept {intercept}; ideally 1 and 0"))
+        keys.append(Key("Calibration", f"Slope {slope}, intercept {intercept}", "ideally 1 and 0"))
     if results.shifted is not None:
         names = [one.column for one in results.shifted]
         value = counted(len(names), "column") if names else "None found"

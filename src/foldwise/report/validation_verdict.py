@@ -32,7 +32,7 @@ def shift_sentence(results: ValidationResults) -> str:
             "drop in the score can be found. To have them, run the study again."
         )
     if not results.shifted:
-        return "No column's distribution has clearly shifted from the training rows'."
+        return "No column's distribution has clearly shifted since training."
     count = counted(len(results.shifted), "column has", "columns have")
     return f"{count} shifted from the training rows: {quoted(one.column for one in results.shifted)}."
 

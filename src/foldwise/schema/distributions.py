@@ -1,23 +1,24 @@
 """Coarse summaries of a table's columns, which new rows can be compared with. They hold no row."""
 
-import hashlib
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from foldwise.core.table import MIN_SUBJECTS, Table
+from foldwise.core.table import MIN_SUBJECTS, Table, spread
 from foldwise.core.task import effective_size
 from foldwise.stored import Stored, require, require_array
 
 N_POINTS = 9
-_MAX_ROWS = 20_000
+_MIN_ROWS, _MAX_ROWS, _MAX_CELLS = 500, 20_000, 1_000_000
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """At most `_MAX_ROWS` of a table's rows, with each text replaced by its length."""
+    """A table's `rows`, or a bounded number of them, with each text replaced by its length."""
 
+    rows: np.ndarray
     values: np.ndarray
     unordered: np.ndarray  # marks the columns that are categories
     weights: np.ndarray
@@ -25,26 +26,28 @@ class Sample:
 
     @classmethod
     def of(cls, table: Table, weights: np.ndarray | None, groups: np.ndarray | None) -> Sample:
-        rows = np.arange(len(table))
-        if len(table) > _MAX_ROWS:
-            rows = np.sort(np.random.default_rng(0).choice(rows, _MAX_ROWS, replace=False))
+        most = int(np.clip(_MAX_CELLS // max(len(table.columns), 1), _MIN_ROWS, _MAX_ROWS))
+        rows = spread(len(table), most)
         values = table.take(rows).values
         for name, texts in table.texts.items():
             column = values[:, table.names.index(name)]
             known = ~np.isnan(column)
             column[known] = [len(text) for text in texts.strings[column[known].astype(np.intp)]]
         return cls(
+            rows,
             values,
             table.level_counts > 0,
             np.ones(len(rows)) if weights is None else weights[rows],
             None if groups is None else np.unique(groups[rows], return_inverse=True)[1],
         )
 
-    @property
-    def fingerprint(self) -> str:
-        """A hash that is the same for the same rows, in any order."""
-        bits = np.where(np.isnan(self.values), np.inf, self.values + 0.0).view(np.uint64)
-        return hashlib.sha256(bits.sum(axis=0).tobytes()).hexdigest()[:16]
+    def fingerprint(self, y: np.ndarray) -> str:
+        """Return a hash that is the same for the same rows and outcomes, in any order."""
+        cells = np.column_stack([self.values, y[self.rows]])
+        bits = np.where(np.isnan(cells), np.inf, cells + 0.0).view(np.uint64)
+        multipliers = (2 * np.arange(cells.shape[1], dtype=np.uint64) + 1) * _MIXER
+        rows = ((bits ^ bits >> 32) * multipliers).sum(axis=1)
+        return f"{int(((rows ^ rows >> 29) * _MIXER).sum()):016x}"
 
     def marks(self, points: np.ndarray) -> np.ndarray:
         """Mark the cells that are above their column's point or, in a category, that are that level."""

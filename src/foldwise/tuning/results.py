@@ -146,7 +146,7 @@ class Dataset:
         with serial_blas:
             summaries = Distributions.of(sample), Prevalence.of(self.outcome, audit.groups)
         group = tuple(name for name, role in audit.roles.items() if role == "group")
-        return Development(*summaries, (sample.fingerprint,), None, group, audit.weights)
+        return Development(*summaries, (sample.fingerprint(self.outcome.y),), None, group, audit.weights)
 
     @cached_property
     def ranges(self) -> Ranges:

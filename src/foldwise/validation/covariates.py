@@ -1,6 +1,6 @@
 """Read the columns that `by` and `against` name: subgroups, and existing scores."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -29,6 +29,15 @@ class Levels:
 
     labels: tuple[str, ...]
     codes: np.ndarray
+
+    def members(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield each subgroup with a mask of its rows. Those too small to name, or too many, are pooled."""
+        counts = np.bincount(self.codes)
+        kept = np.sort(np.argsort(-counts, kind="stable")[:_MAX_SUBGROUPS])
+        kept = kept[counts[kept] >= MIN_SUBJECTS]
+        yield from ((self.labels[k], self.codes == k) for k in kept)
+        if (rest := ~np.isin(self.codes, kept)).any():
+            yield OTHER, rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +69,7 @@ def _quartiles(column: Column, values: np.ndarray) -> tuple[np.ndarray, list[str
 
 
 def _levels(cells: pd.Series, column: Column, values: np.ndarray, is_code: bool) -> Levels:
-    """Make subgroups of a typed column. Those that are too small to name, or too many, are pooled."""
+    """Make subgroups of a typed column."""
     known = ~np.isnan(values)
     distinct = np.unique(values[known])
     if column.kind == "text" or (column.kind == "date" and len(distinct) <= _MAX_CODES):
@@ -73,15 +82,10 @@ def _levels(cells: pd.Series, column: Column, values: np.ndarray, is_code: bool)
     else:
         places = np.where(known, distinct.searchsorted(values), np.nan)
         labels = [significant(value, 15, grouped=False) for value in distinct]
-    codes, labels = np.nan_to_num(places, nan=len(labels)).astype(np.intp), [*labels, MISSING]
-    counts = np.bincount(codes, minlength=len(labels))
-    kept = np.sort(np.argsort(-counts, kind="stable")[:_MAX_SUBGROUPS])
-    kept = kept[counts[kept] >= MIN_SUBJECTS]
-    if not len(kept):
+    codes = np.nan_to_num(places, nan=len(labels)).astype(np.intp)
+    if np.bincount(codes).max() < MIN_SUBJECTS:
         raise InputError(f"by: no value of '{column.name}' has {MIN_SUBJECTS} rows. Name a coarser column.")
-    renumbered = np.full(len(labels), len(kept))
-    renumbered[kept] = np.arange(len(kept))
-    return Levels((*(labels[k] for k in kept), OTHER), renumbered[codes])
+    return Levels((*labels, MISSING), codes)
 
 
 def read_covariates(

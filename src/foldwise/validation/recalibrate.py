@@ -63,7 +63,7 @@ def recalibrate(model: Model, table: Table, sample: HeldOutFolds, slope: bool) -
     development = replace(
         old,
         prevalence=Prevalence.of(truth, sample.row_groups),
-        fingerprints=(*old.fingerprints, Sample.of(table, None, None).fingerprint),
+        fingerprints=(*old.fingerprints, Sample.of(table, None, None).fingerprint(truth.y)),
         expected=old.expected if ranked else None,
     )
     return replace(model, development=development)

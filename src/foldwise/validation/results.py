@@ -71,7 +71,7 @@ def validate_rows(
         if development:
             summary = Sample.of(table, weights, groups)
             shifted = find_shifts(development.distributions, summary, model.schema, dropped)
-            seen = summary.fingerprint in development.fingerprints
+            seen = outcome is not None and summary.fingerprint(outcome.y) in development.fingerprints
         if outcome is not None:
             sample = HeldOutFolds((outcome,), None if groups is None else (groups,))
             found = assess(model.learner, sample, model.apply(table), model.decision, covariates)

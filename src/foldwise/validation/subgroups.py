@@ -1,6 +1,6 @@
 """Discrimination and calibration within each subgroup, and whether the subgroups differ."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -87,12 +87,6 @@ def _q_test(parts: Sequence[_Part], name: str) -> float:
     return float(chdtrc(len(values) - 1, precisions @ (values - np.average(values, weights=precisions)) ** 2))
 
 
-def _members(levels: Levels) -> Iterator[tuple[str, np.ndarray]]:
-    for code, label in enumerate(levels.labels):
-        if (members := levels.codes == code).any():
-            yield label, members
-
-
 def by_subgroup(
     sample: HeldOutFolds,
     prediction: Prediction,
@@ -104,7 +98,7 @@ def by_subgroup(
     truth, subgroups, tests = sample.truth, [], []
     for column, levels in columns.items():
         parts = []
-        for label, members in _members(levels):
+        for label, members in levels.members():
             parts.append(_part(sample.where(members), prediction.take(members), metrics, calibrated))
             positive = truth.task.positive
             events = None if positive is None else int((truth.y[members] == positive).sum())

@@ -17,7 +17,7 @@ from foldwise.report.sections.subgroups import against_blocks, subgroup_blocks
 from foldwise.report.sentences import costs_sentence, paragraph
 from foldwise.tuning.results import LeaderboardRow
 from foldwise.validation.assessment import Assessment
-from foldwise.validation.calibration import INTERCEPT, RATIO, SLOPE, TITLES, CalibrationCheck
+from foldwise.validation.calibration import TITLES, CalibrationCheck
 
 _BY_CLASS = {
     "sensitivity": "Sensitivity",
@@ -42,11 +42,10 @@ _RATES = (
     "left alone. PPV (positive predictive value) is the proportion of the flagged rows that are truly of the "
     "class, and NPV (negative predictive value) that of the unflagged rows that truly are not."
 )
-_MEANINGS = {
-    SLOPE: "Ideally 1. Below it, predictions are too extreme; above it, too cautious.",
-    INTERCEPT: "Ideally 0. Above it, predictions are too low in the mean; below it, too high.",
-    RATIO: "Ideally 1. The total that was observed, over the total that was predicted.",
-}
+_CALIBRATION = (
+    "The slope is ideally 1: below that, predictions are too extreme. The intercept is ideally 0, and "
+    "observed over expected 1: above that, predictions are too low in the mean."
+)
 
 
 def _metrics(found: Assessment, baseline: LeaderboardRow | None) -> Grid:
@@ -69,20 +68,18 @@ def _metrics(found: Assessment, baseline: LeaderboardRow | None) -> Grid:
 
 
 def _calibration_table(found: Assessment, check: CalibrationCheck) -> Grid:
-    lines = [
-        (
-            capitalised(TITLES[name]),
-            number(own.score, found.like(name)),
-            span(own.low, own.high, found.like(name)),
-            capitalised(f"{check.undefined[name]}.") if name in check.undefined else _MEANINGS[name],
-        )
-        for name, own in check.estimates.items()
+    figures = {name: (own, found.like(name)) for name, own in check.estimates.items()}
+    columns = {
+        "Figure": [capitalised(TITLES[name]) for name in figures],
+        "Value": [number(own.score, like) for own, like in figures.values()],
+        "95% interval": [span(own.low, own.high, like) for own, like in figures.values()],
+    }
+    reading = [
+        _CALIBRATION,
+        "These are for the probability of each row's likeliest class." * isinstance(found.task, Multiclass),
+        *(f"There is no {TITLES[name]}, because {why}." for name, why in check.undefined.items()),
     ]
-    reading = "These are for the probability of each row's likeliest class." * isinstance(
-        found.task, Multiclass
-    )
-    header = ("Figure", "Value", "95% interval", "How to read it")
-    return Grid("Calibration in figures", reading, header, lines, ["text", "number", "number", "long"])
+    return Grid.of("Calibration in figures", paragraph(reading), columns, slice(1, None))
 
 
 def _calibration(found: Assessment) -> list[Block]:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise import explain, plots
-from foldwise.core.table import Column
+from foldwise.core.table import Column, spread
 from foldwise.core.task import Binary
 from foldwise.explain import Importance
-from foldwise.explain.probe import spread
 from foldwise.plots.words import CLOUD_WORDS
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Section, guarded
 from foldwise.report.context import ReportContext
