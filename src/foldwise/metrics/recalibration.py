@@ -235,7 +235,8 @@ def _regress(
         loss = np.logaddexp(0, np.where(hit, -1, 1) * (x @ at + offset)) @ mass
         return loss, lambda: [-part.sum(axis=0) for part in derive(at)]
 
-    coefficients = np.subtract(*newton(evaluate, np.zeros(x.shape[1]), 1e-12, _MAX_STEPS))
+    # The loss is a sum, so its rounding grows with the rows.
+    coefficients = np.subtract(*newton(evaluate, np.zeros(x.shape[1]), 1e-12 * len(hit), _MAX_STEPS))
     influence = derive(coefficients)[1]
     if np.ptp(mass):
         influence = influence * np.maximum(

@@ -55,7 +55,8 @@ class RegressionScores:
     undefined: dict[str, str]
 
 
-def _binned(hit: np.ndarray, probability: np.ndarray, bins: int, weights: Weights) -> pd.DataFrame:
+def binned(hit: np.ndarray, probability: np.ndarray, bins: int, weights: Weights) -> pd.DataFrame:
+    """Return what `Reliability.curve` holds."""
     edges = np.quantile(probability, np.arange(1, bins) / bins)
     place = np.unique(edges.searchsorted(probability), return_inverse=True)[1]
     typical = 1.0 if weights is None else weights @ weights / weights.sum()
@@ -127,7 +128,7 @@ def calibration(
     brier, loss = (
         float(METRICS[name].score(*_two_columns(mass, hit, values))) for name in ("brier", "log_loss")
     )
-    return Reliability(*slope, *intercept, brier, loss, positive, _binned(hit, values, bins, mass), undefined)
+    return Reliability(*slope, *intercept, brier, loss, positive, binned(hit, values, bins, mass), undefined)
 
 
 def _read_proba(

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from foldwise import metrics
 from foldwise.core.task import Regression
+from foldwise.metrics.reliability import binned
 from foldwise.plots import style
 from foldwise.plots.held_out import Scored, class_number, class_title, held_out
 from foldwise.plots.style import Spec, axis, figure, guide, unit_axis
@@ -24,13 +24,8 @@ def _smooth(check: CalibrationCheck) -> list[Spec]:
 
 
 def _bins(check: CalibrationCheck) -> Spec:
-    curve = metrics.calibration(
-        truth=check.observed,
-        probability=check.predicted,
-        positive=True,
-        bins=int(np.clip(len(check.observed) // 30, 3, 10)),
-        weights=check.sample.truth.weights,
-    ).curve
+    bins = int(np.clip(len(check.observed) // 30, 3, 10))
+    curve = binned(check.observed, check.predicted, bins, check.sample.truth.weights)
     texts = (
         f"{b.rows:,} rows: predicted {b.predicted:.1%}, observed {b.observed:.1%}" for b in curve.itertuples()
     )
@@ -65,12 +60,12 @@ def calibration(study: Scored, learner: str | None = None, *, label: Any = None)
     found = held_out(study, learner)
     task = found.task
     if isinstance(task, Regression):
-        check = CalibrationCheck.of(found.sample, found.prediction)
+        check = found.check()
         ends = check.curve.predicted.iloc[[0, -1]]
         x, y = axis(f"Predicted {task.target}"), axis("Mean observed")
         return figure([*_smooth(check), guide(ends, ends, "perfect")], x, y)
     k = task.positive if label is None else class_number(task, label)
-    check = CalibrationCheck.of(found.sample, held_out(found, needs="probabilities").prediction, k)
+    check = held_out(found, needs="probabilities").check(k)
     titles = "Probability of the likeliest class", "Proportion that were right"
     if k is not None:
         titles = f"Probability of {class_title(task, k)}", "Proportion observed"

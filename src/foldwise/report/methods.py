@@ -13,6 +13,10 @@ from foldwise.tuning.results import Results
 from foldwise.version import __version__
 
 _MAX_NAMES = 8
+_MISSING = (
+    " In foldwise, trees, rules and naive Bayes take missing values as they are, and linear models put the "
+    "training mean in their place, with an indicator."
+)
 
 
 def _listed(names: list[str]) -> str:
@@ -153,7 +157,7 @@ def _learners(study: ReportContext) -> str:
 def _features(results: Results) -> str:
     problem, options = results.problem, results.problem.options
     steps = ["encoding", "scaling"]
-    if np.isnan(results.data.table.values).any():
+    if has_gaps := bool(np.isnan(results.data.table.values).any()):
         steps.insert(0, "the handling of missing values")
     if problem.has_text:
         steps.append(f"the vocabulary and weights of {'stemmed ' * problem.text.tokenizer.stem}terms")
@@ -161,7 +165,8 @@ def _features(results: Results) -> str:
         steps.append(f"screening to the best {counted(options.screen, 'predictor')}")
     if options.components:
         steps.append(f"projection on {counted(options.components, 'principal component')}")
-    return f"All preprocessing ({joined(steps)}) was learned from the training rows of each split alone."
+    text = f"All preprocessing ({joined(steps)}) was learned from the training rows of each split alone."
+    return text + _MISSING * has_gaps
 
 
 def _choices(results: Results) -> str:

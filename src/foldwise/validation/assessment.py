@@ -73,6 +73,12 @@ class Assessment:
         has_scale = "probabilities" in self.reads or "values" in self.reads
         return CalibrationCheck.of(self.sample, self.prediction) if has_scale else None
 
+    def check(self, label: int | None = None) -> CalibrationCheck:
+        """Return the check of one class's probabilities. The default is `calibration`."""
+        if self.calibration and label in (None, self.task.positive):
+            return self.calibration
+        return CalibrationCheck.of(self.sample, self.prediction, label)
+
     @property
     def estimates(self) -> dict[str, Estimate]:
         """The scores, and then the figures of calibration."""

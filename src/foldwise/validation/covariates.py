@@ -107,7 +107,9 @@ def read_covariates(
     typed = {column.name: (column, table.values[:, j]) for j, column in enumerate(table.columns)}
     for name in against:
         column, values = typed[name]
-        if column.kind not in ("numeric", "ordinal") or np.isnan(values).all():
+        if np.isnan(values).all():
+            raise InputError(f"against: '{name}' is blank in every row.")
+        if column.kind not in ("numeric", "ordinal"):
             raise InputError(
                 f"against: '{name}' holds no numbers. If it holds grades, state their order with "
                 f"--ordinal '{name}=A<B<C'."
