@@ -10,7 +10,8 @@ lazy from foldwise.study.audit import audit
 lazy from foldwise.study.compare import compare
 lazy from foldwise.study.evaluate import evaluate
 lazy from foldwise.study.study import Study
-lazy from foldwise.study.validate import Validation, validate
+lazy from foldwise.study.validate import validate
+lazy from foldwise.study.validation import Validation
 
 __all__ = [
     "FoldwiseError",

@@ -80,6 +80,16 @@ def test_a_final_check_is_the_validation_of_its_rows():
     assert checked["intervals"]["auc"] == study.to_dict()["final_check"]["selected"]["intervals"]["auc"]
 
 
+def test_a_final_check_accounts_for_the_rows_that_it_leaves_out(tmp_path):
+    frame, new = mixed_frame(rows=200), new_rows(rows=100)
+    new.loc[:9, "y"] = None
+    quick_study(
+        frame, learners="linear", test=pd.concat([new, frame[:30]], ignore_index=True)
+    ).validation.save(tmp_path)
+    page = (tmp_path / "validation.html").read_text()
+    assert "We left out 10 rows with no outcome and 30 rows that the training table shares." in page
+
+
 def test_evaluate_gives_a_validations_figures_and_page(tmp_path):
     model, new = model_of(), new_rows()
     validation, label = validate(model, new, by="ward"), model.target.task.positive_label

@@ -9,7 +9,8 @@ from foldwise.core.formatting import counted, number, p_value, significant, span
 from foldwise.metrics.confusion_matrix import TITLES, Confusion
 from foldwise.metrics.scoring import METRICS
 from foldwise.report.sentences import subgroup_sentence
-from foldwise.study.evaluate import Evaluation, evaluate
+from foldwise.study.evaluate import evaluate
+from foldwise.study.evaluation import Evaluation
 from foldwise.study.outputs import check_validation_folder
 from foldwise.validation.scorecard import Scorecard
 

@@ -156,9 +156,8 @@ class HeldOutFolds:
         units = self._by_unit(influence)[0]
         if len(units) < 2:
             return np.inf, Z
-        return float(np.linalg.norm(units)), Z if self.groups is None else float(
-            stdtrit(len(units) - 1, 0.975)
-        )
+        multiple = Z if self.groups is None else float(stdtrit(len(units) - 1, 0.975))
+        return float(np.linalg.norm(units)), multiple
 
     def scores(self, metric: Metric, predictions: Sequence[Prediction]) -> np.ndarray:
         """Return each fold's score.

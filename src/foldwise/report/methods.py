@@ -54,11 +54,10 @@ def _rows(results: Results) -> str:
     data = results.data
     undated = sum(f.evidence["rows"] for f in data.audit.findings if f.code == "blank-time")
     held = len(data.test.table) if data.test and results.problem.options.test is None else 0
-    dropped = {
-        "with no outcome" + " or a weight of 0" * bool(data.audit.weights): data.unlabelled,
+    dropped = data.dropped | {
         "with no time": undated,
         "that would have put a group on both sides of the final check": (
-            len(data.copied) - len(data.table) - data.unlabelled - undated - held
+            len(data.copied) - len(data.table) - sum(data.dropped.values()) - undated - held
         ),
     }
     parts = [f"The table had {counted(len(data.copied), 'row')}." * (len(data.copied) > len(data.table))]
@@ -211,7 +210,7 @@ def _outcomes(study: ReportContext) -> str:
     model = f"{study.title(name)}, calibrated by {method}" if method else study.title(name)
     text = (
         f"The whole procedure gave {scored(results.selected, metric)}, which was {clearly} "
-        f"better than the baseline."
+        "better than the baseline."
     )
     text = sentences.paragraph(
         [
@@ -226,6 +225,8 @@ def _outcomes(study: ReportContext) -> str:
             f" On {rows}, which took no part in any choice, it gave "
             f"{scored(results.final_check.selected, metric)}."
         )
+        if any((dropped := results.final_check.validation.dropped).values()):
+            text += f" {sentences.dropped_sentence(dropped).removesuffix('.')} from that check."
     return text
 
 

@@ -49,6 +49,7 @@ def validation_verdict(results: ValidationResults) -> list[str]:
     rows, found = counted(results.rows, "row"), results.first
     if found is None:
         start = f"The {rows} have no '{results.task.target}', so the model's accuracy there is unknown."
+        start += " If another column holds the outcome, name it as truth."
         return [paragraph([start, shift_sentence(results)])]
     subject = f"the model ({found.name})" if results.model else f"'{found.name}'"
     start = f"On {rows}, {subject} has {headline_score(found)}."

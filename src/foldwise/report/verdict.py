@@ -153,10 +153,8 @@ def _decisions(results: Results) -> str:
     """Say what the procedure does in practice, and under which costs and threshold."""
     policy, parts = results.policy, [sentences.practice_sentence(results.assessment), decision_rule(results)]
     if policy.decision.costs is not None and policy.metric_name != "cost":
-        cost, baseline = (
-            scored(results.selected, policy.find("cost")),
-            number(results.baseline.metrics["cost"]),
-        )
+        cost = scored(results.selected, policy.find("cost"))
+        baseline = number(results.baseline.metrics["cost"])
         parts.append(f"Under the procedure a row has {cost}; the baseline's is {baseline}.")
     return sentences.paragraph(parts)
 

@@ -8,8 +8,9 @@ from foldwise.core.options import Options
 from foldwise.core.progress import Progress
 from foldwise.schema.names import find_columns
 from foldwise.study.held_out import named_columns
+from foldwise.tuning.dataset import Dataset
 from foldwise.tuning.ranking import resample
-from foldwise.tuning.results import Dataset, Results
+from foldwise.tuning.results import Results
 from foldwise.validation.against import Comparison, paired
 
 

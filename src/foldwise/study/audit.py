@@ -10,7 +10,7 @@ from foldwise.core.formatting import counted
 from foldwise.core.options import Columns, Options, TaskName, checked_keywords
 from foldwise.study.prepare import examine
 from foldwise.study.quick_fit import add_claims
-from foldwise.tuning.results import Dataset
+from foldwise.tuning.dataset import Dataset
 
 
 def finding_lines(findings: Iterable[Finding]) -> list[str]:

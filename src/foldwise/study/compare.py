@@ -15,10 +15,11 @@ from foldwise.study.final_check import with_final_check
 from foldwise.study.prepare import prepare
 from foldwise.study.quick_fit import add_claims
 from foldwise.study.study import Study
+from foldwise.tuning.dataset import Dataset
 from foldwise.tuning.policy import SelectionPolicy
 from foldwise.tuning.ranking import resample
 from foldwise.tuning.refit import Models
-from foldwise.tuning.results import Dataset, Results
+from foldwise.tuning.results import Results
 
 
 def _resample(dataset: Dataset, options: Options, progress: Progress) -> Results:

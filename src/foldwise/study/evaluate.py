@@ -1,90 +1,38 @@
 """`evaluate`: judge predictions that were made elsewhere."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from foldwise.core.errors import InputError
-from foldwise.core.formatting import counted, plain, quoted
+from foldwise.core.formatting import counted, quoted
 from foldwise.core.options import Columns, Options, TaskName, checked_keywords, listed
 from foldwise.core.prediction import Decision, Prediction
 from foldwise.core.task import Classification, Multiclass, Regression, Task
 from foldwise.io.frames import with_column
 from foldwise.io.read import read_frame
 from foldwise.metrics.costs import task_costs
-from foldwise.metrics.inference import Difference, HeldOutFolds
+from foldwise.metrics.inference import HeldOutFolds
 from foldwise.metrics.inputs import read_labels, read_task
 from foldwise.metrics.thresholds import ThresholdRule, read_threshold
-from foldwise.report.validation_export import assessment_dict, subgroups_frame
 from foldwise.schema.cells import distinct_cells, numbers
 from foldwise.schema.infer_target import infer_target
 from foldwise.schema.labels import find_label
 from foldwise.schema.missing import MISSING_MARKS, stated_missing
 from foldwise.schema.names import find_columns
 from foldwise.schema.target import Target
+from foldwise.study.evaluation import Evaluation
 from foldwise.study.held_out import file_name
-from foldwise.study.outputs import paths_among, write_validation
+from foldwise.study.outputs import paths_among
 from foldwise.study.weights import with_weights
 from foldwise.validation.covariates import read_covariates
 from foldwise.validation.results import ValidationResults
 from foldwise.validation.scorecard import Scorecard, compare_judged, judge, with_curves
 
-FORMAT = 1
 _MAX_EXTRA_LABELS = 10
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
-    """The `judgements` by column name, and the paired `differences` between them by `metric`."""
-
-    task: Task
-    rows: int
-    metric: str
-    judgements: dict[str, Scorecard]
-    differences: tuple[Difference, ...]
-    notes: tuple[str, ...]
-    results: ValidationResults
-    inputs: Sequence[str] = ()
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """One row a metric, and one column a set of predictions."""
-        return pd.DataFrame({name: one.to_dict()["metrics"] for name, one in self.judgements.items()})
-
-    @property
-    def subgroups(self) -> pd.DataFrame:
-        """One row for each set of `predictions`, subgroup of `by` and metric."""
-        frames = {name: subgroups_frame(found) for name, found in self.results.assessments.items()}
-        return pd.concat(frames, names=["predictions"]).reset_index(0).reset_index(drop=True)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `foldwise evaluate --json` prints."""
-        document = {
-            "format": FORMAT,
-            "task": self.task.name,
-            "truth": self.task.target,
-            "positive": self.task.positive_label,
-            "rows": self.rows,
-            "metric": self.metric,
-            "notes": self.notes,
-            "predictions": [
-                card.to_dict() | {"validation": assessment_dict(card.assessment)}
-                for card in self.judgements.values()
-            ],
-            "differences": [asdict(difference) for difference in self.differences],
-        }
-        return plain(document)
-
-    def save(self, folder: str | Path) -> None:
-        """Write `validation.html`, the page that a validation has, and `to_dict()` as `validation.json`."""
-        write_validation(self.results, self.to_dict(), Path(folder), self.inputs)
-
-    def __repr__(self) -> str:
-        return "\n".join([self.table.to_string(), *self.notes])
 
 
 def _read_target(
@@ -225,14 +173,8 @@ def _judge_scores(
             return sample, [_judge_multiclass(scores, sample, target, options.cost)] if scores else []
         case Multiclass(positive_label=label):
             hit = (sample.truth.y == task.positive).astype(np.int64)
-            sample = replace(
-                sample,
-                truths=(
-                    replace(
-                        sample.truth, y=hit, task=Task.of((f"not {label}", f"{label}"), target=task.target)
-                    ),
-                ),
-            )
+            two = Task.of((f"not {label}", f"{label}"), target=task.target)
+            sample = replace(sample, truths=(replace(sample.truth, y=hit, task=two),))
     return sample, [_judge_score(name, score, sample, options) for name, score in scores.items()]
 
 

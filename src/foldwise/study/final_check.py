@@ -35,5 +35,6 @@ def with_final_check(results: Results, models: Models, progress: Progress) -> Re
     found = validate_rows(
         models[saved], test.table, test.outcome, test.outcome.weights, test.audit.groups, covariates
     )
-    check = FinalCheck(len(test.table), tuple(rows.values()), rows[saved], replace(found, source=test.source))
+    found = replace(found, source=test.source, dropped=test.dropped)
+    check = FinalCheck(len(test.table), tuple(rows.values()), rows[saved], found)
     return replace(results, final_check=check, notes=(*results.notes, *notes))

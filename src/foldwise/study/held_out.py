@@ -25,7 +25,7 @@ from foldwise.schema.new_data import DataIssues
 from foldwise.schema.schema import Schema
 from foldwise.schema.target import Target
 from foldwise.study.weights import with_weights
-from foldwise.tuning.results import Dataset
+from foldwise.tuning.dataset import Dataset
 from foldwise.validation.covariates import Covariates, read_covariates
 
 _OVERLAP = "Rows shared with the test table"
@@ -49,6 +49,11 @@ def with_target(
     return others if len(rows) == len(frame) else others.iloc[rows], outcome, rows
 
 
+def unlabelled(rows: int, options: Options) -> dict[str, int]:
+    """Account for the rows that `with_target` left out."""
+    return {"with no outcome" + " or a weight of 0" * (options.weights is not None): rows}
+
+
 def named_columns(table: Table, names: list[str]) -> Table:
     """Return the named columns, in the table's order."""
     wanted = set(names)
@@ -66,7 +71,7 @@ def some_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
 def for_final_check(dataset: Dataset, rows: np.ndarray, groups: np.ndarray | None) -> Dataset:
     """Return the rows for the final check, with their own groups."""
     audit = replace(dataset.audit, groups=groups, times=None, removed=None)
-    return replace(some_rows(dataset, rows), audit=audit, notes=())
+    return replace(some_rows(dataset, rows), audit=audit, notes=(), dropped={})
 
 
 def _with_new_levels(frame: pd.DataFrame, schema: Schema) -> Table:
@@ -158,5 +163,7 @@ def with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited, 
     if not len(overlap.fresh):
         summary = "There is no test score: every test row, or its subject, is also in the data."
         return replace(dataset, audit=replace(audit, summary=(summary,)), notes=(*dataset.notes, *notes))
-    test = for_final_check(test, overlap.fresh, overlap.groups)
+    dropped = unlabelled(len(frame) - len(rows), options)
+    dropped["that the training table shares"] = len(rows) - len(overlap.fresh)
+    test = replace(for_final_check(test, overlap.fresh, overlap.groups), dropped=dropped)
     return replace(dataset, audit=audit, notes=(*dataset.notes, *notes), test=test)

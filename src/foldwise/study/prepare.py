@@ -27,13 +27,14 @@ from foldwise.study.held_out import (
     for_final_check,
     named_columns,
     some_rows,
+    unlabelled,
     with_target,
     with_test,
 )
 from foldwise.study.privacy import without_rare
 from foldwise.study.quick_fit import error_ratio
 from foldwise.study.weights import weights_note
-from foldwise.tuning.results import Dataset
+from foldwise.tuning.dataset import Dataset
 from foldwise.validation.covariates import read_covariates
 
 
@@ -78,7 +79,8 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
     if len(rows) < 2:
         weighed = " and a weight above 0" * (options.weights is not None)
         raise InputError(f"Only {counted(len(rows), 'row has', 'rows have')} a value of '{name}'{weighed}.")
-    covariates, unlabelled = read_covariates(frame, options, target.task, roles.group), len(frame) - len(rows)
+    covariates = read_covariates(frame, options, target.task, roles.group)
+    dropped = unlabelled(len(frame) - len(rows), options)
     index = tuple(name for name in frame.attrs.get(INDEX_COLUMNS, ()) if name in others)
     schema, table, typing_notes = type_frame(others, options)
     labels = codebook_of(frame).labels
@@ -128,7 +130,7 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
         labels=labels,
         copied=copied,
         covariates=covariates,
-        unlabelled=unlabelled,
+        dropped=dropped,
     )
     dataset = some_rows(whole, audited.rows.train)
     dataset = replace(dataset, notes=(*dataset.notes, *weights_note(options.weights, dataset.outcome)))

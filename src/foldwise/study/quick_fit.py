@@ -20,7 +20,7 @@ from foldwise.learners.catalogue import catalogue
 from foldwise.learners.fitting import Training
 from foldwise.metrics.scoring import Metric, find_metric
 from foldwise.splits.design import Split, draw_design
-from foldwise.tuning.results import Dataset
+from foldwise.tuning.dataset import Dataset
 
 _MAX_ROWS = 2_000
 _MAX_CELLS = 500_000
@@ -153,10 +153,8 @@ def add_claims(dataset: Dataset, options: Options) -> Dataset:
         findings = tuple(
             replace(f, evidence=f.evidence | evidence) if f.code == SUSPICIOUS else f for f in findings
         )
-    claims, summary = (
-        {"learner": "forest", "metric": metric.name, **scores},
-        (*audit.summary, *warnings, *claimed),
-    )
+    claims = {"learner": "forest", "metric": metric.name, **scores}
+    summary = (*audit.summary, *warnings, *claimed)
     return replace(
         dataset,
         audit=replace(audit, findings=findings, summary=summary, claims=claims, claimed=tuple(claimed)),

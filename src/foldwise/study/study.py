@@ -13,7 +13,7 @@ from foldwise.report import export
 from foldwise.report.validation_export import estimates_frame, subgroups_frame
 from foldwise.report.verdict import verdict
 from foldwise.study.outputs import paths_among, write_outputs
-from foldwise.study.validate import Validation
+from foldwise.study.validation import Validation
 from foldwise.tuning.refit import Models
 from foldwise.tuning.results import Results
 from foldwise.validation.participants import participants

@@ -18,10 +18,11 @@ from foldwise.metrics.inference import Difference, HeldOutFolds
 from foldwise.metrics.scoring import HEAVY_NEGATIVES, Metric
 from foldwise.splits.design import Design
 from foldwise.tuning.blending import blend
+from foldwise.tuning.dataset import Dataset
 from foldwise.tuning.execute import tune_learners
 from foldwise.tuning.plan import plan_fits
 from foldwise.tuning.policy import SelectionPolicy
-from foldwise.tuning.results import Dataset, LeaderboardRow, Results, leaderboard_row
+from foldwise.tuning.results import LeaderboardRow, Results, leaderboard_row
 from foldwise.tuning.selection import TuningResult, pick, sample_of
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from foldwise.core.formatting import counted
 from foldwise.report.blocks import Block, Findings, Folded, Grid, Prose, Remarks, Section
 from foldwise.report.context import ReportContext
-from foldwise.tuning.results import Dataset
+from foldwise.tuning.dataset import Dataset
 
 _MAX_FINDINGS = 200
 _MAX_NOTES = 100

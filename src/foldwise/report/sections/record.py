@@ -18,7 +18,8 @@ from foldwise.report.blocks import Block, Grid, Printout, Prose, Section, guarde
 from foldwise.report.context import ReportContext
 from foldwise.report.methods import methods_paragraph
 from foldwise.report.sections.validation import participants_fold
-from foldwise.tuning.results import Dataset, Results
+from foldwise.tuning.dataset import Dataset
+from foldwise.tuning.results import Results
 from foldwise.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "plotly")
