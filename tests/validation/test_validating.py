@@ -103,6 +103,8 @@ def test_evaluate_gives_a_validations_figures_and_page(tmp_path):
         evaluation.save(tmp_path)
     page = (tmp_path / "validation.html").read_text()
     assert all(title in page for title in ("Calibration plot", "Decision curve", "Paired differences in AUC"))
+    foldwise.evaluate(new, "y", score="risk", threshold="specificity=0.8").save(tmp_path)
+    assert "optimistic" in (tmp_path / "validation.html").read_text().partition("</header>")[0]
     with pytest.raises(InputError, match="needs probabilities, which 'noise' does not give"):
         plots.calibration(evaluation, "noise")
 

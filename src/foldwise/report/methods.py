@@ -198,7 +198,7 @@ def _inference(results: Results) -> str:
             "max-t test on the learners' joint influence values."
         )
     if added := results.added_value:
-        text += f" The added value of {added.name} came from the same procedure without, on the same splits."
+        text += f" The procedure was run again on the same splits without {added.name}, for the added value."
     return sentences.paragraph([text, sentences.assessment_methods(results.assessment)])
 
 

@@ -15,7 +15,10 @@ from foldwise.validation.assessment import Assessment
 from foldwise.validation.calibration import INTERCEPT, SLOPE
 from foldwise.validation.results import ValidationResults
 
-_SCALES = {"auc": "0.5 is chance and 1 is perfect", "rmse": "a typical error, in the outcome's units"}
+_SCALES = {
+    "auc": "0.5 is chance and 1 is perfect",
+    "rmse": "in the outcome's units, with large errors counting most",
+}
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ def opening(study: ReportContext) -> Opening:
         keys += _practice(results.assessment)
     paragraphs = [text for text in verdict(results) if text not in results.data.audit.claimed]
     if check and not check.failures:
-        passed = f"It passed a final check on {counted(check.rows, 'row')} that took part in nothing else."
+        passed = f"The model passed a final check on {counted(check.rows, 'row')} that it had never seen."
         paragraphs = [passed if text == final_check_sentence(results) else text for text in paragraphs]
     title, sound = f"Predicting {results.data.target.name}", results.signal and not results.failed_check
     return Opening(title, _subtitle(results), [*keys, _audit(results)], paragraphs, sound)

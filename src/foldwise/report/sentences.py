@@ -192,6 +192,6 @@ def assessment_methods(found: Assessment) -> str:
         )
     if found.against:
         parts.append(
-            f"It was compared with {quoted(found.covariates.scores)} by paired tests on the same rows."
+            f"The model was compared with {quoted(found.covariates.scores)} by paired tests on the same rows."
         )
     return paragraph(parts)

@@ -58,7 +58,7 @@ def validation_verdict(results: ValidationResults) -> list[str]:
     paragraphs = [
         _SEEN * results.seen,
         start,
-        paragraph([sentences.practice_sentence(found), _decisions(results, found)]),
+        paragraph([sentences.practice_sentence(found), _decisions(results, found), *results.cautions]),
         sentences.calibration_sentence(found),
         *sentences.against_sentences(found),
         sentences.subgroup_sentence(found),

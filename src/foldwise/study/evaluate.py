@@ -295,7 +295,8 @@ def evaluate(
     for column, (codes, classes) in labels.items():
         title = f"{column} (labels)" if column in scores else column
         judgements.append(_judge_labels(title, codes[rows], classes, sample, stated.cost))
-    notes += [*group_notes, *_cautions(judgements, stated)]
+    cautions = _cautions(judgements, stated)
+    notes += [*group_notes, *cautions]
     grouping = find_columns(stated.group, frame.columns, "group") if stated.group else []
     covariates = read_covariates(frame, stated, target.task, grouping).take(rows)
     cards = {
@@ -309,6 +310,7 @@ def evaluate(
         file_name(data),
         tuple(notes),
         differences=differences,
+        cautions=tuple(cautions),
         dropped={"with no truth, prediction or weight": len(frame) - len(rows)},
     )
     return Evaluation(

@@ -32,6 +32,8 @@ class ValidationResults:
         Whether these are the very rows that the model was fitted or recalibrated on.
     differences
         Between the assessments, by the task's default metric.
+    cautions
+        Those of the notes that belong in the verdict.
     dropped
         How many rows were left out, by the reason.
     """
@@ -48,6 +50,7 @@ class ValidationResults:
     seen: bool = False
     differences: tuple[Difference, ...] = ()
     dropped: dict[str, int] = field(default_factory=dict)
+    cautions: tuple[str, ...] = ()
 
     @property
     def first(self) -> Assessment | None:

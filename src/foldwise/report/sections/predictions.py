@@ -61,7 +61,8 @@ def _metrics(found: Assessment, baseline: LeaderboardRow | None) -> Grid:
     header = ["Metric", "Score", "95% interval", *["Baseline"] * bool(baseline)]
     reading = [
         "Means over all the held-out folds." * bool(baseline),
-        f"{NOT_AVAILABLE} marks a metric that is undefined." * bool(found.undefined),
+        f"{NOT_AVAILABLE} marks a metric that is undefined."
+        * bool(found.undefined or (baseline and baseline.undefined)),
         _RATES * ("labels" in found.reads),
     ]
     return Grid("", paragraph(reading), header, lines, ["text", *["number"] * (len(header) - 1)])
