@@ -164,6 +164,12 @@ def test_without_labels_there_is_the_shift_alone(blank, tmp_path):
         found.recalibrated()
 
 
+def test_numbered_classes_may_be_written_with_a_decimal_comma():
+    frame, new = (rows.assign(y=(rows.y == "ill").astype(int)) for rows in (mixed_frame(), new_rows()))
+    model = quick_study(frame, learners="linear").model
+    assert validate(model, new.assign(y=new.y.astype(str) + ",0")).to_dict() == validate(model, new).to_dict()
+
+
 def test_the_training_rows_are_known_in_any_order():
     frame = mixed_frame(rows=300)
     assert not validate(model_of(), frame.assign(y=frame.y.to_numpy()[::-1])).to_dict()["training_rows"]

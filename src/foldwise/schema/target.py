@@ -1,5 +1,6 @@
 """The column to predict: its task, its classes and its positive class."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,8 @@ from foldwise.schema.missing import MISSING_MARKS, Missing
 from foldwise.schema.notation import Notation
 from foldwise.schema.recode import relabelled
 from foldwise.stored import Stored, require
+
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d\d?)$")  # three digits after it could be thousands
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,9 @@ class Target(Stored, tag="target"):
         for place, label in enumerate(self.classes):
             if label_key(label) == label_key(text):
                 return place
-        return -1 if text in MISSING_MARKS or missing.stated_among([text]) else find_label(text, self.classes)
+        if text in MISSING_MARKS or missing.stated_among([text]):
+            return -1
+        return find_label(_DECIMAL_COMMA.sub(r"\1.\2", text), self.classes)
 
     def check(self) -> None:
         require(len(set(self.classes)) == len(self.task.labels) != 1, "bad classes")
