@@ -85,6 +85,11 @@ class Audit:
         return [name for name, role in self.roles.items() if role not in _NO_FEATURES]
 
     @property
+    def group_columns(self) -> tuple[str, ...]:
+        """The columns whose values keep rows in one fold."""
+        return tuple(name for name, role in self.roles.items() if role == "group")
+
+    @property
     def weights(self) -> str | None:
         """The column of sampling weights, if there is one."""
         return next((name for name, role in self.roles.items() if role == "weights"), None)

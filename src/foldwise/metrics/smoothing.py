@@ -10,12 +10,12 @@ _POINTS = 41
 _MIN_ROWS = 5  # near a point, by their weight in its fit
 
 
-def _hat(x: np.ndarray, weights: np.ndarray, at: float) -> np.ndarray:
-    """Return each row's part in the value that a weighted line has at a point, held within the rows."""
+def _hat(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return each row's part in the value that a weighted line has at 0, held within the rows."""
     weights = weights / weights.sum()
     deviations = x - weights @ x
     spread = weights @ deviations**2
-    lever = np.clip(at - weights @ x, deviations.min(), deviations.max()) / spread if spread > 1e-24 else 0
+    lever = np.clip(-(weights @ x), deviations.min(), deviations.max()) / spread if spread > 1e-24 else 0
     return weights * (1 + lever * deviations)
 
 
@@ -39,7 +39,7 @@ def smooth_curve(
         if effective_size(closeness) < _MIN_ROWS:
             continue
         x, y = (predicted[near] - places[i]) / reach, observed[near]
-        hat = _hat(x, closeness, 0.0)
+        hat = _hat(x, closeness)
         fitted, rows = hat @ y, 1 / (hat @ hat)
         parts = hat * (y - fitted - (predicted[near] - places[i]))
         variance = ((parts if groups is None else np.bincount(groups[near], parts)) ** 2).sum()

@@ -26,7 +26,7 @@ class HasResults(Protocol):
     def results(self) -> Results | ValidationResults: ...
 
 
-type Scored = HasResults | Assessment
+type Scored = HasResults | ValidationResults | Assessment
 
 
 def held_out(source: Scored, name: str | None = None, needs: str | None = None) -> Assessment:
@@ -34,7 +34,7 @@ def held_out(source: Scored, name: str | None = None, needs: str | None = None) 
 
     `needs` is what a figure reads of them, such as `probabilities`.
     """
-    results = source if isinstance(source, Assessment) else getattr(source, "results", None)
+    results = getattr(source, "results", source)
     if isinstance(results, Results):
         found = assessment_of(results, results.row(learner_in(results, name))) if name else results.assessment
     elif isinstance(results, ValidationResults):

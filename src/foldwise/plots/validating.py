@@ -9,6 +9,7 @@ from foldwise.plots import style
 from foldwise.plots.held_out import HasResults, Scored, held_out
 from foldwise.plots.style import axis, escaped, figure
 from foldwise.validation.calibration import INTERCEPT, RATIO, SLOPE
+from foldwise.validation.results import ValidationResults
 
 MAX_SHIFTS = 20
 _IDEALS = {SLOPE: 1.0, INTERCEPT: 0.0, RATIO: 1.0}
@@ -60,7 +61,7 @@ def subgroups(study: Scored, metric: str | None = None, *, column: str | None = 
     return figure(traces, x, style.rows_axis(names, width=20), 40 + style.rows_height(names), showlegend=True)
 
 
-def shift(validation: HasResults) -> go.Figure:
+def shift(validation: HasResults | ValidationResults) -> go.Figure:
     """Draw the plainest change of each shifted column, or of the 20 that have shifted most.
 
     Parameters
@@ -78,7 +79,8 @@ def shift(validation: HasResults) -> go.Figure:
     >>> model = foldwise.compare(frame, "y", learners="qda", repeats=1).model
     >>> figure = foldwise.plots.shift(foldwise.validate(model, frame.assign(x1=frame.x1 + 2)))
     """
-    if not (shifted := (getattr(validation.results, "shifted", None) or ())[:MAX_SHIFTS]):
+    results = getattr(validation, "results", validation)
+    if not (shifted := (getattr(results, "shifted", None) or ())[:MAX_SHIFTS]):
         raise InputError("No column has shifted, so there is nothing to draw.")
     names, places = [f"{one.column}: {one.condition}" for one in shifted], np.arange(len(shifted))
     before, now = [one.training for one in shifted], [one.now for one in shifted]

@@ -1,4 +1,4 @@
-"""The study or the validation that a page is about."""
+"""The study that a page is about."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,14 +6,6 @@ from dataclasses import dataclass
 from foldwise.learners.model import Model
 from foldwise.models.trees.forest.forest import Forest
 from foldwise.tuning.results import Results
-from foldwise.validation.results import ValidationResults
-
-
-@dataclass(frozen=True)
-class ValidationContext:
-    """A validation's results, as the figures take them."""
-
-    results: ValidationResults
 
 
 @dataclass(frozen=True)

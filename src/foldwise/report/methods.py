@@ -119,7 +119,7 @@ def _design(results: Results) -> str:
             f"within each outer fold, the other {design.folds - 1} served as inner folds."
         )
     if design.groups is not None:
-        names = [name for name, role in roles.items() if role == "group"]
+        names = results.data.audit.group_columns
         by = f"that share {quoted(names)}" if names else "that the audit found to be related"
         text += (
             f" Rows {by} ({counted(len(np.unique(design.groups)), 'group')}) were never on both sides of a "

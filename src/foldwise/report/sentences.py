@@ -182,8 +182,8 @@ def assessment_methods(found: Assessment) -> str:
     if found.calibration:
         parts.append(
             "Calibration was assessed by its slope, its intercept, observed over expected and a curve "
-            "smoothed "
-            "by local linear regression" + (", and utility by a decision curve." if found.task.rates else ".")
+            "smoothed by local linear regression"
+            + (", and utility by a decision curve." if found.task.rates else ".")
         )
     if found.subgroups:
         parts.append(

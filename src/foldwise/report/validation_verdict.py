@@ -90,8 +90,8 @@ def validation_methods(results: ValidationResults) -> str:
     if results.shifted is not None:
         parts.append(
             "Each predictor was compared with the training rows at its deciles or commonest levels, by "
-            "Fisher's "
-            "exact test with Bonferroni's adjustment, and called shifted if Cohen's h was also 0.2 or more."
+            "Fisher's exact test with Bonferroni's adjustment, and called shifted if Cohen's h was also 0.2 "
+            "or more."
         )
     if found:
         parts += [f"The result was {headline_score(found)}.", sentences.calibration_sentence(found)]

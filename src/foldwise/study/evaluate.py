@@ -1,6 +1,6 @@
 """`evaluate`: judge predictions that were made elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -30,7 +30,7 @@ from foldwise.study.outputs import paths_among
 from foldwise.study.weights import with_weights
 from foldwise.validation.covariates import read_covariates
 from foldwise.validation.results import ValidationResults
-from foldwise.validation.scorecard import Scorecard, compare_judged, judge, with_curves
+from foldwise.validation.scorecard import Scorecard, compare_judged, completed, judge
 
 _MAX_EXTRA_LABELS = 10
 
@@ -132,10 +132,10 @@ def _judge_score(name: str, score: np.ndarray, sample: HeldOutFolds, options: Op
     else:
         threshold = stated
     if threshold is None:
-        return with_curves(judge(name, sample, Prediction(values), reads, Decision.of(task)), sample)
+        return judge(name, sample, Prediction(values), reads, Decision.of(task))
     decision = Decision.of(task, costs, threshold)
     card = judge(name, sample, decision.decide(values), [*reads, "labels"], decision)
-    return with_curves(replace(card, threshold=threshold), sample)
+    return replace(card, threshold=threshold)
 
 
 def _judge_multiclass(
@@ -178,7 +178,7 @@ def _judge_scores(
     return sample, [_judge_score(name, score, sample, options) for name, score in scores.items()]
 
 
-def _cautions(judgements: Sequence[Scorecard], options: Options) -> list[str]:
+def _cautions(judgements: Iterable[Scorecard], options: Options) -> list[str]:
     notes = [
         f"'{one.name}' ranks the rows backwards. Is it a score for another class?"
         for one in judgements
@@ -295,14 +295,11 @@ def evaluate(
     for column, (codes, classes) in labels.items():
         title = f"{column} (labels)" if column in scores else column
         judgements.append(_judge_labels(title, codes[rows], classes, sample, stated.cost))
-    cautions = _cautions(judgements, stated)
-    notes += [*group_notes, *cautions]
     grouping = find_columns(stated.group, frame.columns, "group") if stated.group else []
     covariates = read_covariates(frame, stated, target.task, grouping).take(rows)
-    cards = {
-        one.name: replace(one, assessment=replace(one.assessment, covariates=covariates))
-        for one in judgements
-    }
+    cards = {one.name: completed(one, covariates) for one in judgements}
+    cautions = _cautions(cards.values(), stated)
+    notes += [*group_notes, *cautions]
     results = ValidationResults(
         target.task,
         len(rows),
@@ -313,6 +310,4 @@ def evaluate(
         cautions=tuple(cautions),
         dropped={"with no truth, prediction or weight": len(frame) - len(rows)},
     )
-    return Evaluation(
-        target.task, len(rows), metric, cards, differences, tuple(notes), results, paths_among([data])
-    )
+    return Evaluation(metric, cards, results, paths_among([data]))

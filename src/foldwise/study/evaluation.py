@@ -22,14 +22,26 @@ FORMAT = 1
 class Evaluation:
     """The `judgements` by column name, and the paired `differences` between them by `metric`."""
 
-    task: Task
-    rows: int
     metric: str
     judgements: dict[str, Scorecard]
-    differences: tuple[Difference, ...]
-    notes: tuple[str, ...]
     results: ValidationResults
     inputs: Sequence[str] = ()
+
+    @property
+    def task(self) -> Task:
+        return self.results.task
+
+    @property
+    def rows(self) -> int:
+        return self.results.rows
+
+    @property
+    def differences(self) -> tuple[Difference, ...]:
+        return self.results.differences
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.results.notes
 
     @property
     def table(self) -> pd.DataFrame:

@@ -123,7 +123,7 @@ def _covariates(frame: pd.DataFrame, dataset: Dataset, options: Options, notes: 
     if absent := [name for names in wanted for name in names if name not in by | against]:
         notes.append(f"The test table has no column {quoted(absent)}, so the final check goes without.")
     stated = replace(options, by=list(by), against=list(against))
-    return read_covariates(frame, stated, dataset.target.task, dataset.development.group)
+    return read_covariates(frame, stated, dataset.target.task, dataset.audit.group_columns)
 
 
 def with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited, options: Options) -> Dataset:

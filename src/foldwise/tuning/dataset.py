@@ -60,8 +60,8 @@ class Dataset:
         audit, sample = self.audit, Sample.of(self.table, self.outcome.weights, self.audit.groups)
         with serial_blas:
             summaries = Distributions.of(sample), Prevalence.of(self.outcome, audit.groups)
-        group = tuple(name for name, role in audit.roles.items() if role == "group")
-        return Development(*summaries, (sample.fingerprint(self.outcome.y),), None, group, audit.weights)
+        fingerprints = (sample.fingerprint(self.outcome.y),)
+        return Development(*summaries, fingerprints, None, audit.group_columns, audit.weights)
 
     @cached_property
     def ranges(self) -> Ranges:

@@ -38,15 +38,26 @@ class Comparison:
     reversed: bool = False
 
 
+def suits_delong(sample: HeldOutFolds, metric: Metric) -> bool:
+    """Say whether DeLong's paired test applies: to the AUC of two classes, in one simple random sample."""
+    return sample.is_plain and metric.name == "auc" and isinstance(sample.truth.task, Binary)
+
+
+def delong_test(truth: Outcome, first: Prediction, second: Prediction) -> Difference:
+    """Test the AUC of one prediction less that of another."""
+    k = truth.task.positive
+    return roc_test(truth=truth.y == k, score=first.values[:, k], other=second.values[:, k], positive=True)
+
+
 def paired(
     sample: HeldOutFolds, metric: Metric, own: Sequence[Prediction], other: Sequence[Prediction], name: str
 ) -> Paired:
     """Compare two sets of predictions of the same folds."""
     measures = {"model": sample.measure(metric, own), "other": sample.measure(metric, other)}
-    difference, task = sample.difference(metric, measures, "model", "other"), sample.truth.task
-    if sample.is_plain and metric.name == "auc" and isinstance(task, Binary):
-        first, second = (one[0].values[:, task.positive] for one in (own, other))
-        difference = roc_test(truth=sample.truth.y == task.positive, score=first, other=second, positive=True)
+    if suits_delong(sample, metric):
+        difference = delong_test(sample.truth, own[0], other[0])
+    else:
+        difference = sample.difference(metric, measures, "model", "other")
     mine, theirs = (measure.estimate for measure in measures.values())
     return Paired(
         metric.name, metric.title, metric.sign, mine, theirs, replace(difference, first="model", second=name)

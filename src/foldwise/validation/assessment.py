@@ -107,7 +107,7 @@ class Assessment:
         self.task.require(Classification, "A confusion matrix")
         return confusion_of(self.truth, self.prediction.point, self.task.labels.tolist())
 
-    def _positive(self, subject: str) -> dict[str, Any]:
+    def positive_scores(self, subject: str) -> dict[str, Any]:
         """Return the keywords that give a function of `foldwise.metrics` the positive class's scores."""
         self.task.require(Binary, subject)
         truth, k = self.truth, self.task.positive
@@ -116,7 +116,7 @@ class Assessment:
 
     def thresholds(self, also: float | None = None) -> pd.DataFrame:
         """Return the metrics of two classes at the usual thresholds, and at one more if it is given."""
-        scores, costs = self._positive("A table of thresholds"), self.decision.costs
+        scores, costs = self.positive_scores("A table of thresholds"), self.decision.costs
         table = threshold_table(**scores)
         if also is not None:
             table = threshold_table(thresholds=np.union1d(table.threshold, also), **scores)
@@ -128,12 +128,12 @@ class Assessment:
     @property
     def gains(self) -> pd.DataFrame:
         """The cumulative gains and lift by tenths of the rows, for two classes."""
-        return gains(**self._positive("A table of gains"))
+        return gains(**self.positive_scores("A table of gains"))
 
     @property
     def decision_curve(self) -> pd.DataFrame:
         """The net benefit at each threshold, for the probabilities of two classes."""
-        scores = self._positive("A decision curve")
+        scores = self.positive_scores("A decision curve")
         return decision_curve(probability=scores.pop("score"), **scores)
 
     @cached_property
@@ -156,7 +156,7 @@ class Assessment:
         sample, own, covariates = self.folds or (self.sample, [self.prediction], self.covariates)
         return tuple(against_score(sample, own, *score) for score in covariates.scores.items())
 
-    @property
+    @cached_property
     def existing(self) -> dict[str, ExistingScore]:
         """The existing scores, along `sample`."""
         scores = self.covariates.scores

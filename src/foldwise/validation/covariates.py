@@ -13,6 +13,7 @@ from foldwise.core.formatting import significant
 from foldwise.core.options import Options
 from foldwise.core.table import MIN_SUBJECTS, Column
 from foldwise.core.task import Multiclass, Task
+from foldwise.features.text.counts import largest
 from foldwise.schema.cells import distinct_cells
 from foldwise.schema.names import find_columns, match_names
 from foldwise.schema.schema import type_frame
@@ -21,6 +22,13 @@ from foldwise.schema.stated import options_about
 MISSING, OTHER = "(missing)", "(other)"
 _MAX_SUBGROUPS = 60
 _MAX_CODES = 12  # a number with more values is cut at its quartiles
+
+
+def common_levels(codes: np.ndarray, most: int) -> np.ndarray:
+    """Return the `most` commonest codes, in order, less those that too few rows have for them to be named."""
+    counts = np.bincount(codes)
+    kept = largest(counts, most)
+    return kept[counts[kept] >= MIN_SUBJECTS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +40,7 @@ class Levels:
 
     def members(self) -> Iterator[tuple[str, np.ndarray]]:
         """Yield each subgroup with a mask of its rows. Those too small to name, or too many, are pooled."""
-        counts = np.bincount(self.codes)
-        kept = np.sort(np.argsort(-counts, kind="stable")[:_MAX_SUBGROUPS])
-        kept = kept[counts[kept] >= MIN_SUBJECTS]
+        kept = common_levels(self.codes, _MAX_SUBGROUPS)
         yield from ((self.labels[k], self.codes == k) for k in kept)
         if (rest := ~np.isin(self.codes, kept)).any():
             yield OTHER, rest

@@ -22,7 +22,7 @@ _MIN_BIAS = 0.25  # of the RMSE
 
 def _drop(found: Assessment, expected: Expected) -> Iterator[str]:
     metric = find_metric(expected.metric, found.task, found.decision.costs, found.decision.threshold)
-    checked = found.sample.measure(metric, [found.prediction]).estimate
+    checked = found.scores.get(metric.name) or found.sample.measure(metric, [found.prediction]).estimate
     reaches = (checked.high - checked.score, expected.score - expected.low)
     if metric.sign < 0:
         reaches = (checked.score - checked.low, expected.high - expected.score)

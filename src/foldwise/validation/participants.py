@@ -9,6 +9,7 @@ from foldwise.core.formatting import significant
 from foldwise.core.table import MIN_SUBJECTS, Column, Table
 from foldwise.core.task import Outcome
 from foldwise.schema.schema import Schema
+from foldwise.validation.covariates import common_levels
 
 _MAX_LEVELS = 8
 _MAX_CLASSES = 4  # that get a column each
@@ -35,9 +36,7 @@ def _lines(column: Column, values: np.ndarray, parts: Mapping[str, np.ndarray]) 
     """Yield a column's lines: its name, what is counted, and a cell for each part of the rows."""
     missing, marks = np.isnan(values), {}
     if column.levels:
-        counts = np.bincount(values[~missing].astype(np.intp), minlength=len(column.levels))
-        shown = np.sort(np.argsort(-counts, kind="stable")[:_MAX_LEVELS])
-        shown = shown[counts[shown] >= MIN_SUBJECTS]
+        shown = common_levels(values[~missing].astype(np.intp), _MAX_LEVELS)
         marks = {column.levels[k]: values == k for k in shown} | {
             "(rest)": ~missing & ~np.isin(values, shown)
         }

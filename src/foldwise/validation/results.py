@@ -65,15 +65,15 @@ def validate_rows(
     weights: np.ndarray | None,
     groups: np.ndarray | None,
     covariates: Covariates,
-    dropped: tuple[str, ...] = (),
+    ignored: tuple[str, ...] = (),
 ) -> ValidationResults:
-    """Check a model on encoded rows. The `dropped` columns are blank by the user's wish, and are no shift."""
+    """Check a model on encoded rows. The `ignored` columns are blank by the user's wish, and are no shift."""
     development, shifted, seen = model.development, None, False
     assessments, failures = {}, tuple[str, ...]()
     with serial_blas:
         if development:
             summary = Sample.of(table, weights, groups)
-            shifted = find_shifts(development.distributions, summary, model.schema, dropped)
+            shifted = find_shifts(development.distributions, summary, model.schema, ignored)
             seen = outcome is not None and summary.fingerprint(outcome.y) in development.fingerprints
         if outcome is not None:
             sample = HeldOutFolds((outcome,), None if groups is None else (groups,))

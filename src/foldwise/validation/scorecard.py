@@ -10,10 +10,11 @@ import pandas as pd
 from foldwise.core.prediction import Decision, Prediction
 from foldwise.core.task import Binary
 from foldwise.metrics.confusion_matrix import Confusion, confusion_of
-from foldwise.metrics.curves import decision_curve, roc, roc_test, threshold_table
+from foldwise.metrics.curves import roc, threshold_table
 from foldwise.metrics.inference import Difference, Estimate, HeldOutFolds, adjusted
 from foldwise.metrics.reliability import Reliability, calibration
 from foldwise.metrics.scoring import METRICS
+from foldwise.validation.against import delong_test, suits_delong
 from foldwise.validation.assessment import Assessment, assess
 from foldwise.validation.calibration import INTERCEPT, SLOPE
 from foldwise.validation.covariates import Covariates
@@ -25,21 +26,34 @@ class Scorecard:
 
     Attributes
     ----------
-    estimates, undefined
-        By metric: the score with its 95% interval, and the reason for any that is NaN.
     threshold
         The score from which a row was called positive, for `confusion`.
     """
 
-    name: str
     assessment: Assessment = field(repr=False)
-    estimates: dict[str, Estimate]
-    undefined: dict[str, str]
     confusion: Confusion | None = None
     threshold: float | None = None
     calibration: Reliability | None = None
     thresholds: pd.DataFrame | None = None
     decision_curve: pd.DataFrame | None = None
+
+    @property
+    def name(self) -> str:
+        return self.assessment.name
+
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        """By metric: the score with its 95% interval."""
+        return self.assessment.scores
+
+    @property
+    def undefined(self) -> dict[str, str]:
+        """The reason for each score that is NaN."""
+        return {
+            name: own.undefined
+            for name, own in self.assessment.metrics.items()
+            if not self.estimates[name].known
+        }
 
     @property
     def prediction(self) -> Prediction:
@@ -69,36 +83,30 @@ def judge(
 ) -> Scorecard:
     """Apply the metrics that read what the prediction really has: ranks, probabilities, labels or numbers."""
     found = assess(name, sample, prediction, decision, Covariates(), reads)
-    undefined = {name: reason for name, reason in found.undefined.items() if name in found.scores}
     confusion = confusion_of(found.truth, prediction.point, found.task.classes) if "labels" in reads else None
-    return Scorecard(name, found, found.scores, undefined, confusion)
+    return Scorecard(found, confusion)
 
 
-def with_curves(judgement: Scorecard, sample: HeldOutFolds) -> Scorecard:
-    """Add what a score for one of two classes allows: DeLong's interval, thresholds and calibration."""
-    truth, task, estimates = sample.truth, sample.truth.task, judgement.estimates
-    hits, score = (
-        {"truth": truth.y == task.positive, "positive": True, "weights": truth.weights},
-        judgement.prediction.values[:, task.positive],
-    )
-    curve = roc(score=score, **hits)
-    if sample.is_simple and curve.standard_error > 0:  # else DeLong would claim certainty
-        estimates["auc"] = Estimate(curve.auc, *curve.auc_interval)
-    judgement = replace(judgement, thresholds=threshold_table(score=score, **hits))
-    if "brier" not in estimates:
-        return judgement
-    slope, intercept = (
-        judgement.assessment.estimates[name] for name in (SLOPE, INTERCEPT)
-    )  # they know of groups
+def completed(card: Scorecard, covariates: Covariates) -> Scorecard:
+    """Add the subgroups and, for a score of one of two classes, DeLong's interval and the curves."""
+    found = replace(card.assessment, covariates=covariates)
+    if not (isinstance(found.task, Binary) and "ranks" in found.reads):
+        return replace(card, assessment=found)
+    hits = found.positive_scores("A scorecard")
+    curve = roc(**hits)
+    if found.sample.is_simple and curve.standard_error > 0:  # else DeLong would claim certainty
+        found = replace(found, scores=found.scores | {"auc": Estimate(curve.auc, *curve.auc_interval)})
+    card = replace(card, assessment=found, thresholds=threshold_table(**hits))
+    if found.calibration is None:
+        return card
+    slope, intercept = (found.calibration.estimates[name] for name in (SLOPE, INTERCEPT))
     reliability = replace(
-        calibration(probability=score, **hits),
-        positive=task.positive_label,
-        slope_interval=(slope.low, slope.high),
+        calibration(probability=hits.pop("score"), **hits),
+        positive=found.task.positive_label,
+        slope_interval=(slope.low, slope.high),  # these allow for groups
         intercept_interval=(intercept.low, intercept.high),
     )
-    return replace(
-        judgement, calibration=reliability, decision_curve=decision_curve(probability=score, **hits)
-    )
+    return replace(card, calibration=reliability, decision_curve=found.decision_curve)
 
 
 def compare_judged(
@@ -106,12 +114,8 @@ def compare_judged(
 ) -> tuple[Difference, ...]:
     """Test every pair of those that have the metric, and adjust the tests together."""
     predictions = {one.name: one.prediction for one in judgements if metric in one.estimates}
-    if not isinstance(sample.truth.task, Binary) or not sample.is_simple:
-        # DeLong's test is for two classes and a simple random sample.
+    if not suits_delong(sample, METRICS[metric]):
         measures = {name: sample.measure(METRICS[metric], [one]) for name, one in predictions.items()}
         return sample.differences(METRICS[metric], measures)
-    tests, k = [], sample.truth.task.positive
-    for (first, a), (second, b) in combinations(predictions.items(), 2):
-        test = roc_test(truth=sample.truth.y == k, score=a.values[:, k], other=b.values[:, k], positive=True)
-        tests.append(replace(test, first=first, second=second))
-    return adjusted(tests)
+    pairs = combinations(predictions.items(), 2)
+    return adjusted([replace(delong_test(sample.truth, a, b), first=i, second=j) for (i, a), (j, b) in pairs])

@@ -160,7 +160,7 @@ def _two_classes(source: Scored, found: Assessment) -> Iterator[Block]:
 
 
 def _class_calibration(found: Assessment) -> Grid:
-    shown = np.sort(largest(found.truth.class_counts(), len(PALETTE)))
+    shown = largest(found.truth.class_counts(), len(PALETTE))
     checks = [found.check(k).estimates for k in shown.tolist()]
     columns = {"Class": [found.task.classes[k] for k in shown]} | {
         capitalised(title): [interval_text(e[name].score, e[name].low, e[name].high, 0.5) for e in checks]

@@ -9,7 +9,7 @@ from foldwise.core.task import Outcome
 from foldwise.metrics.scoring import METRICS
 from foldwise.plots.validating import MAX_SHIFTS
 from foldwise.report.blocks import MAX_ROWS, Block, Chart, Folded, Grid, Prose, Remarks, Section, guarded
-from foldwise.report.context import ReportContext, ValidationContext
+from foldwise.report.context import ReportContext
 from foldwise.report.sections.predictions import assessment_blocks, weights_note
 from foldwise.report.validation_verdict import headline_score, shift_sentence, validation_methods
 from foldwise.report.verdict import final_check_sentence
@@ -34,7 +34,7 @@ def _shift(results: ValidationResults) -> Iterator[Block]:
     if shifted := results.shifted:
         reading = "For each column, the proportion of rows that has changed most."
         reading += f" These are the {MAX_SHIFTS} that have changed most." * (len(shifted) > MAX_SHIFTS)
-        yield Chart("Shifted columns", reading, plots.shift(ValidationContext(results)))
+        yield Chart("Shifted columns", reading, plots.shift(results))
         yield Remarks("In words", [one.message for one in shifted[:MAX_ROWS]])
 
 
@@ -51,7 +51,7 @@ def _others(results: ValidationResults) -> Iterator[Block]:
     ranked = [name for name, own in results.assessments.items() if "ranks" in own.reads]
     if len(ranked) > 1:
         reading = "The nearer a curve runs to the top left, the better."
-        yield Chart("ROC curves", reading, plots.roc(ValidationContext(results), ranked))
+        yield Chart("ROC curves", reading, plots.roc(results, ranked))
     if pairs := results.differences:
         columns = {
             "First": [pair.first for pair in pairs],
