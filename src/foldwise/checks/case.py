@@ -210,7 +210,7 @@ class Labelled:
 
     @property
     def cutoffs(self) -> Cutoffs:
-        return _CUTOFFS[type(self.outcome.task)]
+        return next(own for kind, own in _CUTOFFS.items() if isinstance(self.outcome.task, kind))
 
     def flattery(
         self, without: tuple[str, ...], sets: np.ndarray | None = None, times: np.ndarray | None = None

@@ -107,7 +107,7 @@ def note_conflicts(
     for place, sets in ledger.copies.items():
         ledger.findings[place] = with_conflicts(ledger.findings[place], sets[rows], outcome)
     conflicting = [place for place in ledger.copies if ledger.findings[place].evidence["conflicting_sets"]]
-    if not (conflicting and case.live.any()):
+    if not (conflicting and case.live.any()) or outcome.times is not None:
         return
     groups, times = (None if values is None else values[rows] for values in (case.groups, ledger.times))
     with suppress(InputError):  # the study will say why there can be no folds

@@ -140,7 +140,7 @@ def _check(skill: _Skill, logged: Callable[[Outcome], Outcome], data: Labelled) 
         raise Inapplicable("it takes two features")
     if outcome.n_classes > _MAX_CLASSES:
         raise Inapplicable(f"there are more than {_MAX_CLASSES} classes")
-    lucky = information(outcome.task.strata(outcome.y)) < 30 + 3 * np.log(case.varied.sum())
+    lucky = information(outcome.strata()) < 30 + 3 * np.log(case.varied.sum())
     if len(case) < _MIN_ROWS or lucky or not np.ptp(outcome.y):
         raise Inapplicable("with so few rows, some columns would fit by chance")
     needed = data.cutoffs.together

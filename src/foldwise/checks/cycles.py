@@ -28,6 +28,11 @@ def recurring_parts(seconds: np.ndarray, code: DateCode) -> list[str]:
     return found
 
 
+def _comparable(outcome: Outcome) -> Outcome:
+    """Return an event's residuals for its status, which depends on how long a period was followed."""
+    return outcome if outcome.times is None else outcome.scored
+
+
 def _explained(sets: np.ndarray, targets: np.ndarray) -> tuple[float, int]:
     """Return the sum of squares between sets that are numbered with no gap, and their number."""
     sizes = np.bincount(sets)
@@ -49,7 +54,7 @@ def _adds(coarse: np.ndarray, fine: np.ndarray, targets: np.ndarray) -> bool:
 
 def tells_outcome(sets: np.ndarray, outcome: Outcome) -> bool:
     """Whether the outcome differs between some sets of rows."""
-    return _adds(np.zeros(len(sets), dtype=np.intp), codes_of(sets), centred_targets(outcome))
+    return _adds(np.zeros(len(sets), dtype=np.intp), codes_of(sets), centred_targets(_comparable(outcome)))
 
 
 def _sets(part: str, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,13 +65,13 @@ def _sets(part: str, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def are_periods_shared(parts: Sequence[str], seconds: np.ndarray, outcome: Outcome) -> bool:
     """Whether the rows of one day, month or hour are alike, so that its parts could leak it."""
-    targets = centred_targets(outcome)
+    targets = centred_targets(_comparable(outcome))
     return any(_adds(*_sets(part, seconds), targets) for part in parts)
 
 
 def follows_cycle(parts: Sequence[str], seconds: np.ndarray, outcome: Outcome) -> bool:
     """Whether a part tells the outcome, with each day, month or hour as one piece of evidence."""
-    targets = centred_targets(outcome)
+    targets = centred_targets(_comparable(outcome))
     for levels, period in (_sets(part, seconds) for part in parts):
         means = np.column_stack([np.bincount(period, column) / np.bincount(period) for column in targets.T])
         if _adds(np.zeros(len(means), dtype=np.intp), levels[first_rows(period)], means - means.mean(axis=0)):

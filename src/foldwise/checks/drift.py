@@ -23,7 +23,12 @@ _MIN_CORRELATION = 0.04
 
 
 def _signals(outcome: Outcome) -> np.ndarray:
-    """Return the ranks of the values, or an indicator for each common class, standardised."""
+    """Return the ranks of the values, or an indicator for each common class, standardised.
+
+    An event gives its martingale residuals, since later rows have had less time to show it.
+    """
+    if outcome.times is not None:
+        return standardised(outcome.scored.y[:, None])
     if isinstance(outcome.task, Regression):
         return standardised(np.searchsorted(np.sort(outcome.y), outcome.y)[:, None].astype(float))
     counts = np.bincount(outcome.y)
@@ -54,7 +59,7 @@ def _drift(period: np.ndarray, outcome: Outcome, groups: np.ndarray | None) -> t
 def _can_be_scored(times: np.ndarray, outcome: Outcome) -> bool:
     """Whether folds forward in time would give at least two test periods with something to predict."""
     block = time_blocks(times, np.arange(1, DEFAULT_FOLDS + 2) / (DEFAULT_FOLDS + 2))
-    varied = [np.ptp(outcome.y[block == k]) > 0 for k in range(block.max() + 1)]
+    varied = [len(np.unique(outcome.take(block == k).known[1].y)) > 1 for k in range(block.max() + 1)]
     return sum(varied[k] and any(varied[1:k]) for k in range(2, len(varied))) >= 2
 
 

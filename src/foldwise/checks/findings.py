@@ -10,7 +10,7 @@ from foldwise.core.table import Table
 
 Action = Literal["excluded", "grouped", "ordered", "blanked", "noted"]
 SUBJECTS, RESTATED, SUSPICIOUS = "repeated-subjects", "restates-target", "suspicious-predictor"
-_NO_FEATURES = ("excluded", "group", "time", "weights")
+_NO_FEATURES = ("excluded", "group", "time", "weights", "followup")
 FOLLOW_UP, OUTLIER = "follow-up-time", "outlier"
 
 
@@ -46,8 +46,8 @@ class Audit:
     Attributes
     ----------
     roles : dict
-        For every column but the target: its kind if it is a feature, else `excluded`, `group`, `time` or
-        `weights`.
+        For every column but the target: its kind if it is a feature, else `excluded`, `group`, `time`,
+        `weights` or `followup`.
     groups, times : ndarray of shape (n_rows,), or None
         What the folds must respect.
     passed, inapplicable

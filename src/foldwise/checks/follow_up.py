@@ -119,7 +119,8 @@ def check_follow_up(data: Labelled) -> Results:
         name, auc = case.table.names[j], found[j][1]
         message = (
             f"'{name}' is the follow-up time of '{data.target.name}': it stops at the event, so it is not "
-            f"known beforehand (AUC {auc:.2f} alone)."
+            f"known beforehand (AUC {auc:.2f} alone). To predict the risk over time, with censoring, use "
+            f"--followup '{name}'."
         )
         yield Finding(FOLLOW_UP, (name,), "excluded", message, {"auc": auc})
     yield from companions(case, chosen, FOLLOW_UP)

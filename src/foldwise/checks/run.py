@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.checks.case import Case, Labelled, QuickFit, Results
+from foldwise.checks.case import Case, Clock, Labelled, QuickFit, Results
 from foldwise.checks.clocks import find_clock
 from foldwise.checks.closing import Audited, close, holdout_clock, note_conflicts, without_undated
 from foldwise.checks.codes import may_be_id, named_subjects
@@ -15,7 +15,8 @@ from foldwise.checks.date_parts import find_date_parts
 from foldwise.checks.dates import check_dates
 from foldwise.checks.drift import check_drift
 from foldwise.checks.duplicates import check_duplicates, check_partial_copies
-from foldwise.checks.findings import Finding, suspects
+from foldwise.checks.end_of_follow_up import check_end_of_follow_up
+from foldwise.checks.findings import FOLLOW_UP, Finding, suspects
 from foldwise.checks.follow_up import check_follow_up
 from foldwise.checks.identifiers import check_identifiers, check_row_order
 from foldwise.checks.identities import check_identities
@@ -43,6 +44,7 @@ from foldwise.checks.suspicious import by_auc, by_cells, by_correlation, check_s
 from foldwise.checks.zeros import check_zeros
 from foldwise.core.formatting import counted
 from foldwise.core.options import Options
+from foldwise.core.survival import Survival
 from foldwise.core.table import Table
 from foldwise.core.task import Binary, Classification, Multiclass, Outcome, Regression, Task
 from foldwise.core.threads import serial_blas
@@ -88,7 +90,7 @@ _LABELLED_CHECKS: dict[str | None, dict[type[Task], Callable[[Labelled], Results
     },
     "Columns that are zero for one class": {Classification: check_zeros},
     "Sums and ratios that give the target": {Regression: check_identities},
-    "Follow-up time": {Classification: check_follow_up},
+    "Follow-up time": {Survival: check_end_of_follow_up, Classification: check_follow_up},
     "Labels in text": _variants(check_label_in_text, either_class, own_class, own_number),
     # Leaks go first, because they would hide from a quick fit what the folds are worth.
     _SUBJECTS: {Task: check_doubtful_subjects},
@@ -125,7 +127,13 @@ def _open(given: AuditInput, stated_roles: StatedRoles, seed: int) -> Ledger:
     table = given.table
     dropped = np.isin(table.names, stated_roles.drop)
     stated = np.isin(
-        table.names, [*stated_roles.group, *stated_roles.weights, *filter(None, [stated_roles.time])]
+        table.names,
+        [
+            *stated_roles.group,
+            *stated_roles.weights,
+            *stated_roles.followup,
+            *filter(None, [stated_roles.time]),
+        ],
     )
     case = Case(
         table,
@@ -138,6 +146,7 @@ def _open(given: AuditInput, stated_roles: StatedRoles, seed: int) -> Ledger:
     )
     ledger = Ledger(case, stated_roles, dict.fromkeys(stated_roles.drop, "excluded"))
     ledger.roles |= dict.fromkeys(stated_roles.weights, "weights")
+    ledger.roles |= dict.fromkeys(stated_roles.followup, "followup")
     for name in stated_roles.group:
         values = table.values[:, table.names.index(name)]
         ledger.bind(sets_of(values))
@@ -188,12 +197,19 @@ def _labelled(
     )
 
 
+def _clock_of_entry(opening: Case, ledger: Ledger) -> Clock | None:
+    """Seek the clock again, since the one that was found only says when follow-up ended."""
+    ends = np.isin(opening.table.names, [f.columns[0] for f in ledger.findings if f.code == FOLLOW_UP])
+    return find_clock(replace(opening, live=opening.live & ~ends, dropped=opening.dropped & ~ends))
+
+
 def _read_labels(
-    ledger: Ledger, given: AuditInput, options: Options, quick_fit: QuickFit
+    ledger: Ledger, opening: Case, given: AuditInput, options: Options, quick_fit: QuickFit
 ) -> tuple[Split, Labelled]:
     """Set the holdout aside, and run the checks that read labels on the other rows.
 
-    If they reveal subjects or a clock, the holdout is drawn again to respect those.
+    If they reveal subjects or a clock, the holdout is drawn again to respect those. `opening` is the case
+    before any check ran.
     """
     split, data = _labelled(ledger, given, options, quick_fit)
     counters = np.isin(given.table.names, [f.columns[0] for f in ledger.findings if f.code == "row-order"])
@@ -201,13 +217,17 @@ def _read_labels(
         if title == _SUBJECTS and ledger.knows_subjects:
             continue
         if not (suited := [check for kind, check in checks.items() if isinstance(given.outcome.task, kind)]):
-            ledger.inapplicable[str(title)] = f"it needs {next(iter(checks)).requirement}"
+            ledger.inapplicable[str(title)] = (
+                f"it needs {next(kind for kind in checks if kind is not Survival).requirement}"
+            )
             continue
         whole, ordered_by = ledger.case, holdout_clock(ledger)[0]
         named = np.isin(given.table.names, suspects(ledger.findings))  # these need no second mention
         dropped = whole.dropped | counters  # they may count subjects
         case = replace(data.case, live=whole.live & ~named, dropped=dropped, clock=whole.clock)
         ledger.run(title, suited[0], replace(data, case=case, whole=whole))
+        if suited[0] is check_end_of_follow_up and whole.clock and not ledger.case.clock:
+            ledger.case = replace(ledger.case, clock=_clock_of_entry(opening, ledger))
         if ledger.case.groups is not whole.groups or holdout_clock(ledger)[0] != ordered_by:
             split, data = _labelled(ledger, given, options, quick_fit)
     return split, data
@@ -220,10 +240,10 @@ def run_checks(given: AuditInput, options: Options, quick_fit: QuickFit) -> Audi
     """
     ledger = _open(given, StatedRoles.of(options, given.table.names, given.target.name), options.seed)
     with serial_blas, np.errstate(over="ignore", invalid="ignore"):  # a range may exceed the largest float
-        ledger.case = _with_structure(ledger.case, ledger.stated_roles)
+        ledger.case = opening = _with_structure(ledger.case, ledger.stated_roles)
         for title, check in _UNLABELLED_CHECKS:
             ledger.run(title, check, ledger.case)
-        split, data = _read_labels(ledger, given, options, quick_fit)
+        split, data = _read_labels(ledger, opening, given, options, quick_fit)
         split = without_undated(ledger, split)
         ledger.run(None, partial(check_other_ids, subjects=ledger.ids), ledger.case)
         dated = find_date_parts(ledger, data, given.local)

@@ -31,8 +31,9 @@ class StatedRoles:
     time: str | None = None
     ungrouped: bool = False
     unordered: bool = False
-    id: tuple[str, ...] = ()  # which are dropped too, as the weights are
+    id: tuple[str, ...] = ()  # which are dropped too, as the weights and the follow-up are
     weights: tuple[str, ...] = ()
+    followup: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, options: Options, names: list[str], target: str) -> StatedRoles:
@@ -52,7 +53,11 @@ class StatedRoles:
         drop, ids, weights, against, keep, group, time = map(
             columns, ("drop", "id", "weights", "against", "keep", "group", "time")
         )
-        drop = tuple(dict.fromkeys(drop + ids + weights + against))
+        if (followup := columns("followup")) and followup[0] in (*keep, *group, *time, *weights, *against):
+            raise InputError(
+                f"'{followup[0]}' is the follow-up, which is part of the outcome. It can have no other role."
+            )
+        drop = tuple(dict.fromkeys(drop + ids + weights + against + followup))
         if both := [name for name in drop if name in keep]:
             raise InputError(
                 f"{quoted(both)} is in keep, and also in drop, id, weights or against. Take it out of one."
@@ -62,7 +67,7 @@ class StatedRoles:
         if time and time[0] in group:
             raise InputError(f"'{time[0]}' is both group and time. Rows of one time share a fold anyway.")
         refusals = _is_none(options.group, names), _is_none(options.time, names)
-        return cls(drop, keep, group, time[0] if time else None, *refusals, ids, weights)
+        return cls(drop, keep, group, time[0] if time else None, *refusals, ids, weights, followup)
 
 
 def label_order(table: Table, j: int) -> np.ndarray | None:

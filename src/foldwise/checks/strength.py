@@ -66,7 +66,7 @@ def promising(data: Labelled) -> np.ndarray:
     A complete column of numbers is not, unless sorting by it brings like outcomes together.
     """
     case, outcome = data.case, data.outcome
-    y = outcome.task.strata(outcome.y, 4)
+    y = outcome.strata(4)
     by_chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()
     worth = case.varied.copy()
     plain = worth & case.of_kind("numeric") & (case.profile.filled == case.profile.rows)
@@ -77,11 +77,17 @@ def promising(data: Labelled) -> np.ndarray:
     return np.flatnonzero(worth)
 
 
-def _rank_correlation(leak: np.ndarray, other: np.ndarray) -> float:
+def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Return Spearman's correlation over the rows that have both values, or 0 if either is constant."""
+    both = ~np.isnan(first + second)
+    return float(standardised(ranks(first[both])) @ standardised(ranks(second[both])) / max(both.sum(), 1))
+
+
+def _tie_with_leak(leak: np.ndarray, other: np.ndarray) -> float:
     """Return Spearman's correlation without its sign, over all rows or those where the leak is not zero."""
     both = ~np.isnan(leak + other)
     choices = [rows for rows in (both, both & (leak != 0)) if rows.sum() >= _MIN_ROWS]
-    return max((squared_correlation(ranks(leak[r]), ranks(other[r])) ** 0.5 for r in choices), default=0.0)
+    return max((abs(rank_correlation(leak[r], other[r])) for r in choices), default=0.0)
 
 
 def companions(case: Case, leaks: list[int], code: str) -> Results:
@@ -95,7 +101,7 @@ def companions(case: Case, leaks: list[int], code: str) -> Results:
                 case
             )
             for k in block[roughly > 0.3].tolist():
-                correlation = _rank_correlation(leak, case.column(k))
+                correlation = _tie_with_leak(leak, case.column(k))
                 if correlation >= _MIN_CORRELATION:
                     others[k], name, source = False, case.table.names[k], case.table.names[j]
                     message = f"'{name}' repeats '{source}' (rank correlation {correlation:.2f})."

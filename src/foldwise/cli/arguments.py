@@ -86,6 +86,7 @@ def build_parser() -> ArgumentParser:
     validate.add_argument(
         "--truth", metavar="COL", help="the outcome, if it has another name than in training"
     )
+    validate.add_argument("--followup", metavar="COL", help="the follow-up time, if it has another name")
     validate.add_argument("--recalibrate", metavar="FILE", help="save the model, recalibrated on these rows")
     validate.add_argument("--drop", metavar="COL,...", help="predict as if these columns were missing")
     _add_options(validate, "by", "against", "group", "weights", "categorical", "ordinal", "file")

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from foldwise.core.errors import InputError, check_whole
 
 Columns = str | Sequence[str]  # one name, several with commas between, or a list
-TaskName = Literal["classification", "regression"]
+TaskName = Literal["classification", "regression", "ordinal", "survival"]
 _MINIMA = {"folds": 3, "repeats": 1, "screen": 1, "components": 1, "seed": 0, "jobs": -1, "header_rows": 1}
 
 
@@ -23,16 +23,20 @@ def _option(section: str, form: str, text: str, default: Any = None, parse: type
 class Options:
     """What the user stated. Each stage reads and checks the options that concern it."""
 
-    task: str | None = _option("target", "TASK", "classification or regression (default: inferred)")
+    task: str | None = _option("target", "TASK", "classification, regression or ordinal (default: inferred)")
     positive: Any = _option("target", "LABEL", "the positive class (default: 1, true, yes, or the rarer)")
     cut: Any = _option("target", "AT", "make classes of a numeric target: median, tertiles, or values")
     relabel: Any = _option("target", "OLD=NEW,...", "merge labels; OLD= with nothing after drops its rows")
+    followup: Any = _option("target", "COL", "the time at which the target, an event, was seen or censored")
+    horizon: Any = _option("target", "T", "predict the risk by this time (default: the median follow-up)")
 
     drop: Any = _option("columns", "COL,...", "leave these columns out", ())
     id: Any = _option("columns", "COL,...", "no features, but copied to the predictions to identify rows", ())
     keep: Any = _option("columns", "COL,...", "use these columns whatever the audit finds", ())
     categorical: Any = _option("columns", "COL,...", "treat these columns as categories", ())
-    ordinal: Any = _option("columns", "COL=A<B<C,...", "ordered categories, with their order", ())
+    ordinal: Any = _option(
+        "columns", "COL=A<B<C,...", "ordered categories or an ordered target, with the order", ()
+    )
     text: Any = _option("columns", "COL,...", "treat these columns as free text", ())
     verbatim: Any = _option(
         "columns", "COL,...", "take these columns' cells as labels, exactly as they are typed", ()
@@ -59,7 +63,9 @@ class Options:
     grids: Any = _option(
         "study", "JSON", 'candidates to try instead, such as {"knn": {"n_neighbors": [1, 5]}}'
     )
-    metric: str | None = _option("study", "NAME", "what to rank by (default: auc, or rmse for regression)")
+    metric: str | None = _option(
+        "study", "NAME", "what to rank by (default: auc; rmse for regression; rps for ordered classes)"
+    )
     folds: int | None = _option("study", "K", "number of folds, at least 3 (default: 5)", parse=int)
     repeats: int | None = _option(
         "study", "N", "times to redraw the folds (default: 3 to 1, by size)", parse=int

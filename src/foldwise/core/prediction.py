@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from foldwise.stored import Stored, require, require_array
 
 TAIL_SLOPE = 1e-3
 _MIN_POOLED = 1e-9
+_LOG_HAZARDS = -50.0, 6.5  # within these, neither chance underflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Prediction:
 
     def take(self, rows: slice | np.ndarray) -> Prediction:
         """Return the given rows."""
-        return Prediction(self.values[rows], None if self.labels is None else self.labels[rows])
+        return Prediction(self.values[..., rows, :], None if self.labels is None else self.labels[..., rows])
 
     def columns(self, task: Task) -> dict[str, np.ndarray]:
         """Lay it out as `prediction` and one `p_<label>` a class."""
@@ -66,6 +67,17 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return proba
 
 
+def hazard_scores(log_hazard: np.ndarray) -> np.ndarray:
+    """Turn the log of a cumulative hazard into the log chances of no event and of one, along a new axis."""
+    hazard = np.exp(np.clip(log_hazard, *_LOG_HAZARDS))
+    return np.stack([-hazard, np.log(-np.expm1(-hazard))], axis=-1)
+
+
+def log_hazards(scores: np.ndarray) -> np.ndarray:
+    """Undo `hazard_scores`, for any log scores of no event and of one."""
+    return np.log(np.clip(np.logaddexp(0, scores[..., 1] - scores[..., 0]), *np.exp(_LOG_HAZARDS)))
+
+
 @dataclass(frozen=True, eq=False)
 class Calibration(Stored, tag="uncalibrated"):
     """Maps raw scores to probabilities. This one takes the learner at its word."""
@@ -80,9 +92,9 @@ class Calibration(Stored, tag="uncalibrated"):
         """Return the calibration that first adds `offset` to the scores."""
         return Platt(1.0, offset) if offset.any() else self
 
-    def then(self, platt: Platt) -> Calibration:
-        """Return the calibration that goes on to apply `platt` to the logs of this one's probabilities."""
-        return platt
+    def then(self, later: Any) -> Calibration:
+        """Return the calibration that goes on to apply a `later` scaling to this one's log probabilities."""
+        return later
 
     def suits(self, n_outputs: int) -> bool:
         """Say whether it can take scores of this many columns."""
@@ -103,8 +115,8 @@ class Platt(Calibration, tag="platt"):
     def shifted(self, offset: np.ndarray) -> Platt:
         return Platt(self.slope, self.intercepts + self.slope * offset)
 
-    def then(self, platt: Platt) -> Platt:
-        return Platt(platt.slope * self.slope, platt.slope * self.intercepts + platt.intercepts)
+    def then(self, later: Platt) -> Platt:
+        return Platt(later.slope * self.slope, later.slope * self.intercepts + later.intercepts)
 
     def suits(self, n_outputs: int) -> bool:
         return n_outputs == len(self.intercepts) > 1
@@ -134,8 +146,8 @@ class Isotonic(Calibration, tag="isotonic"):
     def shifted(self, offset: np.ndarray) -> Isotonic:
         return Isotonic(self.raw, self.calibrated, self.shift + float(offset[1] - offset[0]))
 
-    def then(self, platt: Platt) -> Isotonic:
-        return Isotonic(self.raw, platt.slope * self.calibrated + np.diff(platt.intercepts), self.shift)
+    def then(self, later: Platt) -> Isotonic:
+        return Isotonic(self.raw, later.slope * self.calibrated + np.diff(later.intercepts), self.shift)
 
     def suits(self, n_outputs: int) -> bool:
         return n_outputs == 2
@@ -146,6 +158,27 @@ class Isotonic(Calibration, tag="isotonic"):
         require(
             self.raw.size and np.isfinite([self.raw + self.shift, self.calibrated]).all(), "bad calibration"
         )
+
+
+@dataclass(frozen=True, eq=False)
+class HazardScaling(Calibration, tag="hazard_scaling"):
+    """A slope and an intercept on the log of the cumulative hazard by the horizon."""
+
+    method = "cox"
+    slope: float
+    intercept: float
+
+    def apply(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(hazard_scores(self.slope * log_hazards(scores) + self.intercept))
+
+    def then(self, later: HazardScaling) -> HazardScaling:
+        return HazardScaling(later.slope * self.slope, later.slope * self.intercept + later.intercept)
+
+    def suits(self, n_outputs: int) -> bool:
+        return n_outputs == 2
+
+    def check(self) -> None:
+        require(0 < self.slope < np.inf and np.isfinite(self.intercept), "bad calibration")
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +198,11 @@ class Rescaling(Calibration, tag="rescaling"):
 
     def check(self) -> None:
         require(np.isfinite([self.slope, self.intercept]).all(), "bad calibration")
+
+
+def bounded_log(proba: np.ndarray) -> np.ndarray:
+    """Return log probabilities that are finite, and otherwise exact."""
+    return np.log(np.maximum(proba, 1e-300))
 
 
 def floored_log(proba: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -73,6 +74,11 @@ class Task:
         return self.n_classes or 1
 
     @property
+    def n_contrasts(self) -> int:
+        """The number of coefficients that a linear model has for each column."""
+        return max(self.n_classes - 1, 1)
+
+    @property
     def labels(self) -> np.ndarray:
         """The classes in the type that the user gave them."""
         if self.label_type == "bool":
@@ -92,6 +98,11 @@ class Task:
     def positive_note(self) -> str:
         """The sentence that names the positive class, after a space, or nothing."""
         return "" if self.positive is None else f" The positive class is '{self.positive_label}'."
+
+    @property
+    def followed(self) -> dict[str, Any]:
+        """The follow-up and the horizon, as JSON has them, if there are any."""
+        return {}
 
     @property
     def description(self) -> str:
@@ -136,7 +147,7 @@ class Task:
         """Return the best constant scores: the link of the mean of `targets`."""
         raise NotImplementedError
 
-    def strata(self, y: np.ndarray, count: int = 10) -> np.ndarray:
+    def strata(self, outcome: Outcome, count: int = 10) -> np.ndarray:
         """Return each row's class, or which of `count` quantile bins it lies in."""
         raise NotImplementedError
 
@@ -144,13 +155,29 @@ class Task:
         """Return each row's part of the error that `error_name` names."""
         return predicted != y if self.classes else (predicted - y) ** 2
 
-    def minority(self, y: np.ndarray, units: np.ndarray) -> int:
+    def minority(self, outcome: Outcome, units: np.ndarray) -> int:
         """Count the distinct units that limit what can be scored: the second largest class's, or all."""
         raise NotImplementedError
 
     def present(self, outcome: Outcome) -> tuple[np.ndarray, Outcome]:
         """Mark the outputs that the rows can teach, and return the outcome with those alone."""
         raise NotImplementedError
+
+    def known(self, outcome: Outcome) -> tuple[Any, Outcome]:
+        """Return the rows whose class or value is not hidden by censoring, and their outcome."""
+        return slice(None), outcome
+
+    def scored(self, outcome: Outcome) -> Outcome:
+        """Return the outcome by which columns and splits are chosen: for an order or a time, a number."""
+        return outcome
+
+    def node_values(self, outcome: Outcome) -> np.ndarray:
+        """Return the columns whose means in a tree's node give its prediction."""
+        return self.targets(outcome.y)
+
+    def suits_variants(self, outcome: Outcome) -> bool:
+        """Say whether some training rows call for the learners' `variants` too."""
+        return False
 
 
 class Regression(Task):
@@ -168,11 +195,14 @@ class Regression(Task):
     def baseline(self, outcome: Outcome) -> np.ndarray:
         return np.average(outcome.y, weights=outcome.weights, keepdims=True)
 
-    def strata(self, y: np.ndarray, count: int = 10) -> np.ndarray:
-        return np.searchsorted(np.quantile(y, np.arange(1, count) / count), y)
+    def strata(self, outcome: Outcome, count: int = 10) -> np.ndarray:
+        return np.searchsorted(np.quantile(outcome.y, np.arange(1, count) / count), outcome.y)
 
-    def minority(self, y: np.ndarray, units: np.ndarray) -> int:
+    def minority(self, outcome: Outcome, units: np.ndarray) -> int:
         return len(np.unique(units))
+
+    def suits_variants(self, outcome: Outcome) -> bool:
+        return outcome.skewed
 
     def present(self, outcome: Outcome) -> tuple[np.ndarray, Outcome]:
         return np.ones(1, dtype=bool), outcome
@@ -189,7 +219,8 @@ class Classification(Task):
         *("f1", "sensitivity", "specificity", "ppv", "npv", "detection_rate"),
         *("calibration_slope", "calibration_intercept", "cost"),
     )
-    loss, rank_metric, beside = "log_loss", "auc", ("accuracy",)
+    loss, rank_metric = "log_loss", "auc"
+    beside: ClassVar[tuple[str, ...]] = ("accuracy",)
     calibrations: ClassVar[tuple[str, ...]] = ("none", "platt")
 
     def targets(self, y: np.ndarray) -> np.ndarray:
@@ -198,11 +229,11 @@ class Classification(Task):
     def baseline(self, outcome: Outcome) -> np.ndarray:
         return np.log(np.bincount(outcome.y, outcome.weights) / outcome.row_weights.sum())
 
-    def strata(self, y: np.ndarray, count: int = 10) -> np.ndarray:
-        return y
+    def strata(self, outcome: Outcome, count: int = 10) -> np.ndarray:
+        return outcome.y
 
-    def minority(self, y: np.ndarray, units: np.ndarray) -> int:
-        pairs = np.unique(units * self.n_classes + y)
+    def minority(self, outcome: Outcome, units: np.ndarray) -> int:
+        pairs = np.unique(units * self.n_classes + outcome.y)
         return int(np.sort(np.bincount(pairs % self.n_classes, minlength=2))[-2])
 
     def present(self, outcome: Outcome) -> tuple[np.ndarray, Outcome]:
@@ -216,13 +247,41 @@ class Multiclass(Classification):
     requirement = "a target with more than two classes"
 
 
+class Ordinal(Multiclass):
+    """More than two classes, from the lowest to the highest."""
+
+    name, requirement, error_name = "ordinal", "ordered classes", "mean squared error of class numbers"
+    metrics = ("rps", "weighted_kappa", "rank_correlation", *Classification.metrics)
+    rank_metric, beside = "rank_correlation", ("weighted_kappa", "accuracy")
+
+    @property
+    def n_contrasts(self) -> int:
+        return 1
+
+    @property
+    def description(self) -> str:
+        return f"{self.n_classes:,} ordered classes ({quoted(self.classes)})"
+
+    def summary(self, outcome: Outcome) -> str:
+        return f"{self.n_classes:,} ordered classes"
+
+    def present(self, outcome: Outcome) -> tuple[np.ndarray, Outcome]:
+        seen, fewer = super().present(outcome)
+        return seen, replace(fewer, task=Ordinal(classes=fewer.task.classes)) if seen.sum() > 2 else fewer
+
+    def scored(self, outcome: Outcome) -> Outcome:
+        return Outcome(outcome.y.astype(np.float64), Regression(self.target), outcome.weights)
+
+
 class Binary(Classification):
     """Two classes, one of which is `positive`."""
 
-    requirement, minority_name, positives = "a target with two classes", "rarer class", (0, 1)
+    requirement, minority_name = "a target with two classes", "rarer class"
+    positives: ClassVar[tuple[int | None, ...]] = (0, 1)
     metrics = (*Classification.metrics[:-1], "net_benefit", "cost")
-    calibrations, rates = ("none", "platt", "isotonic"), ("sensitivity", "specificity")
-    proportions = ("accuracy", *rates, "ppv", "npv", "detection_rate")
+    calibrations: ClassVar[tuple[str, ...]] = ("none", "platt", "isotonic")
+    rates = ("sensitivity", "specificity")
+    proportions: ClassVar[tuple[str, ...]] = ("accuracy", *rates, "ppv", "npv", "detection_rate")
     positive: int
 
     def summary(self, outcome: Outcome) -> str:
@@ -244,17 +303,22 @@ def effective_size(weights: np.ndarray) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What is to be learned or scored: each row's `y`, and how many cases it stands for, under a task."""
+    """What is to be learned or scored: each row's `y`, and how many cases it stands for, under a task.
+
+    `times` are those of the follow-up, if the task has one.
+    """
 
     y: np.ndarray
     task: Task = Regression()
     weights: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     @classmethod
     def joined(cls, parts: Sequence[Outcome]) -> Outcome:
         """Put the rows of several outcomes end to end."""
         weights = None if parts[0].weights is None else np.concatenate([part.row_weights for part in parts])
-        return cls(np.concatenate([part.y for part in parts]), parts[0].task, weights)
+        times = None if parts[0].times is None else np.concatenate([part.followup for part in parts])
+        return cls(np.concatenate([part.y for part in parts]), parts[0].task, weights, times)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -273,6 +337,31 @@ class Outcome:
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
     @property
+    def followup(self) -> np.ndarray:
+        """The `times`, of an outcome that has them."""
+        assert self.times is not None
+        return self.times
+
+    @property
+    def weighted(self) -> bool:
+        """Whether its rows count unequally in a score, for sampling or for censoring."""
+        return self.weights is not None or self.times is not None
+
+    @cached_property
+    def known(self) -> tuple[Any, Outcome]:
+        """See `Task.known`."""
+        return self.task.known(self)
+
+    @cached_property
+    def scored(self) -> Outcome:
+        """See `Task.scored`."""
+        return self.task.scored(self)
+
+    def strata(self, count: int = 10) -> np.ndarray:
+        """See `Task.strata`."""
+        return self.task.strata(self, count)
+
+    @property
     def non_negative(self) -> bool:
         """Whether it is a number that is never below 0, so that no prediction should be."""
         return not self.n_classes and bool(self.y.min() >= 0)
@@ -287,7 +376,8 @@ class Outcome:
 
     def take(self, rows: np.ndarray) -> Outcome:
         """Return the given rows."""
-        return Outcome(self.y[rows], self.task, None if self.weights is None else self.weights[rows])
+        weights, times = (None if own is None else own[rows] for own in (self.weights, self.times))
+        return Outcome(self.y[rows], self.task, weights, times)
 
     def targets(self) -> np.ndarray:
         """Return an (n_rows, n_outputs) matrix: class indicators, or the values."""
@@ -316,7 +406,7 @@ class Outcome:
 
         Also return the log of what each class's weights were divided by, which corrects a learner's scores.
         """
-        strata = self.task.strata(self.y, 1) * by_class
+        strata = self.strata(1) * by_class
         weights = self.relative_weights
         sums, squares = (np.bincount(strata, part, self.n_outputs) for part in (weights, weights**2))
         divisors = np.divide(squares, sums, out=np.ones(self.n_outputs), where=sums > 0)

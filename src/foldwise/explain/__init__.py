@@ -2,6 +2,7 @@
 
 from foldwise.explain.built_in import built_in_importance
 from foldwise.explain.dependence import Dependence, partial_dependence
+from foldwise.explain.hazards import proportional_hazards
 from foldwise.explain.held_out import study_importance
 from foldwise.explain.importance import Importance, permutation_importance
 from foldwise.explain.refits import Instability, instability, learning_curve
@@ -16,6 +17,7 @@ __all__ = [
     "learning_curve",
     "partial_dependence",
     "permutation_importance",
+    "proportional_hazards",
     "study_importance",
     "telling_terms",
 ]

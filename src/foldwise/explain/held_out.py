@@ -34,7 +34,7 @@ def _budget(results: Results) -> int:
 
 
 def _rows_wanted(results: Results, n_columns: int) -> int:
-    y, rows = results.data.outcome.y, int(np.clip(_budget(results) // n_columns, *_ROWS))
+    y, rows = results.data.outcome, int(np.clip(_budget(results) // n_columns, *_ROWS))
     return max(
         rows, min(int(_RARE_ROWS * len(y) / results.task.minority(y, np.arange(len(y)))), 5 * _ROWS[1])
     )
@@ -57,7 +57,7 @@ def _splits(results: Results, rows: int, most: int) -> dict[int, Split]:
 def _shortlist(results: Results, split: Split) -> list[int]:
     """Pick the columns of a wide table that go most with the outcome, in the training rows alone."""
     data, rows = results.data, split.train[spread(len(split.train), _ROWS[1])]
-    evidence = column_evidence(data.table.take(rows), replace(data.outcome.take(rows), weights=None))
+    evidence = column_evidence(data.table.take(rows), replace(data.outcome.take(rows).scored, weights=None))
     evidence[[column.kind == "text" for column in data.table.columns]] = np.inf
     return largest(evidence, _SHORTLIST).tolist()
 

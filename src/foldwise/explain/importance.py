@@ -14,11 +14,12 @@ from scipy.stats import rankdata
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, joined, quoted
 from foldwise.core.prediction import Prediction
+from foldwise.core.survival import Survival
 from foldwise.core.table import Column, Table, spread
 from foldwise.core.task import Outcome, Regression, Task
 from foldwise.explain.probe import Probe, probe_of
 from foldwise.metrics.inference import HeldOutFolds, Measure, defined_mean
-from foldwise.metrics.inputs import read_labels, read_numbers, read_weights
+from foldwise.metrics.inputs import read_labels, read_numbers, read_survival, read_weights
 from foldwise.metrics.scoring import Metric, find_metric
 
 CORRELATED = 0.7
@@ -187,6 +188,8 @@ def column_sets(probe: Probe, together: Any, places: Sequence[int] | None = None
 
 def read_truth(truth: Any, task: Task, n_rows: int) -> Outcome:
     """Return the true values or class numbers of `n_rows` rows."""
+    if isinstance(task, Survival):
+        return read_survival(truth, n_rows, task=task)
     if np.size(truth) != n_rows:
         raise InputError(f"truth has {counted(np.size(truth), 'value')}, but the data has {n_rows:,} rows.")
     if isinstance(task, Regression):

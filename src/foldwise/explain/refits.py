@@ -8,6 +8,7 @@ import pandas as pd
 
 from foldwise.core.errors import InputError, check_whole
 from foldwise.core.prediction import Prediction
+from foldwise.core.survival import Survival
 from foldwise.core.table import spread
 from foldwise.core.task import Multiclass, Outcome
 from foldwise.core.threads import map_threads, serial_blas, thread_count
@@ -24,9 +25,9 @@ _BANDS = 8
 
 
 def rows_needed(results: Results) -> SampleSize | None:
-    """Apply Riley's criteria at the study's own AUC or R². They cover neither many classes nor free text."""
+    """Apply Riley's criteria at the study's own AUC or R². They are for two classes or a number."""
     task, columns, scores = results.task, results.data.table.columns, results.selected.metrics
-    if isinstance(task, Multiclass) or results.problem.has_text:
+    if isinstance(task, Multiclass | Survival) or results.problem.has_text:
         return None
     parameters = sum(max(len(column.levels) - 1, 1) for column in columns)
     if task.positive is None:
@@ -54,7 +55,7 @@ def _turns(outcome: Outcome, groups: np.ndarray | None, rng: np.random.Generator
     if groups is not None:
         units = np.unique(groups, return_inverse=True)[1]
         return rng.permutation(units.max() + 1)[units] / (units.max() + 1)
-    by_stratum = pd.Series(rng.random(len(outcome))).groupby(outcome.task.strata(outcome.y, 1))
+    by_stratum = pd.Series(rng.random(len(outcome))).groupby(outcome.strata(1))
     return ((by_stratum.rank() - 1) / by_stratum.transform("size")).to_numpy()
 
 

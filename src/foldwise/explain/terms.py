@@ -96,6 +96,9 @@ def telling_terms(
     else:
         settings = TextSettings.of(stated.language, stated.terms)
         table, outcome = _read(source, target, stated)
+    if outcome.times is not None:  # the words of those with an event by the horizon, against those with none
+        rows, outcome = outcome.known
+        table = table.take(rows)
     outcome = _halves(outcome.y) if isinstance(outcome.task, Regression) else Outcome(outcome.y, outcome.task)
     records: list[tuple[Any, ...]] = []
     for counted in Count.of(settings).fit(table, outcome).transform(table).texts:

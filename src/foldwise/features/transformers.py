@@ -55,6 +55,8 @@ class Fold:
         return self._cache.get(pipeline, lambda: self._extend(self.features(pipeline[:-1]), pipeline[-1]))
 
     def _extend(self, before: Features, transformer: Transformer) -> Features:
-        step = transformer.fit(before.train, replace(self.outcome, weights=None))  # it describes the rows
+        step = transformer.fit(
+            before.train, replace(self.outcome.scored, weights=None)
+        )  # it describes the rows
         new = None if before.new is None else step.transform(before.new)
         return Features((*before.steps, step), step.transform(before.train), new)

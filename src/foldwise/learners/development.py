@@ -30,6 +30,9 @@ class Prevalence(Stored, tag="prevalence"):
     @classmethod
     def of(cls, outcome: Outcome, groups: np.ndarray | None) -> Prevalence:
         """Sum up some rows, with a group's rows together. Regression has no classes."""
+        rows, known = outcome.known
+        if len(known):  # the proportions are then those by the horizon
+            outcome, groups = known, None if groups is None else groups[rows]
         proportions, weights = outcome.class_proportions(), outcome.relative_weights / len(outcome)
         parts = (weights * ((outcome.y == k) - own) for k, own in enumerate(proportions))
         errors = [np.linalg.norm(part if groups is None else np.bincount(groups, part)) for part in parts]

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.core.survival import Survival, truncated
 from foldwise.core.table import Table
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Regression
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.features.transformers import Features, FittedTransformer, Fold
 from foldwise.learners.learner import Context, Learner
+from foldwise.models.link import AdjacentLink, Link
 from foldwise.models.output import widen
 from foldwise.models.predictor import Constant, Inputs, Predictor
 from foldwise.schema.schema import Schema
@@ -27,7 +29,8 @@ def _floored(scores: np.ndarray, non_negative: bool) -> np.ndarray:
 class Fitted(Stored, tag="fitted"):
     """One learner with its feature steps. `present` marks the classes that it was trained on.
 
-    If it is `non_negative`, a prediction below 0 is raised to 0.
+    If it is `non_negative`, a prediction below 0 is raised to 0. Its `link` turns a predicted class number
+    into scores of the classes.
     """
 
     learner: str
@@ -36,6 +39,7 @@ class Fitted(Stored, tag="fitted"):
     predictor: Predictor
     present: np.ndarray
     non_negative: bool = False
+    link: Link = Link()
 
     def features(self, table: Table) -> Any:
         """Return what the predictor sees of a table."""
@@ -53,11 +57,13 @@ class Fitted(Stored, tag="fitted"):
             target.task.positive_label,
             studied=True,
             non_negative=self.non_negative,
+            by_horizon=target.task.by_horizon if isinstance(target.task, Survival) else "",
         )
 
     def scores(self, table: Table) -> np.ndarray:
         """Return raw scores (n_rows, n_outputs)."""
-        return _floored(widen(self.predictor.scores(self.features(table)), self.present), self.non_negative)
+        scores = self.link.inverse(self.predictor.scores(self.features(table)))
+        return _floored(widen(scores, self.present), self.non_negative)
 
     def check(self) -> None:
         require_array(self.present, np.bool_, (None,))
@@ -66,7 +72,7 @@ class Fitted(Stored, tag="fitted"):
 
 def _by_class(outcome: Outcome, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     shuffled = rng.permutation(rows)
-    return shuffled[np.argsort(outcome.task.strata(outcome.y[shuffled], 1), kind="stable")]
+    return shuffled[np.argsort(outcome.strata(1)[shuffled], kind="stable")]
 
 
 def _resampled(outcome: Outcome, rng: np.random.Generator) -> np.ndarray:
@@ -108,7 +114,9 @@ class Training:
             )
         whole, outcome = len(rows) == len(table), outcome.take(rows)
         if outcome.weights is not None:
-            outcome, offset = outcome.as_counts(by_class=learner.weighting != "direct")
+            outcome, offset = outcome.as_counts(
+                by_class=learner.weighting != "direct" and outcome.times is None
+            )
             if learner.weighting == "resampled":
                 drawn = _resampled(outcome, rng)
                 whole, rows, outcome = False, rows[drawn], Outcome(outcome.y[drawn], outcome.task)
@@ -129,6 +137,15 @@ class Training:
         x = features.train
         return features if (x.columns if isinstance(x, Table) else getattr(x, "shape", (0, 1))[1]) else None
 
+    def _outcome(self, learner: Learner, candidate: Candidate) -> tuple[Outcome, Link]:
+        """Return the outcome as a learner takes it, and the link that its scores then need."""
+        outcome = self.fold.outcome
+        if learner.takes_numbers(self.problem.task):
+            numbers = Outcome(outcome.y.astype(np.float64), Regression(), outcome.weights)
+            return numbers, AdjacentLink(outcome.n_classes)
+        early = candidate.get("until_horizon") and outcome.times is not None
+        return truncated(outcome) if early else outcome, Link()
+
     def fit(self, learner: Learner, candidate: Candidate, jobs: int = 1, independent: bool = True) -> Fitted:
         """Fit one candidate. `independent` is False if the rows come in groups."""
         if (features := self._features(learner, candidate)) is None:
@@ -139,9 +156,10 @@ class Training:
         elif candidate.get("screen", self.problem.options.screen):
             obstacle = "the columns were chosen for their link with the outcome"
         context = Context(self.problem.options.seed, jobs, obstacle, self.fold.train.subjects)
-        predictor = learner.fit(features.train, self.fold.outcome, candidate, context)
+        outcome, link = self._outcome(learner, candidate)
+        predictor = learner.fit(features.train, outcome, candidate, context)
         return Fitted(
-            learner.name, dict(candidate), features.steps, predictor, self.present, self.non_negative
+            learner.name, dict(candidate), features.steps, predictor, self.present, self.non_negative, link
         )
 
     def path(self, learner: Learner, candidates: Sequence[Candidate]) -> np.ndarray:
@@ -152,7 +170,8 @@ class Training:
                 + self.offset
             )
         context = Context(self.problem.options.seed, subjects=self.fold.train.subjects)
-        scores = learner.path(features.train, self.fold.outcome, features.new, candidates, context)
+        outcome, link = self._outcome(learner, candidates[0])
+        scores = link.inverse(learner.path(features.train, outcome, features.new, candidates, context))
         scores[~np.isfinite(scores).all(axis=(1, 2))] = np.nan
         scores = _floored(widen(scores, self.present), self.non_negative)
         return scores + self.offset if self.offset.any() else scores

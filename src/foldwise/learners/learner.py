@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from foldwise.core.task import Outcome, Task
+from foldwise.core.survival import Survival
+from foldwise.core.task import Ordinal, Outcome, Task
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.features.transformers import Transformer
@@ -18,6 +19,9 @@ lazy from foldwise.metrics.scoring import Metric
 # "balanced" scales them within each class, so that a class that was oversampled keeps its evidence, and the
 # scores are then corrected to the population's priors. "resampled" draws rows in proportion to those.
 Weighting = Literal["direct", "balanced", "resampled"]
+# How it takes ordered classes: as "classes", whose order it may use; as "numbers", by its regression and
+# then a calibration; or by "cumulative" logits, which a calibration would spoil.
+Ordering = Literal["classes", "numbers", "cumulative"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,9 @@ class Learner:
 
     name: str
     title: str
+    survival_title: ClassVar[str | None] = None  # its title for a time to an event, if it models censoring
+    ordinal_title: ClassVar[str | None] = None  # its title for ordered classes, if it has another
+    ordering: Ordering = "classes"
     complexity: float  # `select="simplest"` prefers the lower
     task: type[Task] = Task  # the kind that it takes
     weighting: Weighting = "resampled"
@@ -59,11 +66,28 @@ class Learner:
 
     def unsuitable(self, problem: Problem) -> str | None:
         """Say why the learner cannot run, if it cannot."""
-        return None if isinstance(problem.task, self.task) else f"it needs {self.task.requirement}"
+        if isinstance(problem.task, Survival) and not self.survival_title:
+            return "it does not model censoring"
+        suits = isinstance(problem.task, self.task) or self.takes_numbers(problem.task)
+        return None if suits else f"it needs {self.task.requirement}"
+
+    def title_for(self, task: Task) -> str:
+        """Return its name in words."""
+        titles: dict[type, str | None] = {Survival: self.survival_title, Ordinal: self.ordinal_title}
+        return titles.get(type(task)) or self.title
+
+    def takes_numbers(self, task: Task) -> bool:
+        """Say whether it is fitted to class numbers, as if they were a numeric target."""
+        return self.ordering == "numbers" and isinstance(task, Ordinal)
+
+    def gives_probabilities(self, task: Task) -> bool:
+        """Say whether its scores can be taken at their word, with no calibration."""
+        return self.probabilistic and not self.takes_numbers(task)
 
     def too_costly(self, problem: Problem) -> str | None:
         """Say why the learner would swamp the study, if so. Naming it in `learners` overrides this."""
-        if self.class_limit is None or problem.task.n_classes <= self.class_limit[0]:
+        classes = problem.task.n_contrasts + 1 if self.ordering == "cumulative" else problem.task.n_classes
+        if self.class_limit is None or classes <= self.class_limit[0]:
             return None
         most, reason = self.class_limit
         return (
@@ -83,7 +107,13 @@ class Learner:
         """Return more settings, with a log link, for folds whose training rows have a skewed target."""
         return []
 
-    def criterion(self, metric: Metric) -> str:
+    def variants(self, problem: Problem) -> list[Candidate]:
+        """Return more settings, for the folds that call for them: see `Task.suits_variants`."""
+        if isinstance(problem.task, Survival) and not self.is_baseline:
+            return [{**candidate, "until_horizon": True} for candidate in self.candidates(problem)]
+        return self.log_candidates(problem)
+
+    def criterion(self, metric: Metric, task: Task) -> str:
         """Name the metric that chooses among the candidates, given the study's."""
         return metric.name
 

@@ -5,13 +5,23 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike
 lazy from sklearn.metrics import get_scorer
 lazy from sklearn.utils import Tags, TargetTags
 
 from foldwise.core.errors import InputError, warn
 from foldwise.core.formatting import counted, number_text, quoted
 from foldwise.core.options import Columns, Options, checked_keywords
-from foldwise.core.prediction import Calibration, Decision, Prediction, Rescaling, pooled
+from foldwise.core.prediction import (
+    Calibration,
+    Decision,
+    Prediction,
+    Rescaling,
+    bounded_log,
+    log_hazards,
+    pooled,
+)
+from foldwise.core.survival import Survival
 from foldwise.core.table import Column, Table, Texts
 from foldwise.core.task import Classification
 from foldwise.io.frames import as_rows
@@ -19,6 +29,7 @@ from foldwise.io.read import read_frame
 from foldwise.learners import file
 from foldwise.learners.development import Development
 from foldwise.learners.fitting import Fitted
+from foldwise.models.baseline_hazard import BaselineHazard
 from foldwise.models.output import Output
 from foldwise.models.predictor import Readable
 from foldwise.schema.names import find_columns
@@ -26,6 +37,8 @@ from foldwise.schema.new_data import DataIssues, Ranges
 from foldwise.schema.schema import Schema
 from foldwise.schema.target import Target
 from foldwise.stored import Stored, require, require_array
+lazy from foldwise.metrics.inputs import read_survival
+lazy from foldwise.metrics.scoring import METRICS
 
 DROP_HINT = "predict without it with --drop '{}'"
 
@@ -56,6 +69,7 @@ class Model(Stored, tag="model"):
     priors: np.ndarray | None = None  # the classes' proportions in the population, under sampling weights
     pooling: Calibration | None = None  # for a blend that averages log probabilities: what it applies after
     development: Development | None = None
+    baseline_hazard: BaselineHazard | None = None  # for a time to an event
 
     @property
     def classes_(self) -> np.ndarray:
@@ -152,7 +166,7 @@ class Model(Stored, tag="model"):
         names: Columns = (),
         header_rows: int | None = None,
     ) -> np.ndarray:
-        """Return each row's probability of each of `classes_`.
+        """Return each row's probability of each of `classes_`. An event's is its risk by the horizon.
 
         Parameters
         ----------
@@ -173,15 +187,56 @@ class Model(Stored, tag="model"):
         self.target.task.require(Classification, "predict_proba")
         return self.apply(self.encode(data, Options.of(locals()))).values
 
+    @checked_keywords
+    def predict_survival(
+        self,
+        data: Any,
+        times: ArrayLike,
+        *,
+        drop: Columns = (),
+        sep: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        names: Columns = (),
+        header_rows: int | None = None,
+    ) -> np.ndarray:
+        """Return each row's chance of no event by each time, for a model that was given a `followup`.
+
+        Parameters
+        ----------
+        data, drop, sep, encoding, sheet, names, header_rows
+            As for `predict`.
+        times : array-like of shape (n_times,)
+            In the unit of the follow-up, and within it.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_times)
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.censored_times(300)
+        >>> study = foldwise.compare(frame, "event", followup="time", learners="linear", repeats=1)
+        >>> study.model.predict_survival(frame.head(3), [1, 2]).shape
+        (3, 2)
+        """
+        self.target.task.require(Survival, "predict_survival")
+        assert self.baseline_hazard is not None
+        return self.baseline_hazard.survival(self.log_hazards(self.encode(data, Options.of(locals()))), times)
+
+    def log_hazards(self, table: Table) -> np.ndarray:
+        """Return the log of the cumulative hazard by the horizon, for rows that are already encoded."""
+        return log_hazards(bounded_log(self.apply(table).values))
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy, or R² for regression, as scikit-learn's estimators do.
+        """Return the accuracy, or R² for regression, as scikit-learn's estimators do, or Harrell's C.
 
         Parameters
         ----------
         X : path or frame
             Rows that the model was not trained on.
         y, sample_weight : array-like of shape (n_rows,)
-            Their outcomes, and any weights.
+            Their outcomes, and any weights. A time to an event has two columns: the time and the status.
 
         Returns
         -------
@@ -195,6 +250,10 @@ class Model(Stored, tag="model"):
         >>> study.model.score(new, new.y) > 0.7
         True
         """
+        if isinstance(task := self.target.task, Survival):
+            table = self.encode(X)
+            truth = read_survival(y, len(table), sample_weight, task)
+            return float(METRICS["concordance"].score(truth, self.apply(table)))
         return float(get_scorer(self.target.task.sklearn_scorer)(self, X, y, sample_weight=sample_weight))
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
@@ -236,6 +295,7 @@ class Model(Stored, tag="model"):
         require(
             self.pooling is None or self.pooling.suits(task.n_outputs), "the pooling is for other classes"
         )
+        require(bool(self.baseline_hazard) == isinstance(task, Survival), "the baseline hazard is in doubt")
         if self.priors is not None:
             require_array(self.priors, np.float64, (task.n_classes,))
         if (kept := self.development) is not None:

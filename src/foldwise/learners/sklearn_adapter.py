@@ -100,6 +100,7 @@ class SklearnAdapter(Learner):
         self.task = (
             Regression if is_regressor(estimator) else Classification if is_classifier(estimator) else Task
         )
+        self.ordering = "numbers" if self.task is Regression else "classes"
         self.weighting = "balanced" if _weight_keyword(estimator) else "resampled"
         self.probabilistic = hasattr(estimator, "predict_proba")
         self._takes_cells = any(

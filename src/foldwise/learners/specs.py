@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -12,12 +12,18 @@ import numpy as np
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
 from foldwise.core.options import Options, listed
+from foldwise.core.task import Regression
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.learners.catalogue import catalogue
 from foldwise.learners.learner import Learner, grid
 lazy from foldwise.learners.sklearn_adapter import SklearnAdapter
 
 SELECT_RULES = ("best", "simplest", "blend")
+_HINTS = {
+    "blend": "For a blend of the learners, use select=blend.",
+    "cox": "With followup, linear is Cox regression.",
+    "polr": "For ordered classes, linear is proportional-odds regression.",
+}
 
 
 @dataclass(frozen=True)
@@ -25,13 +31,13 @@ class LearnerSpec:
     """A learner with the candidates that it tries in one study.
 
     One that holds training rows is not `selectable`, and so neither saved nor blended, unless it was named.
-    The last `n_log` candidates may be chosen only for training rows whose target is skewed.
+    The last `n_variants` candidates may be chosen only for training rows that call for them.
     """
 
     learner: Learner
     candidates: tuple[Candidate, ...]
     selectable: bool = True
-    n_log: int = 0
+    n_variants: int = 0
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,12 @@ def _stated_candidates(learner: Learner, stated: Any) -> list[Candidate]:
         raise InputError(f"grids: give {learner.name} a dict of parameters and their values; got {stated!r}.")
     candidates = []
     for values in [stated] if isinstance(stated, Mapping) else stated:
-        known = (*learner.parameters, "screen", "components")
+        known = (
+            *learner.parameters,
+            "screen",
+            "components",
+            *["until_horizon"] * bool(learner.survival_title),
+        )
         if unknown := [name for name in values if name not in known]:
             raise InputError(
                 f"grids: {learner.name} has no parameter {quoted(unknown)}. It has {quoted(known, 30)}."
@@ -133,7 +144,7 @@ def read_request(options: Options) -> Request:
         if stated is not None:
             grids[name] = stated
     if unknown := [name for name in (*named, *grids) if name not in known]:
-        hint = " For a blend of the learners, use select=blend." if "blend" in unknown else ""
+        hint = "".join(f" {_HINTS[name]}" for name in unknown if name in _HINTS)
         raise InputError(f"There is no learner {quoted(unknown)}. Choose from {quoted(known, 30)}.{hint}")
     if options.select not in (choices := [*SELECT_RULES, *known]):
         raise InputError(
@@ -148,10 +159,10 @@ def read_request(options: Options) -> Request:
     return Request(learners, picked, {name: _stated_candidates(known[name], g) for name, g in grids.items()})
 
 
-def learner_specs(problem: Problem, skewed: bool = False) -> tuple[list[LearnerSpec], dict[str, str]]:
+def learner_specs(problem: Problem, variants: bool = False) -> tuple[list[LearnerSpec], dict[str, str]]:
     """Return the specs, simplest first and always with the baseline, and why others are left out.
 
-    `skewed` says whether the target is so in any of the sets of training rows.
+    `variants` says whether any of the sets of training rows calls for those.
     """
     request = read_request(problem.options)
     specs, skipped = [], {}
@@ -161,10 +172,11 @@ def learner_specs(problem: Problem, skewed: bool = False) -> tuple[list[LearnerS
         ):
             skipped[name] = reason
         else:
-            logs = learner.log_candidates(problem) if skewed and name not in request.candidates else []
-            candidates = (*(request.candidates.get(name) or learner.candidates(problem)), *logs)
+            more = learner.variants(problem) if variants and name not in request.candidates else []
+            seen = replace(problem, task=Regression()) if learner.takes_numbers(problem.task) else problem
+            candidates = (*(request.candidates.get(name) or learner.candidates(seen)), *more)
             selectable = name in request.named or not learner.holds_rows
-            specs.append(LearnerSpec(learner, candidates, selectable, len(logs)))
+            specs.append(LearnerSpec(learner, candidates, selectable, len(more)))
     if (select := problem.options.select) in skipped:
         raise InputError(f"select: {select} does not suit this table: {skipped[select]}.")
     if skipped and len(specs) == 1:

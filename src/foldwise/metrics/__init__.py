@@ -3,6 +3,7 @@
 The functions take keywords only, so truth and prediction cannot be swapped.
 """
 
+lazy from foldwise.metrics.censored import survival
 lazy from foldwise.metrics.confusion_matrix import confusion
 lazy from foldwise.metrics.curves import decision_curve, precision_recall, roc, roc_test, threshold_table
 lazy from foldwise.metrics.lift import gains
@@ -21,5 +22,6 @@ __all__ = [
     "roc",
     "roc_test",
     "sample_size",
+    "survival",
     "threshold_table",
 ]

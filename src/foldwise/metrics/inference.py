@@ -114,7 +114,7 @@ class HeldOutFolds:
     @property
     def is_simple(self) -> bool:
         """Whether the rows are independent, and of equal weight."""
-        return self.groups is None and self.truth.weights is None
+        return self.groups is None and not self.truth.weighted
 
     @property
     def is_plain(self) -> bool:
@@ -151,6 +151,14 @@ class HeldOutFolds:
         groups = self.groups and tuple(own[mask] for own, mask in zip(self.groups, masks, strict=True))
         return replace(self, truths=truths, groups=groups)
 
+    def known(self, prediction: Prediction) -> tuple[HeldOutFolds, Prediction]:
+        """Return one fold as `Outcome.known` has it, with the prediction of those rows."""
+        rows, truth = self.truth.known
+        if truth is self.truth:
+            return self, prediction
+        groups = self.groups and (self.groups[0][rows],)
+        return replace(self, truths=(truth,), groups=groups), prediction.take(rows)
+
     def plain_error(self, influence: np.ndarray) -> tuple[float, float]:
         """Return a standard error from each row's influence on one fold, and its multiple for 95%."""
         units = self._by_unit(influence)[0]
@@ -173,7 +181,7 @@ class HeldOutFolds:
         return metric.score(self.truth, Prediction.joined(predictions)) + np.array(fractions)
 
     def _pools(self, metric: Metric, scores: Iterable[Any]) -> bool:
-        return metric.reads == "labels" and (self.truth.weights is not None or any(map(np.isnan, scores)))
+        return metric.reads == "labels" and (self.truth.weighted or any(map(np.isnan, scores)))
 
     def _pooled_influence(self, metric: Metric, predictions: Sequence[Prediction]) -> np.ndarray:
         return len(self.truths) * metric.influence(self.truth, Prediction.joined(predictions))

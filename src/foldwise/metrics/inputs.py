@@ -8,7 +8,8 @@ import pandas as pd
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, quoted
-from foldwise.core.task import Task
+from foldwise.core.survival import Survival
+from foldwise.core.task import Outcome, Task
 from foldwise.schema.labels import default_positive, find_label
 
 
@@ -35,6 +36,35 @@ def read_numbers(values: Any, name: str, n_rows: int | None = None) -> np.ndarra
     if not np.isfinite(array).all():
         raise InputError(f"{name} must hold finite numbers; got {array[~np.isfinite(array)][0]}.")
     return array
+
+
+def read_survival(y: Any, n_rows: int, weights: Any = None, task: Survival | None = None) -> Outcome:
+    """Read two columns, the time and then the status, or a structured array as scikit-survival has it.
+
+    Without a `task`, the status is 1 or true for an event.
+    """
+    fields = getattr(getattr(y, "dtype", None), "names", None) or ()
+    if len(fields) == 2:
+        times, status = (y[name] for name in sorted(fields, key=lambda name: y.dtype[name].kind == "b"))
+    elif np.ndim(y) == 2 and np.shape(y)[1] == 2:
+        times, status = (cells for _, cells in pd.DataFrame(y).items())
+    else:
+        raise InputError("A time to an event needs two columns: the time, and then the status.")
+    times = read_numbers(times, "The time", n_rows)
+    task = task or Survival("y", ("0", "1"))
+    codes, labels = read_labels(
+        np.asarray(status) * 1 if task.classes == ("0", "1") else status, "The status", task.classes
+    )
+    if len(labels) > 2:
+        raise InputError(
+            f"The status must be {' or '.join(task.classes)}, and it holds {quoted(labels[2:], 3)}."
+        )
+    if times.min() < 0:
+        raise InputError(f"A time cannot be negative; got {times.min():g}.")
+    mass = None if weights is None else read_numbers(weights, "weights", n_rows)
+    if mass is not None and not mass.min() > 0:
+        raise InputError("Each weight must be above 0. Leave out the rows that do not count.")
+    return Outcome(codes, task, mass, times)
 
 
 def read_probabilities(values: Any, name: str, n_rows: int) -> np.ndarray:

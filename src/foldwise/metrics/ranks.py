@@ -162,9 +162,15 @@ def _centred_ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return level / _rank_spread(weights)
 
 
+def _expected(prediction: Prediction) -> np.ndarray:
+    """Return the predicted values, or the mean class number under the predicted probabilities."""
+    values = prediction.values
+    return values[..., 0] if values.shape[-1] == 1 else (values * np.arange(values.shape[-1])).sum(axis=-1)
+
+
 def rank_correlation(truth: Outcome, prediction: Prediction) -> np.ndarray:
     """Return Spearman's correlation, averaged over the ways of breaking ties. A constant gets 0."""
-    predicted, weights = prediction.values[..., 0], truth.relative_weights
+    predicted, weights = _expected(prediction), truth.relative_weights
     if not np.ptp(truth.y):
         return np.full(predicted.shape[:-1], np.nan)
     return np.apply_along_axis(_centred_ranks, -1, predicted, weights) @ (
@@ -174,7 +180,7 @@ def rank_correlation(truth: Outcome, prediction: Prediction) -> np.ndarray:
 
 def correlation_influence(truth: Outcome, prediction: Prediction) -> np.ndarray:
     """Return each row's part in the error of the rank correlation: its own, and its push on other ranks."""
-    predicted, weights = prediction.values[:, 0], truth.relative_weights
+    predicted, weights = _expected(prediction), truth.relative_weights
     u, v = _centred_ranks(predicted, weights), _centred_ranks(truth.y, weights)
     influence = u * v + (_beyond(predicted, weights * v) + _beyond(truth.y, weights * u)) / _rank_spread(
         weights

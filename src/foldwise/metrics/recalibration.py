@@ -1,6 +1,7 @@
 """Regress the outcome on a learner's scores: to calibrate them, and to check their calibration."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,11 @@ from scipy.special import expit, logit
 from foldwise._numba.jit import kernel
 from foldwise.core.losses import MIN_PROBABILITY, log_losses
 from foldwise.core.newton import newton
-from foldwise.core.prediction import Calibration, Isotonic, Platt, Prediction
+from foldwise.core.prediction import Calibration, HazardScaling, Isotonic, Platt, Prediction, log_hazards
+from foldwise.core.risk_sets import RiskSets
+from foldwise.core.survival import horizon_of, truncated
 from foldwise.core.task import Outcome
+from foldwise.metrics.hazards import cox_slope
 
 _MAX_CELLS = 50_000  # rows times classes; a few coefficients gain nothing from more
 _MIN_SAMPLE = 1_000
@@ -113,6 +117,21 @@ def fit_platt(scores: np.ndarray, outcome: Outcome, free_slope: bool = True) -> 
     return Platt(float(theta[-1]), theta[:-1].copy())
 
 
+def fit_hazard_scaling(scores: np.ndarray, outcome: Outcome, free_slope: bool = True) -> HazardScaling:
+    """Fit Cox's regression on the log hazard, with follow-up ending at the horizon. The slope stays above 0.
+
+    Unlike a fit under censoring weights, it holds where rows of high risk are censored sooner.
+    """
+    x, sets = log_hazards(scores), RiskSets(truncated(replace(outcome, weights=outcome.relative_weights)))
+    slope = max(cox_slope(sets, x)[0], 1e-3 / max(1.0, float(x.std()))) if free_slope else 1.0
+    return HazardScaling(slope, float(sets.at(slope * x).log_hazard(horizon_of(outcome))))
+
+
+def fit_scaling(scores: np.ndarray, outcome: Outcome, free_slope: bool = True) -> Platt | HazardScaling:
+    """Fit a level and a slope: on the log scores of classes, or on the log hazard of an event."""
+    return (fit_platt if outcome.times is None else fit_hazard_scaling)(scores, outcome, free_slope)
+
+
 def fit_isotonic(scores: np.ndarray, outcome: Outcome) -> Isotonic:
     """Pool adjacent violators among bins of log-odds, and join the centres of the blocks that remain."""
     log_odds, truth, weights = scores[:, 1] - scores[:, 0], outcome.y, outcome.row_weights
@@ -135,8 +154,8 @@ def fit_isotonic(scores: np.ndarray, outcome: Outcome) -> Isotonic:
 Fit = Callable[[np.ndarray, Outcome], Calibration]
 _FITS: dict[str, Fit] = {
     "none": lambda *_: Calibration(),
-    "intercept": partial(fit_platt, free_slope=False),
-    "platt": fit_platt,
+    "intercept": partial(fit_scaling, free_slope=False),
+    "platt": fit_scaling,
     "isotonic": fit_isotonic,
 }
 
@@ -160,6 +179,13 @@ def _usable_rows(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return by_class[np.linspace(0, len(rows) - 1, most).astype(np.intp)]
 
 
+def _log_losses(truth: Outcome, values: np.ndarray) -> np.ndarray:
+    """Return each row's log-loss, times any weight that makes up for censoring."""
+    (rows, known), losses = truth.known, np.zeros(len(truth))
+    losses[rows] = log_losses(known, Prediction(values[rows])) * (known.row_weights / truth.row_weights[rows])
+    return losses
+
+
 def choose_calibration(
     scores: np.ndarray, outcome: Outcome, side: np.ndarray, units: np.ndarray, methods: Sequence[str]
 ) -> Calibration:
@@ -177,6 +203,7 @@ def choose_calibration(
     methods : sequence of str
         Those of `none`, `intercept`, `platt` and `isotonic` that may be chosen, in that order.
     """
+    outcome = outcome if outcome.times is None else truncated(outcome)
     truth = outcome.y
     rows = _usable_rows(scores, truth)
     if len(rows) < 2 or not np.ptp(truth[rows]):
@@ -193,9 +220,7 @@ def choose_calibration(
 
     def held_out_losses(fit: Fit) -> np.ndarray:
         pairs = zip(halves, halves[::-1], strict=True)
-        return np.concatenate(
-            [log_losses(half, Prediction(fit(*other).apply(x))) for (x, half), other in pairs]
-        )
+        return np.concatenate([_log_losses(half, fit(*other).apply(x)) for (x, half), other in pairs])
 
     best, least = fits[0], held_out_losses(fits[0])
     for fit in fits[1:]:

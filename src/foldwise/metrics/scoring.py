@@ -11,8 +11,9 @@ from foldwise.core import losses
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
 from foldwise.core.prediction import Prediction
+from foldwise.core.survival import Survival
 from foldwise.core.task import Outcome, Task, effective_size
-from foldwise.metrics import counts, ranks
+from foldwise.metrics import concordance, counts, ordered, ranks
 from foldwise.metrics.counts import Counts
 from foldwise.metrics.exact import Z, clopper_pearson, newcombe
 from foldwise.metrics.recalibration import calibration_intercept, calibration_slope
@@ -23,6 +24,7 @@ Reads = Literal["ranks", "probabilities", "labels", "values"]
 
 ONE_CLASS = "the rows are all of one class"
 HEAVY_NEGATIVES = "too few negative rows stand for too many"
+_UNFOLLOWED = "no row has an event by the horizon, or none is followed that long without one"
 _CONSTANT = "the truth is constant"
 _ALIASES = {
     "roc_auc": "auc",
@@ -32,6 +34,10 @@ _ALIASES = {
     "precision": "ppv",
     "expected_cost": "cost",
     "spearman": "rank_correlation",
+    "c_index": "concordance",
+    "harrell_c": "concordance",
+    "uno_c": "uno_concordance",
+    "ranked_probability_score": "rps",
 }
 
 
@@ -218,7 +224,56 @@ def _net_benefit(threshold: float) -> Metric:
     return replace(mean, sign=1, bounds=(-threshold / (1 - threshold), 1), limits=None, routine=False)
 
 
+def _of_concordance(name: str, title: str, uno: bool) -> Metric:
+    def limits(score: float, tested: HeldOutRows) -> tuple[float, float]:
+        n = 3 * tested.sizes([1])[0]  # an event's rank among many varies as a mean of three trials does
+        return clopper_pearson(n * score, n)
+
+    scorers = partial(concordance.concordance, uno), partial(concordance.influence, uno)
+    undefined = "no event" + " by the horizon" * uno + " is outlasted by another row"
+    return Metric(name, title, "ranks", 1, (0, 1), *scorers, limits, undefined, ordinal=True)
+
+
+def _at_horizon(metric: Metric) -> Metric:
+    """Apply a metric of two classes to the rows whose status at the horizon is known, by their weights."""
+
+    def score(truth: Outcome, prediction: Prediction) -> np.ndarray:
+        rows, known = truth.known
+        if not len(known):
+            return np.full(prediction.values.shape[:-2], np.nan)
+        return metric.score(known, prediction.take(rows))
+
+    def influence(truth: Outcome, prediction: Prediction) -> np.ndarray:
+        (rows, known), parts = truth.known, np.zeros(len(truth))
+        parts[rows] = metric.influence(known, prediction.take(rows)) if len(known) else 0
+        return parts
+
+    def limits(score: float, tested: HeldOutRows) -> tuple[float, float]:
+        rows, known = tested.truth.known
+        own = replace(tested, truth=known, prediction=tested.prediction.take(rows))
+        return metric.limits(score, own) if metric.limits and len(known) else (score, score)
+
+    undefined = _UNFOLLOWED if metric.undefined == ONE_CLASS else f"{metric.undefined}, or {_UNFOLLOWED}"
+    return replace(metric, score=score, influence=influence, limits=limits, undefined=undefined)
+
+
+_OF_TIMES = (
+    _of_concordance("concordance", "Harrell's C", uno=False),
+    _of_concordance("uno_concordance", "Uno's C", uno=True),
+)
 _METRICS = (
+    *_OF_TIMES,
+    _of_losses("rps", "ranked probability score", "probabilities", ordered.ranked_losses, mistake=0.25),
+    Metric(
+        "weighted_kappa",
+        "weighted kappa",
+        "labels",
+        1,
+        (-1, 1),
+        ordered.weighted_kappa,
+        ordered.kappa_influence,
+        _binomial_limits(lambda c: c.called.sum(), lowest=-1),
+    ),
     Metric(
         "auc",
         "AUC",
@@ -282,6 +337,10 @@ def metrics_for(task: Task, costs: np.ndarray | None = None, threshold: float = 
     known = METRICS | {"net_benefit": _net_benefit(threshold)}
     if costs is not None:
         known["cost"] = _expected_cost(costs)
+    if isinstance(task, Survival):
+        known = {name: own if own in _OF_TIMES else _at_horizon(own) for name, own in known.items()}
+    elif task.classes:
+        known["rank_correlation"] = replace(known["rank_correlation"], reads="ranks")
     return {name: known[name] for name in task.metrics if name in known}
 
 

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.formatting import name_text
-from foldwise.core.prediction import TAIL_SLOPE, Calibration, Decision, Isotonic, Platt, Prediction
+from foldwise.core.prediction import (
+    TAIL_SLOPE,
+    Calibration,
+    Decision,
+    HazardScaling,
+    Isotonic,
+    Platt,
+    Prediction,
+)
 
 _MAX_LISTED = 12
 
@@ -60,6 +68,11 @@ class Output:
             return (
                 f"Calibration: raise each probability to the power {calibration.slope:.6g}, multiply it by "
                 f"{listed}, and scale them to add up to 1.",
+            )
+        if isinstance(calibration, HazardScaling):
+            return (
+                f"Calibration: a risk p becomes 1 - exp(-{np.exp(calibration.intercept):.6g} "
+                f"(-log(1 - p))^{calibration.slope:.6g}).",
             )
         if isinstance(calibration, Isotonic):
             shift = f" plus {calibration.shift:.6g}" * bool(calibration.shift)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, name_text
+from foldwise.core.prediction import HazardScaling, Platt
 from foldwise.core.table import Column, Table
 from foldwise.features.transformers import FittedTransformer
 from foldwise.io.frames import as_frame, as_rows
@@ -33,6 +34,7 @@ class Inputs:
     output: Output | None = None
     studied: bool = False
     non_negative: bool = False
+    by_horizon: str = ""  # the words that date the risk of an event
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -82,6 +84,15 @@ class Inputs:
     def last_steps(self) -> tuple[str, ...]:
         """The sentences for a form that cannot fold its calibration in."""
         return (*(self.output.calibration_notes() if self.output else ()), *self.decision_notes)
+
+    def scaling(self, link: Link) -> tuple[float, Any] | None:
+        """Return the calibration as a slope and intercepts, if it can be folded into a sum of terms."""
+        match self.output and self.output.calibration:
+            case Platt(slope=slope, intercepts=intercepts) if self.output and not link.ratio:
+                return slope, intercepts[self.output.present]
+            case HazardScaling(slope=slope, intercept=intercept):
+                return slope, intercept
+        return None
 
     def link_notes(self, link: Link) -> tuple[str, ...]:
         """The sentence that says how a sum of terms becomes a regression's prediction, if it is changed."""

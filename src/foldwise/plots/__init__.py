@@ -9,6 +9,7 @@ from foldwise.plots.posteriors import posterior, posterior_surface
 from foldwise.plots.probabilities import decision_curve, precision_recall, roc, thresholds
 from foldwise.plots.refits import instability, learning_curve
 from foldwise.plots.saving import save
+from foldwise.plots.survival import kaplan_meier, proportional_hazards
 from foldwise.plots.targeting import gains, lift
 from foldwise.plots.trees import sankey, tree
 from foldwise.plots.tuning_curves import out_of_bag, tuning
@@ -31,6 +32,7 @@ __all__ = [
     "importance",
     "instability",
     "intervals",
+    "kaplan_meier",
     "learning_curve",
     "lift",
     "out_of_bag",
@@ -38,6 +40,7 @@ __all__ = [
     "posterior_surface",
     "precision_recall",
     "predicted_observed",
+    "proportional_hazards",
     "residuals",
     "roc",
     "sankey",

@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, quoted
 from foldwise.core.options import listed
+from foldwise.core.survival import Survival
 from foldwise.core.task import Classification, Multiclass, Outcome, Task
 from foldwise.explain.probe import learner_in
 from foldwise.features.text.counts import largest
@@ -29,11 +30,8 @@ class HasResults(Protocol):
 type Scored = HasResults | ValidationResults | Assessment
 
 
-def held_out(source: Scored, name: str | None = None, needs: str | None = None) -> Assessment:
-    """Return a learner's predictions, or a column's. The default is the whole procedure's, or the first.
-
-    `needs` is what a figure reads of them, such as `probabilities`.
-    """
+def assessment(source: Scored, name: str | None = None) -> Assessment:
+    """Return a learner's predictions, or a column's. The default is the whole procedure's, or the first."""
     results = getattr(source, "results", source)
     if isinstance(results, Results):
         found = assessment_of(results, results.row(learner_in(results, name))) if name else results.assessment
@@ -47,6 +45,17 @@ def held_out(source: Scored, name: str | None = None, needs: str | None = None) 
         found = results
     else:
         raise InputError(f"Give what compare, validate or evaluate returned; got a {type(source).__name__}.")
+    return found
+
+
+def held_out(source: Scored, name: str | None = None, needs: str | None = None) -> Assessment:
+    """Return the rows of an `assessment` whose class or value is known.
+
+    `needs` is what a figure reads of them, such as `probabilities`.
+    """
+    found = assessment(source, name).known
+    if not len(found.truth):
+        raise InputError("This figure needs rows that are followed to the horizon, and there are none.")
     if needs and needs not in found.reads:
         found.task.require(Classification, "This figure")
         raise InputError(f"This figure needs {needs}, which '{found.name}' does not give.")
@@ -65,7 +74,9 @@ def class_number(task: Task, label: Any = None) -> int:
 
 def class_title(task: Task, k: int) -> str:
     """Name a class with its column, since a label such as `1` says little alone."""
-    return f"{task.target} = {task.classes[k]}"
+    return f"{task.target} = {task.classes[k]}" + (
+        f" {task.by_horizon}" if isinstance(task, Survival) else ""
+    )
 
 
 def one_class(truth: Outcome, k: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 
 from foldwise.core.formatting import weight_text
 from foldwise.core.table import spread
-from foldwise.core.task import Classification, Outcome, Regression
+from foldwise.core.task import Classification, Ordinal, Outcome, Regression
 from foldwise.plots import style
 from foldwise.plots.held_out import Scored, held_out
 from foldwise.plots.style import Spec, axis, escaped, figure, guide
@@ -17,13 +17,15 @@ _ROOMY_CLASSES = 8
 
 
 def _shown_classes(study: Scored) -> tuple[np.ndarray, np.ndarray]:
-    """Return each class's count, and the classes to draw: a few in their own order, many by size."""
+    """Return each class's count, and the classes to draw: in their own order, or many with none by size."""
     results = getattr(study, "results", None)
     outcome = results.data.outcome if isinstance(results, Results) else held_out(study).truth
     outcome.task.require(Classification, "This figure")
     counts = outcome.class_counts()
-    few = len(counts) <= _ROOMY_CLASSES
-    return counts, np.arange(len(counts)) if few else np.argsort(-counts, kind="stable")[:MAX_CLASSES]
+    shown = np.argsort(-counts, kind="stable")[:MAX_CLASSES]
+    return counts, np.sort(shown) if len(counts) <= _ROOMY_CLASSES or isinstance(
+        outcome.task, Ordinal
+    ) else shown
 
 
 def class_counts(study: Scored) -> go.Figure:

@@ -50,7 +50,7 @@ def _probes(source: Any, learners: Any, data: Any, truth: Any) -> tuple[dict[str
             return {
                 name: Probe(own.table, own.target.task, m.apply, own.outcome.weights)
                 for name, m in source.items()
-            }, own.outcome.y
+            }, (own.outcome.y if own.outcome.times is None else None)
     if isinstance(truth, str):
         data = read_frame(data, [truth], Options())
         if truth not in data.columns:

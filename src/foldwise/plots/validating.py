@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import capitalised, interval_text, quoted
 from foldwise.plots import style
-from foldwise.plots.held_out import HasResults, Scored, held_out
+from foldwise.plots.held_out import HasResults, Scored, assessment
 from foldwise.plots.style import axis, escaped, figure
 from foldwise.validation.calibration import INTERCEPT, RATIO, SLOPE
 from foldwise.validation.results import ValidationResults
@@ -37,7 +37,7 @@ def subgroups(study: Scored, metric: str | None = None, *, column: str | None = 
     >>> study = foldwise.compare(frame, "y", learners="qda", repeats=1, by="x1")
     >>> figure = foldwise.plots.subgroups(study, "calibration_slope")
     """
-    found = held_out(study)
+    found = assessment(study)
     columns = list(found.covariates.subgroups)
     if not columns or column not in (None, *columns):
         raise InputError(f"This figure takes a column that was named in by: {quoted(columns) or 'none was'}.")

@@ -32,4 +32,4 @@ class ReportContext:
     def title(self, learner: str) -> str:
         """Return a learner's name in words."""
         tuned = self.results.tunings.get(learner)
-        return "Blend of learners" if tuned is None else tuned.spec.learner.title
+        return "Blend of learners" if tuned is None else tuned.spec.learner.title_for(self.results.task)

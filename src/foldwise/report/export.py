@@ -122,6 +122,7 @@ def to_dict(results: Results) -> dict[str, Any]:
         "task": task.name,
         "target": task.target,
         "positive": task.positive_label,
+        **task.followed,
         **_outcome(results),
         "metric": results.metric.name,
         "rows": len(data.table),

@@ -16,8 +16,9 @@ from foldwise.core.formatting import (
     span,
 )
 from foldwise.core.prediction import Decision
+from foldwise.core.survival import Survival
 from foldwise.core.table import Table
-from foldwise.core.task import Binary, Task
+from foldwise.core.task import Binary, Ordinal, Task
 from foldwise.metrics.inference import Estimate
 from foldwise.validation.against import Comparison
 from foldwise.validation.assessment import Assessment
@@ -37,14 +38,27 @@ def in_hundred(proportion: float) -> int:
 def in_practice(found: Assessment) -> tuple[str, str] | None:
     """Say what the predictions do, as a few words and the rest of their sentence."""
     scores, task = {name: own.score for name, own in found.scores.items() if own.known}, found.task
+    if isinstance(task, Survival) and "concordance" in scores and found.decision.takes_likeliest:
+        return (
+            f"orders {in_hundred(scores['concordance'])} of 100",
+            "pairs of rows rightly by whose event comes first (Harrell's C), where chance orders 50",
+        )
     if isinstance(task, Binary) and {"sensitivity", "specificity"} <= scores.keys():
-        prevalence = found.truth.class_proportions()[task.positive]
+        prevalence = found.known.truth.class_proportions()[task.positive]
+        when = f" {task.by_horizon}" if isinstance(task, Survival) else ""
         alarms = math.ceil(100 * (1 - scores["specificity"]) * (1 - prevalence) / prevalence - 0.5)
         alarms = max(alarms, scores["specificity"] < 1 - 1e-9)
         return (
             f"catches {in_hundred(scores['sensitivity'])} of 100",
-            f"rows whose '{task.target}' is '{task.positive_label}', at "
+            f"rows whose '{task.target}' is '{task.positive_label}'{when}, at "
             f"{counted(int(alarms), 'false alarm')}",
+        )
+    if isinstance(task, Ordinal) and "weighted_kappa" in scores:
+        near = found.truth.mean(abs(found.prediction.point - found.truth.y) <= 1)
+        return (
+            f"is right in {in_hundred(scores['accuracy'])} of 100",
+            f"rows, and within one class in {in_hundred(near)}, with weighted kappa "
+            f"{number(scores['weighted_kappa'])}",
         )
     if "accuracy" in scores:
         guess = in_hundred(found.truth.class_proportions().max())
@@ -81,6 +95,11 @@ def rule_sentence(decision: Decision, task: Task, source: str = "") -> str:
     """Say how probabilities become labels, unless the likeliest of many is taken. `source` ends it."""
     if decision.cutoff is None:
         return "The model predicts the class with the least expected cost." * (decision.costs is not None)
+    if isinstance(task, Survival):
+        return (
+            f"The model gives the risk of '{task.positive_label}' {task.by_horizon}, and predicts that event "
+            f"at a risk of {significant(decision.cutoff, 3)} or more{source}."
+        )
     return (
         f"The model predicts '{task.positive_label}', the positive class, at a probability of "
         f"{significant(decision.cutoff, 3)} or more{source}."
@@ -179,6 +198,12 @@ def missing_sentence(table: Table) -> str:
 def assessment_methods(found: Assessment) -> str:
     """Describe how calibration, subgroups and existing scores were judged."""
     parts = []
+    if isinstance(task := found.task, Survival):
+        parts.append(
+            f"The AUC, the Brier score and calibration were for the risk {task.by_horizon}, with inverse "
+            "probability of censoring weights from the Kaplan-Meier estimate in the rows that were scored. "
+            "Uno's C ended at that time, and Harrell's C used all the follow-up."
+        )
     if found.calibration:
         parts.append(
             "Calibration was assessed by its slope, its intercept, observed over expected and a curve "

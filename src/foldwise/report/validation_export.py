@@ -72,6 +72,7 @@ def validation_dict(results: ValidationResults) -> dict[str, Any]:
         "task": task.name,
         "target": task.target,
         "positive": task.positive_label,
+        **task.followed,
         "learner": results.model and results.model.learner,
         "rows": results.rows,
         "verdict": validation_verdict(results),
@@ -85,9 +86,10 @@ def validation_dict(results: ValidationResults) -> dict[str, Any]:
     }
     if found:
         document |= _figures(found.estimates) | {"undefined": found.undefined} | assessment_dict(found)
-    if found and task.classes:
+    scored = found and len(found.known.truth)
+    if found and scored and task.classes:
         document |= {"threshold": found.decision.cutoff, "confusion": found.confusion.to_dict()}
-    if found and task.positive is not None:
+    if found and scored and task.positive is not None:
         document |= {
             "thresholds": found.thresholds(),
             "gains": found.gains,

@@ -10,7 +10,11 @@ from foldwise.metrics.scoring import Metric
 from foldwise.report import sentences
 from foldwise.tuning.results import LeaderboardRow, Results
 
-CALIBRATIONS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
+CALIBRATIONS = {
+    "platt": "Platt scaling",
+    "isotonic": "isotonic regression",
+    "cox": "a Cox regression on its log hazard",
+}
 _NAMED_PICKS = 3
 
 

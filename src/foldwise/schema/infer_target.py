@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from foldwise import limits
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, quoted
-from foldwise.core.options import Options
+from foldwise.core.options import Options, TaskName
 from foldwise.core.task import Binary, LabelType
 from foldwise.schema.cells import Cells, notation_notes, numbers, typed_numbers
 from foldwise.schema.durations import HOURS
@@ -28,7 +29,7 @@ from foldwise.schema.recode import (
 from foldwise.schema.stated import named
 from foldwise.schema.target import Target, are_typed, target_numbers, target_strays
 
-TASKS = ("classification", "regression")
+TASKS = get_args(TaskName)
 _MAX_CODES = 10  # a column with more distinct numbers than this is numeric
 _DOUBTFUL_CODES = 50
 _MAX_STRAYS = 0.25  # of the rows of a numeric target
@@ -172,7 +173,8 @@ def _class_target(
         )
     if options.task is None and len(classes) > 2 and label_type in ("int", "float"):
         notes.append(
-            f"'{name}' has {len(classes)} values, read as classes. If it is numeric, use --task regression."
+            f"'{name}' has {len(classes)} values, read as classes. If it is numeric, use --task regression; "
+            "if they are grades, --task ordinal."
         )
     target = replace(base, classes=classes, label_type=label_type)
     return _with_positive(target, [counts[label] for label in labels], options), notes
@@ -187,7 +189,7 @@ def infer_target(
     text. From a delimited file it is a number.
     """
     if options.task not in (None, *TASKS):
-        raise InputError(f"task must be {' or '.join(TASKS)}; got {options.task!r}.")
+        raise InputError(f"task must be one of {quoted(TASKS)}; got {options.task!r}.")
     if options.cut is not None and options.task == "regression":
         raise InputError("cut makes classes, so it cannot go with task regression. Leave one out.")
     if cells.dtype.kind == "M":
@@ -196,7 +198,7 @@ def infer_target(
     verbatim = bool(named(options.verbatim, [name]))
     base = Target(name, missing=missing.codes, relabel=read_relabel(options.relabel, name, cells, verbatim))
     recoded = relabelled(cells, base.relabel)
-    labelled = options.cut is None and (options.task == "classification" or verbatim)
+    labelled = options.cut is None and (options.task not in (None, "regression") or verbatim)
     read = None if labelled or are_typed(recoded) else Cells.of(recoded)
     if read is not None:
         read = read.in_own_notation(name, read.filled & ~read.among(missing.codes), strict=True)

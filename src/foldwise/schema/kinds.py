@@ -189,6 +189,18 @@ def _in_order(labels: list[str]) -> list[str] | None:
     return None if np.isnan(values).any() else [labels[k] for k in np.argsort(values, kind="stable")]
 
 
+def _declared_order(cells: pd.Series) -> list[str]:
+    """Return the levels of an ordered category, or of value labels."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) and (cells.dtype.ordered or value_labels(cells)):
+        return list(dict.fromkeys(map(cell_text, cells.dtype.categories)))
+    return []
+
+
+def own_order(cells: pd.Series, labels: list[str]) -> list[str] | None:
+    """Return the order that a column declares, or else that of its labels' values."""
+    return _declared_order(cells) or _in_order(labels)
+
+
 def _labelled(
     column: Column, cells: Cells, labels: list[str], marks: list[str], reading: CellFormat
 ) -> tuple[np.ndarray, Typed]:
@@ -203,12 +215,8 @@ def _labelled(
 
 def _ordinal(name: str, cells: pd.Series, stated: Stated) -> tuple[np.ndarray, Typed]:
     order, missing = stated.orders.get(name, ()), stated.missing(name)
-    if (
-        not order
-        and isinstance(cells.dtype, pd.CategoricalDtype)
-        and (cells.dtype.ordered or value_labels(cells))
-    ):
-        declared = dict.fromkeys(map(cell_text, cells.dtype.categories))
+    if not order:
+        declared = _declared_order(cells)
         order = tuple(level for level in declared if level not in ("", *missing.stated_among(declared)))
     read = Cells.of(cells)
     marks = [mark for mark in missing.among_labels(read.distinct) if mark not in order]

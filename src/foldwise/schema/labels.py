@@ -133,12 +133,15 @@ def find_label(label: Any, classes: Sequence[Any]) -> int | None:
     return spelling_matcher(list(map(str, classes)))(str(label))
 
 
+def affirmative(classes: Sequence[Any]) -> int | None:
+    """Return which of two classes is 1, true or yes, if the other is its opposite."""
+    spelt = [_loosely(label) for label in classes]
+    return next((k for k in (0, 1) if spelt[k] in _AFFIRMATIVE and spelt[1 - k] in _NEGATIVE), None)
+
+
 def default_positive(classes: Sequence[Any], counts: Sequence[float]) -> int | None:
     """Of two classes, pick 1, true or yes if they are such a pair, else the rarer, else the second."""
     if len(classes) != 2:
         return None
-    spelt = [_loosely(label) for label in classes]
-    for place in (0, 1):
-        if spelt[place] in _AFFIRMATIVE and spelt[1 - place] in _NEGATIVE:
-            return place
-    return int(counts[1] <= counts[0])
+    place = affirmative(classes)
+    return int(counts[1] <= counts[0]) if place is None else place

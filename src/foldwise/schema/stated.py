@@ -30,7 +30,7 @@ class Stated:
         """Read and check the options against a table's names."""
         if options is None:
             return cls()
-        orders = _orders(options.ordinal, names)
+        orders = stated_orders(options.ordinal, names)
         kinds = dict.fromkeys(orders, "ordinal")
         for kind in ("categorical", "text"):
             for name in find_columns(getattr(options, kind), names, kind):
@@ -77,7 +77,8 @@ def options_about(options: Options, wanted: Sequence[str], names: Sequence[str])
     return Options(ordinal=orders, categorical=categorical, verbatim=verbatim, missing=options.missing)
 
 
-def _orders(option: Any, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
+def stated_orders(option: Any, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Read the option `ordinal`. A column that it names with no order has an empty one."""
     orders = {}
     for stated, order in _entries(option, names):
         [name] = find_columns([stated], names, "ordinal")

@@ -9,7 +9,8 @@ import pandas as pd
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
-from foldwise.core.task import LabelType, Outcome, Task
+from foldwise.core.survival import Survival
+from foldwise.core.task import LabelType, Ordinal, Outcome, Task
 from foldwise.schema.cells import BARE, Cells, numbers, typed_numbers
 from foldwise.schema.labels import find_label, label_key
 from foldwise.schema.missing import MISSING_MARKS, Missing
@@ -24,7 +25,8 @@ _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d\d?)$")  # three digits after it could
 class Target(Stored, tag="target"):
     """What a model predicts. `classes` is empty for regression; `positive` is set for two classes.
 
-    `missing`, `relabel`, `cuts` and `notation` say how the outcome is built from the column.
+    `missing`, `relabel`, `cuts` and `notation` say how the outcome is built from the column. The classes
+    may be `ordered`. With a `followup`, they are censored and the event, to be predicted by `horizon`.
     """
 
     name: str
@@ -35,9 +37,16 @@ class Target(Stored, tag="target"):
     relabel: tuple[tuple[str, str], ...] = ()
     cuts: tuple[float, ...] = ()
     notation: Notation = BARE
+    ordered: bool = False
+    followup: Target | None = None
+    horizon: float | None = None
 
     @cached_property
     def task(self) -> Task:
+        if self.followup and self.horizon:
+            return Survival(self.name, self.classes, 1, self.label_type, self.followup.name, self.horizon)
+        if self.ordered:
+            return Ordinal(self.name, self.classes, None, self.label_type)
         return Task.of(self.classes, self.positive, target=self.name, label_type=self.label_type)
 
     def encode(self, cells: pd.Series) -> tuple[Outcome, np.ndarray]:
@@ -76,6 +85,10 @@ class Target(Stored, tag="target"):
 
     def check(self) -> None:
         require(len(set(self.classes)) == len(self.task.labels) != 1, "bad classes")
+        require(not self.ordered or len(self.classes) > 2, "too few classes to order")
+        if self.followup or self.horizon is not None:
+            timed = self.followup and not self.followup.classes and len(self.classes) == 2
+            require(timed and 0 < (self.horizon or 0) < np.inf, "bad follow-up")
         require(self.positive in self.task.positives, "bad positive class")
 
 

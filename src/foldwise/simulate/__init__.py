@@ -1,4 +1,4 @@
-"""Problems whose best possible score is known: Gaussian classes, and noise with a leak in it."""
+"""Problems whose truth is known: Gaussian classes, censored times, and noise with a leak in it."""
 
 from foldwise.simulate.leaks import (
     LEAKS,
@@ -17,10 +17,12 @@ from foldwise.simulate.mixture import (
     one_dimension,
     two_gaussians,
 )
+from foldwise.simulate.times import censored_times
 
 __all__ = [
     "LEAKS",
     "Mixture",
+    "censored_times",
     "copied_rows",
     "cut_target",
     "dependent_features",

@@ -169,7 +169,7 @@ def _possible_folds(outcome: Outcome, groups: np.ndarray | None) -> tuple[int, s
     """Return the most folds that can each be scored, and what sets that limit."""
     unit, task = "row" if groups is None else "group", outcome.task
     groups = np.arange(len(outcome)) if groups is None else groups
-    total, scarce = len(np.unique(groups)), task.minority(outcome.y, groups)
+    total, scarce = len(np.unique(groups)), task.minority(outcome, groups)
     return min(
         (total if unit == "group" else total // 2, f"the table has only {counted(total, unit)}"),
         (scarce, f"the {task.minority_name} has only {counted(scarce, unit)}"),
@@ -193,7 +193,7 @@ def draw_design(
     possible, limit = _possible_folds(outcome, groups)
     if possible < 3:
         raise InputError(f"Cannot make 3 folds, the fewest that tuning needs: {limit}.")
-    stratum = outcome.task.strata(outcome.y)
+    stratum = outcome.strata()
     if len(outcome) > SINGLE_SPLIT_ROWS and possible >= 100 * _SINGLE_SPLIT_PARTS and not (folds or repeats):
         return _single_design(stratum, groups, seed)
     repeats = repeats or next((n for rows, n in _REPEATS_UP_TO.items() if len(outcome) <= rows), 1)
@@ -219,12 +219,10 @@ def draw_holdout(
             shuffled = rng.permutation(len(outcome))
             held = np.zeros(len(outcome), dtype=bool)
             due = np.floor(np.arange(len(outcome) + 1) * fraction + 0.5)
-            held[shuffled[np.argsort(outcome.task.strata(outcome.y)[shuffled], kind="stable")]] = (
-                np.diff(due) > 0
-            )
+            held[shuffled[np.argsort(outcome.strata()[shuffled], kind="stable")]] = np.diff(due) > 0
         else:
             parts = min(100, len(np.unique(groups)))
-            part = rng.permutation(parts)[assign_folds(outcome.task.strata(outcome.y), groups, parts, rng)]
+            part = rng.permutation(parts)[assign_folds(outcome.strata(), groups, parts, rng)]
             cumulative = np.cumsum(np.bincount(part)) / len(part)
             held = part <= np.abs(cumulative - fraction).argmin()
         split = Split(np.flatnonzero(~held), np.flatnonzero(held))

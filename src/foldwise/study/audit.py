@@ -29,7 +29,7 @@ class AuditReport:
     findings : list of Finding
         What the audit found, and did.
     columns : dict
-        Each column's kind if it is a feature, else `excluded`, `group`, `time` or `weights`.
+        Each column's kind if it is a feature, else `excluded`, `group`, `time`, `weights` or `followup`.
     passed : list of str
         The checks that found nothing.
     inapplicable, not_found : dict
@@ -49,6 +49,7 @@ class AuditReport:
             "task": task.name,
             "target": task.target,
             "positive": task.positive_label,
+            **task.followed,
             "rows": len(data.rows),
             "test_rows": 0 if data.test is None else len(data.test.rows),
             "columns": self.columns,
@@ -88,6 +89,8 @@ def audit(
     positive: Any = None,
     cut: str | float | Sequence[float] | None = None,
     relabel: str | Mapping[Any, Any] | None = None,
+    followup: str | None = None,
+    horizon: float | None = None,
     drop: Columns = (),
     id: Columns = (),
     keep: Columns = (),
@@ -113,9 +116,11 @@ def audit(
 
     Parameters
     ----------
-    data, target, task, positive, cut, relabel, drop, id, keep, categorical, ordinal, text, verbatim
+    data, target, task, positive, cut, relabel, followup, horizon, drop, id, keep, categorical, ordinal, text
         As for `foldwise.compare`.
-    missing, group, time, weights, holdout, test, seed, jobs, sep, encoding, sheet, names, header_rows
+    verbatim, missing, group, time, weights, holdout, test, seed, jobs
+        As for `foldwise.compare`.
+    sep, encoding, sheet, names, header_rows
         As for `foldwise.compare`.
 
     Returns

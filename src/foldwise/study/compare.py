@@ -39,6 +39,8 @@ def compare(
     positive: Any = None,
     cut: str | float | Sequence[float] | None = None,
     relabel: str | Mapping[Any, Any] | None = None,
+    followup: str | None = None,
+    horizon: float | None = None,
     drop: Columns = (),
     id: Columns = (),
     keep: Columns = (),
@@ -85,14 +87,20 @@ def compare(
         The table.
     target : str, or array-like of shape (n_rows,)
         The column to predict, or its values in the order of the rows, as in `compare(X, y)`.
-    task : {"classification", "regression"}, optional
-        By default a target of numbers with more than ten distinct values is regression.
+    task : {"classification", "regression", "ordinal", "survival"}, optional
+        By default a target of numbers with more than ten distinct values is regression. An order for the
+        target in `ordinal` implies "ordinal", and `followup` implies "survival".
     positive : label, optional
-        The positive class of two. The default is 1, true or yes, or else the rarer.
+        The positive class of two. The default is 1, true or yes, or else the rarer. With `followup`,
+        the event.
     cut : str, number or list of numbers, optional
         Make classes of a numeric target: "median", "tertiles", "quartiles", or the values to cut at.
     relabel : str or dict, optional
         Merge labels, as in "OLD=NEW,...". "OLD=" drops its rows.
+    followup : str, optional
+        The column of the times at which the target, an event, was seen or censored.
+    horizon : float, optional
+        Predict the risk of the event by this time. The default is about the median follow-up.
     drop : str or list of str
         Columns to leave out.
     id : str or list of str
@@ -102,7 +110,7 @@ def compare(
     categorical : str or list of str
         Columns to treat as categories.
     ordinal : str, list or dict
-        Ordered categories with their order, as in "size=S<M<L".
+        Ordered categories with their order, as in "size=S<M<L". One of them may be the target.
     text : str or list of str
         Columns to treat as free text.
     verbatim : str or list of str
@@ -127,7 +135,7 @@ def compare(
     grids : dict, optional
         Candidates to try instead, by learner, as in `{"knn": {"n_neighbors": [1, 5]}}`.
     metric : str, optional
-        What to rank by. The default is "auc", or "rmse" for regression.
+        What to rank by. The default is "auc", or "rmse" for regression, or "rps" for ordered classes.
     folds : int, optional
         The number of folds: at least 3, and by default 5.
     repeats : int, optional

@@ -24,6 +24,7 @@ from foldwise.schema.names import find_columns, match_names
 from foldwise.schema.new_data import DataIssues
 from foldwise.schema.schema import Schema
 from foldwise.schema.target import Target
+from foldwise.study.followup import require_followed, with_times
 from foldwise.study.weights import with_weights
 from foldwise.tuning.dataset import Dataset
 from foldwise.validation.covariates import Covariates, read_covariates
@@ -36,13 +37,19 @@ def file_name(data: Any) -> str | None:
     return Path(data).name if isinstance(data, str | os.PathLike) else None
 
 
+def dropped_note(rows: int, target: Target) -> str:
+    """Say that some rows have no outcome."""
+    timed = f" or of '{target.followup.name}'" if target.followup else ""
+    return f"Dropped {counted(rows, 'row')} with no value of '{target.name}'{timed}."
+
+
 def with_target(
     frame: pd.DataFrame, name: str, target: Target, weights: str | None, notes: list[str]
 ) -> tuple[pd.DataFrame, Outcome, np.ndarray]:
     """Return the other columns, the outcome and the places of the rows that have a target and some weight."""
-    outcome, rows = target.encode(frame[name])
+    outcome, rows = with_times(frame, target, *target.encode(frame[name]))
     if dropped := len(frame) - len(rows):
-        notes.append(f"Dropped {counted(dropped, 'row')} with no value of '{name}'.")
+        notes.append(dropped_note(dropped, target))
     if weights is not None and len(rows):
         outcome, rows = with_weights(frame[weights], outcome, rows, notes)
     others = frame.drop(columns=name)
@@ -141,6 +148,7 @@ def with_test(dataset: Dataset, schema: Schema, table: Table, audited: Audited, 
     others, outcome, rows = with_target(frame, name, dataset.target, weights, left_out)
     if not len(rows):
         raise InputError(f"test: no row has a value of '{name}', so none can be scored.")
+    require_followed(outcome, 0, 0)
     features = as_features(dataset.schema.encode(others, issues := DataIssues(dataset.ranges)))
     issues.require_columns("leave it out of the study with --drop '{}'")
     issues.warn()

@@ -17,11 +17,11 @@ from foldwise.io.frames import INDEX_COLUMNS, with_column
 from foldwise.io.read import read_frame
 from foldwise.schema.codebook import codebook_of
 from foldwise.schema.date_parts import DateCode, DateParts, without_zone
-from foldwise.schema.infer_target import infer_target
 from foldwise.schema.labels import default_positive, spellings_note
 from foldwise.schema.names import find_columns
 from foldwise.schema.parse import CellFormat, FormatClues
 from foldwise.schema.schema import Schema, check_levels, type_frame
+from foldwise.study.followup import require_followed
 from foldwise.study.held_out import (
     file_name,
     for_final_check,
@@ -33,6 +33,7 @@ from foldwise.study.held_out import (
 )
 from foldwise.study.privacy import without_rare
 from foldwise.study.quick_fit import error_ratio
+from foldwise.study.target import read_target
 from foldwise.study.weights import weights_note
 from foldwise.tuning.dataset import Dataset
 from foldwise.validation.covariates import read_covariates
@@ -69,16 +70,17 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
         raise InputError(
             f"The table has no column but the target '{name}', so there is nothing to learn from."
         )
+    target, options, target_notes = read_target(frame, name, options, typed=file_name(data) is None)
     roles = StatedRoles.of(options, [other for other in frame.columns if other != name], name)
-    target, target_notes = infer_target(name, frame[name], options, typed=file_name(data) is None)
     others, outcome, rows = with_target(frame, name, target, options.weights, notes)
-    if outcome.weights is not None and options.positive is None:
+    if outcome.weights is not None and options.positive is None and not target.followup:
         sizes = outcome.class_proportions().tolist()  # the rarer in the population
         target = replace(target, positive=default_positive(target.classes, sizes))
         outcome = replace(outcome, task=target.task)
     if len(rows) < 2:
         weighed = " and a weight above 0" * (options.weights is not None)
         raise InputError(f"Only {counted(len(rows), 'row has', 'rows have')} a value of '{name}'{weighed}.")
+    require_followed(outcome)
     covariates = read_covariates(frame, options, target.task, roles.group)
     dropped = unlabelled(len(frame) - len(rows), options)
     index = tuple(name for name in frame.attrs.get(INDEX_COLUMNS, ()) if name in others)
@@ -88,7 +90,7 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
         notes.append(f"Read {quoted(coded)} by their value labels. To keep a column's codes, use --verbatim.")
     cells = others if table.merged else None
     local = _local_dates(others, schema)
-    copied = frame[list(dict.fromkeys((*roles.id, *roles.group, *roles.weights)))]
+    copied = frame[list(dict.fromkeys((*roles.id, *roles.group, *roles.weights, *roles.followup)))]
     copied = copied.reset_index(drop=True) if row_labels is None else copied.set_axis(row_labels)
     del frame, others  # on a long table the cells take more memory than all that follows
     given, quick_fit = (

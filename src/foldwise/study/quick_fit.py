@@ -65,7 +65,7 @@ def quick_predictions(
 
 def _squared_errors(setup: Setup, outcome: Outcome, rows: np.ndarray, seed: int) -> np.ndarray:
     """Return the out-of-fold squared error of each of some rows, and NaN for those that no fold tests."""
-    table, outcome = as_features(setup.table.take(rows)), outcome.take(rows)
+    table, outcome = as_features(setup.table.take(rows)), outcome.take(rows).scored
     groups, times = (None if values is None else values[rows] for values in (setup.groups, setup.times))
     errors, targets = np.full(len(rows), np.nan), outcome.targets()
     for tested, values in quick_predictions(table, outcome, outer_splits(outcome, groups, times, seed), seed):

@@ -14,15 +14,17 @@ from foldwise.checks.closing import as_features
 from foldwise.checks.sets import codes_of, merged, sets_of
 from foldwise.checks.stated import StatedRoles
 from foldwise.core.errors import InputError
-from foldwise.core.formatting import counted, quoted
+from foldwise.core.formatting import quoted
 from foldwise.core.options import Columns, Options, checked_keywords, listed
+from foldwise.core.survival import Survival
 from foldwise.core.task import Outcome
 from foldwise.io.frames import with_column
 from foldwise.io.read import read_frame
 from foldwise.learners.model import Model, load
 from foldwise.schema.cells import distinct_cells
 from foldwise.schema.names import find_columns, match_names
-from foldwise.study.held_out import file_name
+from foldwise.study.followup import require_followed, with_times
+from foldwise.study.held_out import dropped_note, file_name
 from foldwise.study.validation import Validation
 from foldwise.study.weights import with_weights
 from foldwise.validation.covariates import read_covariates
@@ -54,15 +56,20 @@ def _weights(frame: pd.DataFrame, model: Model, options: Options, notes: list[st
     return frame[names[0]] if names else None
 
 
-def _outcome(frame: pd.DataFrame, model: Model, truth: str | None) -> tuple[Outcome | None, np.ndarray]:
+def _outcome(
+    frame: pd.DataFrame, model: Model, truth: str | None, followup: str | None
+) -> tuple[Outcome | None, np.ndarray]:
     """Return the outcome of the rows that have one. If none has, every row is used."""
     name = model.target.name
+    if followup is not None:
+        model.target.task.require(Survival, "followup")
     found = (
         find_columns([truth], frame.columns, "truth") if truth else match_names([name], list(frame)).values()
     )
     for column in found:
-        outcome, rows = model.target.encode(frame[column])
+        outcome, rows = with_times(frame, model.target, *model.target.encode(frame[column]), followup)
         if len(rows):
+            require_followed(outcome, 0, 0)
             return outcome, rows
     return None, np.arange(len(frame))
 
@@ -75,6 +82,7 @@ def validate(
     by: Columns = (),
     against: Columns = (),
     truth: str | None = None,
+    followup: str | None = None,
     group: Columns | Literal[False] | None = None,
     weights: Any = None,
     drop: Columns = (),
@@ -96,8 +104,8 @@ def validate(
         Rows that the model was not trained on. Without the outcome, only the shift is given.
     by, against
         As for `foldwise.compare`.
-    truth : str, optional
-        The column of the outcome, if it has another name than in training.
+    truth, followup : str, optional
+        The columns of the outcome and of any follow-up time, if they have other names than in training.
     group, weights
         As for `foldwise.compare`. By default they are the study's columns, where the data has them.
     drop : str or list of str
@@ -132,14 +140,12 @@ def validate(
         index = data.index if isinstance(data, pd.DataFrame) else None
         frame, column = with_column(frame, weights, "weights", "weights", index)
         options = replace(options, weights=column)
-    outcome, rows = _outcome(frame, model, truth)
+    outcome, rows = _outcome(frame, model, truth, followup)
     if outcome is None and (listed(by) or listed(against)):
         raise InputError(f"by and against need the outcome, and the rows have no '{model.target.name}'.")
     dropped = {"with no outcome": len(frame) - len(rows)}
     if dropped["with no outcome"]:
-        notes.append(
-            f"Dropped {counted(len(frame) - len(rows), 'row')} with no value of '{model.target.name}'."
-        )
+        notes.append(dropped_note(len(frame) - len(rows), model.target))
     weighed = outcome or Outcome(np.zeros(len(rows)))
     if (cells := _weights(frame, model, options, notes)) is not None:
         weighed, rows = with_weights(cells, weighed, rows, notes)

@@ -106,7 +106,12 @@ def _mix(
     }
     stacked, classes = np.stack(list(values.values())), isinstance(outcome.task, Classification)
     if classes:
-        fitted = fit_log_weights(stacked, held_out, n_rows)
+        seen, known = held_out.known
+        fitted = (
+            fit_log_weights(stacked[:, seen], known, n_rows)
+            if len(known)
+            else np.full(len(values), 1 / len(values))
+        )
     else:
         fitted = fit_weights(held_out.weigh(stacked - held_out.targets(), 0.5)[..., 0], n_rows)
     ranked = sorted(zip(values, fitted.tolist(), strict=True), key=lambda member: -member[1])

@@ -7,7 +7,8 @@ import numpy as np
 
 from foldwise.core.options import Options
 from foldwise.core.prediction import Calibration, Decision
-from foldwise.core.task import Binary, Outcome, Task
+from foldwise.core.survival import Survival
+from foldwise.core.task import Binary, Ordinal, Outcome, Task
 from foldwise.features.pipelines import Candidate
 from foldwise.learners.learner import Learner
 from foldwise.metrics.costs import task_costs
@@ -84,6 +85,12 @@ class SelectionPolicy:
         the mean risk: its level is then always taken from held-out rows, by at least a new intercept.
         """
         own = learner.calibrations(candidate)
+        if learner.takes_numbers(self.task) or (
+            isinstance(self.task, Survival) and learner.weighting != "direct"
+        ):
+            return ["platt"]  # the trees' scores order the rows, and only held-out rows can give their scale
+        if isinstance(self.task, Ordinal) and learner.ordering == "cumulative":
+            return []
         if weighted and learner.weighting != "direct":
             own = (*own, "platt")
         elif learner.verbatim and self.takes_likeliest:
@@ -100,16 +107,16 @@ class SelectionPolicy:
         Candidates are judged before calibration and before any threshold is found. Where that would
         make the metric meaningless, their ranking of the rows is judged instead.
         """
-        metric = self.find(learner.criterion(self.metric))
-        premature = {
-            "probabilities": not learner.probabilistic,
-            "labels": bool(self.rule) or not (learner.probabilistic or self.takes_likeliest),
-        }
-        return self.find("auc") if premature.get(metric.reads) else metric
+        metric, raw = (
+            self.find(learner.criterion(self.metric, self.task)),
+            not learner.gives_probabilities(self.task),
+        )
+        premature = {"probabilities": raw, "labels": bool(self.rule) or (raw and not self.takes_likeliest)}
+        return self.signal_metric if premature.get(metric.reads) else metric
 
     def blind_to_scale(self, learner: Learner) -> bool:
         """Say whether a learner's criterion cannot see that a candidate flattens its probabilities."""
-        return learner.probabilistic and self.criterion(learner).reads == "ranks"
+        return learner.gives_probabilities(self.task) and self.criterion(learner).reads == "ranks"
 
     def merits(self, learner: Learner, truth: Outcome, scores: np.ndarray) -> np.ndarray:
         """Return (n_candidates, 2), higher being better: the learner's criterion, and a tie-breaker."""
@@ -128,5 +135,6 @@ class SelectionPolicy:
         if not self.rule:
             return self.decision
         positive = self.decision.positive
-        best = self.rule.find(truth.y == positive, values[:, positive], truth.weights)
+        rows, known = truth.known
+        best = self.rule.find(known.y == positive, values[rows, positive], known.weights)
         return self.decision if best is None else replace(self.decision, threshold=min(best, 1.0))

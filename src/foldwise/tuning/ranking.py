@@ -1,6 +1,7 @@
 """Score the tuned learners on the outer folds, and score the choice among them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -30,8 +31,8 @@ def resample(data: Dataset, design: Design, options: Options, progress: Progress
     """Run the whole protocol on given folds."""
     policy, plan = SelectionPolicy.of(data.target.task, options), plan_fits(design)
     problem = Problem(len(data.table), data.table.columns, data.outcome.task, len(plan.fits), options)
-    trainings = (data.outcome.take(nest.outer.train) for nest in design.nests)
-    specs, skipped = learner_specs(problem, data.outcome.skewed or any(own.skewed for own in trainings))
+    trainings = chain([data.outcome], (data.outcome.take(nest.outer.train) for nest in design.nests))
+    specs, skipped = learner_specs(problem, any(map(problem.task.suits_variants, trainings)))
     _require_scorable(data.outcome, design, policy)
     tunings, failed = tune_learners(data.table, data.outcome, design, plan, specs, problem, policy, progress)
     if failed and (len(tunings) <= 1 or specs[0].learner.name in failed or policy.select in failed):
@@ -56,7 +57,7 @@ def _require_scorable(outcome: Outcome, design: Design, policy: SelectionPolicy)
             "only between groups or periods that are too large. Use fewer folds, or another group or time "
             "column."
         )
-    if policy.metric.reads == "ranks" and unscorable(policy.metric):
+    if policy.metric.name == "average_precision" and unscorable(policy.metric):
         raise InputError(
             f"metric: {policy.metric.title} would come out too high, because {HEAVY_NEGATIVES}. "
             "Use auc or log_loss."

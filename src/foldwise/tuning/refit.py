@@ -8,10 +8,13 @@ import numpy as np
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.formatting import quoted
+from foldwise.core.prediction import Prediction, bounded_log, log_hazards
+from foldwise.core.task import Outcome
 from foldwise.core.threads import Memo, serial_blas, thread_count
 from foldwise.learners.development import Development, Expected
 from foldwise.learners.fitting import Training
 from foldwise.learners.model import Member, Model
+from foldwise.models.baseline_hazard import BaselineHazard
 from foldwise.tuning.results import Results
 
 
@@ -41,6 +44,21 @@ def _development(results: Results, name: str) -> Development:
     )
 
 
+def _baseline_hazard(results: Results, model: Model) -> BaselineHazard:
+    """Estimate it given each row's hazard. Trees fit their own rows too well, so theirs are out of fold."""
+    data, row, folds = results.data, results.row(model.learner), results.design.folds
+    if all(
+        results.tunings[member.fitted.learner].spec.learner.weighting == "direct" for member in model.members
+    ):
+        with serial_blas:
+            return BaselineHazard.of(data.outcome, model.log_hazards(data.table))
+    truth, values = (
+        Outcome.joined(results.sample.truths[:folds]),
+        Prediction.joined(row.predictions[:folds]).values,
+    )
+    return BaselineHazard.of(truth, log_hazards(bounded_log(values)))
+
+
 def _model(
     results: Results, name: str, nest: int | None, fitted: Memo, rows: np.ndarray | None = None
 ) -> Model:
@@ -49,10 +67,14 @@ def _model(
         for learner, weight in results.weights(name, nest).items()
     )
     data, decision = results.data, results.decision(name, nest)
-    priors = None if data.outcome.weights is None else data.outcome.class_proportions()
+    priors = None if data.outcome.weights is None else data.development.prevalence.proportions
     pooling = results.blend.mix(nest).pooling if name == "blend" and results.blend else None
     development = _development(results, name) if nest is None else None
-    return Model(name, data.schema, data.target, members, decision, data.ranges, priors, pooling, development)
+    model = Model(
+        name, data.schema, data.target, members, decision, data.ranges, priors, pooling, development
+    )
+    timed = nest is None and data.outcome.times is not None
+    return replace(model, baseline_hazard=_baseline_hazard(results, model)) if timed else model
 
 
 def refit(results: Results, name: str, nest: int | None = None, rows: np.ndarray | None = None) -> Model:

@@ -177,8 +177,10 @@ def tune(
     choices = []
     for splits, scored in (*((nest.inner, (nest.outer,)) for nest in design.nests), (design.final, ())):
         usable = sorted(set.intersection(*(set(path.scores[split]) for split in (*splits, *scored))))
-        if spec.n_log and not (outcome.take(scored[0].train) if scored else outcome).skewed:
-            usable = [number for number in usable if number < len(spec.candidates) - spec.n_log]
+        if spec.n_variants and not outcome.task.suits_variants(
+            outcome.take(scored[0].train) if scored else outcome
+        ):
+            usable = [number for number in usable if number < len(spec.candidates) - spec.n_variants]
         if not usable:
             return f"it failed: {next(iter(path.failures.values()))}"
         choices.append(_choose(spec, path, splits, usable, design, outcome, policy))

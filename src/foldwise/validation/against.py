@@ -10,7 +10,7 @@ from foldwise.core.prediction import Prediction
 from foldwise.core.task import Binary, Outcome
 from foldwise.metrics.curves import roc_test
 from foldwise.metrics.inference import Difference, Estimate, HeldOutFolds
-from foldwise.metrics.scoring import METRICS, Metric
+from foldwise.metrics.scoring import METRICS, Metric, metrics_for
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,8 @@ def against_score(
     places = sample.by_fold(np.arange(known.sum()))
     mine, theirs = ([one.take(rows) for rows in places] for one in joined)
     loss = "brier" if task.n_classes else task.loss
-    names = [name for name in task.metrics if name == task.rank_metric or (name == loss and score.on_scale)]
-    found = tuple(paired(sample, METRICS[metric], mine, theirs, name) for metric in names)
+    wanted = ("auc", task.rank_metric, *[loss] * score.on_scale)
+    found = tuple(
+        paired(sample, m, mine, theirs, name) for m in metrics_for(task).values() if m.name in wanted
+    )
     return Comparison(name, len(sample.truth) // sample.repeats, found, score.reversed)

@@ -1,7 +1,7 @@
 """All that is said of one set of predictions: the same for a study, a validation and `evaluate`."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,10 @@ from foldwise.validation.calibration import CalibrationCheck
 from foldwise.validation.covariates import Covariates
 from foldwise.validation.subgroups import Heterogeneity, Subgroup, by_subgroup
 
-_BY_SUBGROUP = ("auc", "brier", "accuracy", "sensitivity", "specificity", "ppv", "npv", "rmse", "mae", "r2")
+_BY_SUBGROUP = (
+    *("auc", "concordance", "rps", "weighted_kappa", "brier", "accuracy"),
+    *("sensitivity", "specificity", "ppv", "npv", "rmse", "mae", "r2"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +71,21 @@ class Assessment:
         return {metric.reads for metric in self.metrics.values()}
 
     @cached_property
+    def known(self) -> Assessment:
+        """Itself or, for a time to an event, the two classes at the horizon under censoring weights."""
+        sample, prediction = self.sample.known(self.prediction)
+        if sample is self.sample:
+            return self
+        covariates = self.covariates.take(self.truth.known[0])
+        return replace(self, sample=sample, prediction=prediction, covariates=covariates, folds=None)
+
+    @cached_property
     def calibration(self) -> CalibrationCheck | None:
         """The check of its probabilities or values, if it has such."""
         has_scale = "probabilities" in self.reads or "values" in self.reads
-        return CalibrationCheck.of(self.sample, self.prediction) if has_scale else None
+        return (
+            CalibrationCheck.of(self.sample, self.prediction) if has_scale and len(self.known.truth) else None
+        )
 
     def check(self, label: int | None = None) -> CalibrationCheck:
         """Return the check of one class's probabilities. The default is `calibration`."""
@@ -105,13 +119,13 @@ class Assessment:
     def confusion(self) -> Confusion:
         """The confusion matrix of its labels."""
         self.task.require(Classification, "A confusion matrix")
-        return confusion_of(self.truth, self.prediction.point, self.task.labels.tolist())
+        return confusion_of(self.known.truth, self.known.prediction.point, self.task.labels.tolist())
 
     def positive_scores(self, subject: str) -> dict[str, Any]:
         """Return the keywords that give a function of `foldwise.metrics` the positive class's scores."""
         self.task.require(Binary, subject)
-        truth, k = self.truth, self.task.positive
-        score = self.prediction.values[:, k]
+        truth, k = self.known.truth, self.task.positive
+        score = self.known.prediction.values[:, k]
         return {"truth": truth.y == k, "score": score, "positive": True, "weights": truth.weights}
 
     def thresholds(self, also: float | None = None) -> pd.DataFrame:
@@ -122,7 +136,7 @@ class Assessment:
             table = threshold_table(thresholds=np.union1d(table.threshold, also), **scores)
         if costs is not None:
             cells = costs.ravel()[:: -1 if self.task.positive else 1]
-            table["cost"] = table[["tp", "fn", "fp", "tn"]] @ cells / self.truth.row_weights.sum()
+            table["cost"] = table[["tp", "fn", "fp", "tn"]] @ cells / self.known.truth.row_weights.sum()
         return table
 
     @property

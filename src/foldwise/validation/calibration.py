@@ -38,6 +38,7 @@ class CalibrationCheck:
     @classmethod
     def of(cls, sample: HeldOutFolds, prediction: Prediction, label: int | None = None) -> CalibrationCheck:
         """Check one class: by default the positive class or, of many, each row's likeliest."""
+        sample, prediction = sample.known(prediction)
         truth, values = sample.truth, prediction.values
         if isinstance(truth.task, Regression):
             return cls(sample, truth.y, prediction.point)

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from foldwise.core.formatting import number
-from foldwise.core.task import Binary, Regression
+from foldwise.core.survival import Survival
+from foldwise.core.task import Binary, Regression, Task
 from foldwise.learners.development import Development, Expected, Prevalence
 from foldwise.metrics.scoring import find_metric
 from foldwise.validation.assessment import Assessment
@@ -45,15 +46,19 @@ def _bias(found: Assessment, check: CalibrationCheck) -> Iterator[str]:
         yield f"Its predictions are too {'high' if bias > 0 else 'low'} by {number(abs(bias))} on average."
 
 
+def _happened(task: Task) -> str:
+    return f"have the event {task.by_horizon}" if isinstance(task, Survival) else "are positive"
+
+
 def _miscalibration(found: Assessment, check: CalibrationCheck) -> Iterator[str]:
-    if found.truth.class_counts().min() < _MIN_EVENTS:
+    if check.sample.truth.class_counts().min() < _MIN_EVENTS:
         return
     intercept, slope = (check.estimates[name].score for name in (INTERCEPT, SLOPE))
     if _departs(check, INTERCEPT, 0, _MIN_INTERCEPT):
-        risk, rate = map(found.truth.mean, (check.predicted, check.observed))
+        risk, rate = map(check.sample.truth.mean, (check.predicted, check.observed))
         yield (
             f"Its probabilities are too {'low' if intercept > 0 else 'high'}: they average {risk:.1%} "
-            f"where {rate:.1%} of rows are positive (calibration intercept {intercept:.2f})."
+            f"where {rate:.1%} of rows {_happened(found.task)} (calibration intercept {intercept:.2f})."
         )
     if _departs(check, SLOPE, 1, _MIN_SLOPE_GAP):
         fault = "too extreme" if slope < 1 else "not spread enough"
@@ -76,10 +81,10 @@ def _prevalence(found: Assessment, before: Prevalence) -> Iterator[str]:
     task, now = found.task, Prevalence.of(found.truth, found.sample.row_groups)
     changes = {k: _change(before, now, k) for k in task.shown(np.arange(task.n_classes)).tolist()}
     if changes and changes[k := max(changes, key=changes.__getitem__)] >= -ndtri(_LEVEL / 2 / len(changes)):
-        yield (
-            f"The prevalence has changed: '{task.classes[k]}' is {now.proportions[k]:.1%} there, and "
-            f"{before.proportions[k]:.1%} in the study."
-        )
+        what = f"The prevalence has changed: '{task.classes[k]}'"
+        if isinstance(task, Survival):
+            what = f"The risk {task.by_horizon} has changed: it"
+        yield (f"{what} is {now.proportions[k]:.1%} there, and {before.proportions[k]:.1%} in the study.")
 
 
 def find_failures(found: Assessment, development: Development | None) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core.formatting import significant
+from foldwise.core.survival import Survival
 from foldwise.core.table import MIN_SUBJECTS, Column, Table
 from foldwise.core.task import Outcome
 from foldwise.schema.schema import Schema
@@ -68,6 +69,8 @@ def participants(
         if len(parts) == 1:
             kind = Column(task.target, "categorical" if task.classes else "numeric", task.classes)
             columns.insert(0, (kind, outcome.y.astype(np.float64)))
+        if isinstance(task, Survival):
+            columns.insert(0, (Column(task.followup), outcome.followup))
     lines = [["Rows", "", *(f"{len(rows):,}" for rows in parts.values())]]
     lines += [line for column, values in columns for line in _lines(column, values, parts)]
     return pd.DataFrame(lines, columns=["Column", "Value", *parts])

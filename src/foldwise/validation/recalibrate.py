@@ -6,14 +6,15 @@ import numpy as np
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
-from foldwise.core.prediction import Calibration, Rescaling
+from foldwise.core.prediction import Calibration, Rescaling, bounded_log
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome, Regression
 from foldwise.learners.development import Prevalence
 from foldwise.learners.model import Model
 from foldwise.metrics.inference import HeldOutFolds
-from foldwise.metrics.recalibration import fit_platt
+from foldwise.metrics.recalibration import fit_scaling
 from foldwise.metrics.scoring import METRICS
+from foldwise.models.baseline_hazard import BaselineHazard
 from foldwise.schema.distributions import Sample
 from foldwise.validation.calibration import SLOPE, CalibrationCheck
 
@@ -35,19 +36,20 @@ def _of_classes(model: Model, table: Table, truth: Outcome, slope: bool) -> Mode
     if blend and model.pooling is None:
         model = replace(model, pooling=Calibration())
     known = np.any([member.fitted.present for member in model.members], axis=0)
-    scores = np.where(known, np.log(np.maximum(model.apply(table).values, 1e-300)), -np.inf)
+    scores = np.where(known, bounded_log(model.apply(table).values), -np.inf)
     rows = known[truth.y]
-    platt = fit_platt(scores[rows], truth.take(rows), slope)
+    scaling = fit_scaling(scores[rows], truth.take(rows), slope)
     if model.pooling is not None:
-        return replace(model, pooling=model.pooling.then(platt))
+        return replace(model, pooling=model.pooling.then(scaling))
     [member] = model.members
-    return replace(model, members=(replace(member, calibration=member.calibration.then(platt)),))
+    return replace(model, members=(replace(member, calibration=member.calibration.then(scaling)),))
 
 
 def recalibrate(model: Model, table: Table, sample: HeldOutFolds, slope: bool) -> Model:
     """Return the model with a new intercept and, if asked, slope. Its order of the rows stays."""
     truth, task = sample.truth, sample.truth.task
-    if scarce := [c for c, rows in zip(task.classes, truth.class_counts(), strict=True) if rows < _MIN_ROWS]:
+    counts = zip(task.classes, truth.known[1].class_counts(), strict=True)
+    if scarce := [label for label, rows in counts if rows < _MIN_ROWS]:
         raise InputError(
             f"Recalibration takes {_MIN_ROWS} rows of each class, and {quoted(scarce)} has fewer."
         )
@@ -57,6 +59,8 @@ def recalibrate(model: Model, table: Table, sample: HeldOutFolds, slope: bool) -
         model = _of_numbers(model, table, sample, slope)
     else:
         model = _of_classes(model, table, truth, slope)
+    if truth.times is not None:
+        model = replace(model, baseline_hazard=BaselineHazard.of(truth, model.log_hazards(table)))
     if (old := model.development) is None:
         return model
     ranked = old.expected and old.expected.metric in METRICS and METRICS[old.expected.metric].reads == "ranks"

@@ -11,7 +11,7 @@ from foldwise.core.task import effective_size
 from foldwise.metrics.exact import holm
 from foldwise.metrics.inference import Estimate, HeldOutFolds
 from foldwise.metrics.scoring import Metric
-from foldwise.validation.calibration import INTERCEPT, SLOPE, CalibrationCheck
+from foldwise.validation.calibration import INTERCEPT, SLOPE, TITLES, CalibrationCheck
 from foldwise.validation.covariates import Levels
 
 _MIN_EVENTS, _MIN_ROWS = 5, 20  # for a subgroup to take part in a test
@@ -19,7 +19,7 @@ _MIN_EVENTS, _MIN_ROWS = 5, 20  # for a subgroup to take part in a test
 
 @dataclass(frozen=True)
 class Subgroup:
-    """The rows that have one `value` of a column. `events` are those of the positive class, if any."""
+    """The rows that have one `value` of a column. `events` are its positive ones, by any horizon."""
 
     column: str
     value: str
@@ -52,7 +52,7 @@ class _Part:
 
 
 def _size(sample: HeldOutFolds) -> float:
-    truth = sample.truth
+    truth = sample.truth.known[1]
     if not truth.n_classes:
         return truth.effective_rows * (len(truth) >= _MIN_ROWS)
     commonest = truth.y == truth.class_counts().argmax()
@@ -66,11 +66,14 @@ def _part(sample: HeldOutFolds, prediction: Prediction, metrics: Sequence[Metric
     measures = {metric.name: sample.measure(metric, [prediction]) for metric in metrics}
     estimates = {name: own.estimate for name, own in measures.items()}
     variances = {metrics[0].name: measures[metrics[0].name].error ** 2}
-    if calibrated:
+    if calibrated and not len(sample.truth.known[1]):
+        estimates |= dict.fromkeys(TITLES, Estimate(np.nan, np.nan, np.nan))
+        variances |= dict.fromkeys((SLOPE, INTERCEPT), np.nan)
+    elif calibrated:
         check = CalibrationCheck.of(sample, prediction)
         estimates |= check.estimates
         variances |= {
-            name: sample.plain_error(check.statistics[name][1])[0] ** 2 for name in (SLOPE, INTERCEPT)
+            name: check.sample.plain_error(check.statistics[name][1])[0] ** 2 for name in (SLOPE, INTERCEPT)
         }
     return _Part(estimates, variances, _size(sample))
 
@@ -101,7 +104,7 @@ def by_subgroup(
         for label, members in levels.members():
             parts.append(_part(sample.where(members), prediction.take(members), metrics, calibrated))
             positive = truth.task.positive
-            events = None if positive is None else int((truth.y[members] == positive).sum())
+            events = None if positive is None else int((truth.strata()[members] == positive).sum())
             subgroups.append(Subgroup(column, label, int(members.sum()), events, parts[-1].estimates))
         tests += [Heterogeneity(column, name, _q_test(parts, name)) for name in parts[0].variances]
     adjusted = holm(np.array([test.p_value for test in tests])).tolist()

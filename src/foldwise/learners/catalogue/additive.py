@@ -7,7 +7,7 @@ from foldwise.features.pipelines import Candidate, Problem
 from foldwise.learners.learner import Context, Learner
 from foldwise.models.linear.additive import fit_additive
 from foldwise.models.linear.curves import Additive
-from foldwise.models.linear.likelihood import Likelihood
+from foldwise.models.linear.profile import likelihood_of
 from foldwise.models.link import named_link
 
 _MAX_COLUMNS = 100
@@ -19,6 +19,8 @@ class AdditiveModel(Learner):
 
     name = "additive"
     title = "Additive model"
+    survival_title, ordinal_title = "Cox regression with splines", "Proportional odds with splines"
+    ordering = "cumulative"
     readable = True
     complexity = 9.5
     weighting = "direct"
@@ -41,7 +43,7 @@ class AdditiveModel(Learner):
         return ("none", "platt")  # which folds into the curves
 
     def fit(self, x: Table, outcome: Outcome, candidate: Candidate, context: Context) -> Additive:
-        return fit_additive(x, Likelihood(outcome, named_link(candidate.get("link"), outcome)))
+        return fit_additive(x, likelihood_of(outcome, named_link(candidate.get("link"), outcome)))
 
 
 LEARNERS = [AdditiveModel()]

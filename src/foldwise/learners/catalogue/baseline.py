@@ -10,10 +10,11 @@ from foldwise.models.predictor import Constant
 
 
 class Baseline(Learner):
-    """The training rows' class proportions, or their mean."""
+    """The training rows' class proportions, their mean, or their Kaplan-Meier risk."""
 
     name = "baseline"
     title = "Baseline"
+    survival_title = "Kaplan-Meier baseline"
     complexity = 0
     weighting = "direct"
     is_baseline = True

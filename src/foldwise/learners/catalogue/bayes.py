@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.task import Classification, Outcome
+from foldwise.core.task import Classification, Outcome, Task
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.features.transformers import Transformer
@@ -48,7 +48,7 @@ class Bayes(Learner):
             values["var_smoothing"] = _VARIANCE_FLOORS
         return grid(values)
 
-    def criterion(self, metric: Metric) -> str:
+    def criterion(self, metric: Metric, task: Task) -> str:
         """Accuracy can rise as smoothing flattens a model into the majority rule, and log-loss cannot."""
         return "log_loss"
 

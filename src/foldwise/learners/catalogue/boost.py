@@ -41,8 +41,10 @@ class Boost(Learner):
 
     name = "boost"
     title = "Gradient boosting"
+    survival_title = "Boosted Cox model"
     complexity = 15.5
     weighting = "balanced"
+    ordering = "numbers"
     parameters = tuple(field.name for field in fields(Settings))
     along = ("n_estimators",)
 

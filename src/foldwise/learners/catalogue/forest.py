@@ -23,6 +23,7 @@ class RandomForest(Learner):
 
     name = "forest"
     title = "Random forest"
+    survival_title = "Survival forest"
     complexity = 14
     weighting = "balanced"
     parameters = tuple(field.name for field in fields(Settings))
@@ -63,6 +64,7 @@ class ExtraTrees(RandomForest):
 
     name = "extra_trees"
     title = "Extra trees"
+    survival_title = "Extra survival trees"
     complexity = 15
     defaults: ClassVar[dict[str, Any]] = {"n_estimators": 200, "splitter": "random", "bootstrap": False}
     wide_fraction = 0.5

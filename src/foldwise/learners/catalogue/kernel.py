@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.errors import check_number, check_whole
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.learners.learner import Context, Learner
@@ -24,6 +24,7 @@ class Kernel(Learner):
     title = "Kernel machine"
     complexity = 11.5
     weighting = "balanced"
+    ordering = "numbers"
     parameters = ("C", "gamma", "n_centres")
     along = ("C",)
     probabilistic = False
@@ -36,8 +37,8 @@ class Kernel(Learner):
         strengths = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
         return [{**way, "C": strength} for way in pipelines.reductions(problem) for strength in strengths]
 
-    def criterion(self, metric: Metric) -> str:
-        return metric.name if metric.reads in ("ranks", "values") else "auc"
+    def criterion(self, metric: Metric, task: Task) -> str:
+        return metric.name if metric.reads in ("ranks", "values") else task.rank_metric
 
     def _solve(
         self, x: np.ndarray, outcome: Outcome, candidates: Sequence[Candidate], context: Context

@@ -12,7 +12,7 @@ from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.learners.learner import Context, Learner, grid
 from foldwise.models.linear.elastic_net import elastic_net_path, rungs
-from foldwise.models.linear.likelihood import Likelihood
+from foldwise.models.linear.profile import likelihood_of
 from foldwise.models.linear.regression import Affine, Lasso, fit_linear, linear_path
 from foldwise.models.link import named_link
 
@@ -25,6 +25,8 @@ class Linear(Learner):
 
     name = "linear"
     title = "Linear model"
+    survival_title, ordinal_title = "Cox regression", "Proportional-odds regression"
+    ordering = "cumulative"
     readable = True
     complexity = 2.0
     weighting = "direct"
@@ -39,7 +41,7 @@ class Linear(Learner):
         if any(column.kind == "text" for column in problem.columns) and not problem.options.components:
             return grid({"C": [0.1, 0.3, 1.0, 3.0] + [10.0, 100.0] * (problem.task.n_classes <= 10)})
         width = problem.options.components or problem.width
-        free = width * max(problem.task.n_classes - 1, 1) <= _MAX_FREE_PARAMETERS and width < problem.rows / 2
+        free = width * problem.task.n_contrasts <= _MAX_FREE_PARAMETERS and width < problem.rows / 2
         return grid({"C": [1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0, None if free else 100.0]})
 
     def log_candidates(self, problem: Problem) -> list[Candidate]:
@@ -66,13 +68,14 @@ class ElasticNet(Linear):
 
     name = "lasso"
     title = "Lasso"
+    survival_title, ordinal_title = "Cox lasso", "Proportional-odds lasso"
     complexity = 2.5
     class_limit = 12, "it solves for one class at a time"
     parameters = ("lambda_ratio", "l1_ratio", "link")
     along = ("lambda_ratio",)
 
     def candidates(self, problem: Problem) -> list[Candidate]:
-        crowded = problem.has_text or 10 * problem.width * max(problem.task.n_classes - 1, 1) > problem.rows
+        crowded = problem.has_text or 10 * problem.width * problem.task.n_contrasts > problem.rows
         return grid({"lambda_ratio": rungs(0.01 if crowded else 0.001)})
 
     def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
@@ -81,9 +84,9 @@ class ElasticNet(Linear):
     def _solve(self, x: Any, outcome: Outcome, candidates: Sequence[Candidate]) -> list[Lasso]:
         ratios = [check_number("lambda_ratio", c.get("lambda_ratio", 0.01), 1e-6, 1) for c in candidates]
         l1_ratio = check_number("l1_ratio", candidates[0].get("l1_ratio", 1.0), 0.001, 1)
-        likelihood = Likelihood(outcome, named_link(candidates[0].get("link"), outcome))
+        likelihood = likelihood_of(outcome, named_link(candidates[0].get("link"), outcome))
         return [
-            Lasso.of(weights, likelihood) for weights in elastic_net_path(x, likelihood, ratios, l1_ratio)
+            Lasso.of(weights, likelihood, x) for weights in elastic_net_path(x, likelihood, ratios, l1_ratio)
         ]
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> Lasso:

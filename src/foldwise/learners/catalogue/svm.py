@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.learners.learner import Context, Learner, grid
@@ -22,6 +22,7 @@ class SVM(Learner):
     title = "Support vector machine"
     complexity = 12
     weighting = "balanced"
+    ordering = "numbers"
     parameters = ("kernel", "C", "gamma", "epsilon")
     along = ("C",)
     probabilistic = False
@@ -42,8 +43,8 @@ class SVM(Learner):
             {"kernel": ["rbf"], "C": [0.5, 2.0, 16.0]}
         )
 
-    def criterion(self, metric: Metric) -> str:
-        return metric.name if metric.reads in ("ranks", "values") else "auc"
+    def criterion(self, metric: Metric, task: Task) -> str:
+        return metric.name if metric.reads in ("ranks", "values") else task.rank_metric
 
     def _solve(
         self, x: np.ndarray, outcome: Outcome, candidates: Sequence[Candidate]

@@ -1,6 +1,7 @@
 """One readable tree: CART, pruned by its complexity parameter, or ctree, stopped by significance tests."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from foldwise.models.trees.cart.costs import CostsAndPriors
 from foldwise.models.trees.cart.fitting import CARTSettings, bar_for, grow_cart, sample_for
 from foldwise.models.trees.ctree.fitting import CTreeSettings, grow_ctree
 from foldwise.models.trees.nesting import Nested
+from foldwise.models.trees.ordered import with_predictions
 from foldwise.models.trees.predictor import TreePredictor
 
 _CP = (0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0002, 0.0001)
@@ -21,8 +23,14 @@ _ROWS_A_LEVEL = 30
 
 
 def _grow(x: Table, outcome: Outcome, settings: CARTSettings, gaps: np.ndarray | None = None) -> Nested:
-    costs = CostsAndPriors.of(outcome)
-    return grow_cart(sample_for(x, outcome, settings, costs), settings, costs, gaps).nested
+    costs = CostsAndPriors.of(outcome.scored)
+    nested = grow_cart(sample_for(x, outcome.scored, settings, costs), settings, costs, gaps).nested
+    return replace(nested, trees=with_predictions(nested.trees, x, outcome))
+
+
+def _grow_by_tests(x: Table, outcome: Outcome, settings: CTreeSettings) -> Nested:
+    nested = grow_ctree(x, outcome.scored, settings)
+    return replace(nested, trees=with_predictions(nested.trees, x, outcome))
 
 
 class CART(Learner):
@@ -30,6 +38,7 @@ class CART(Learner):
 
     name = "cart"
     title = "Decision tree (CART)"
+    survival_title = "Survival tree (CART)"
     complexity = 5
     weighting = "balanced"
     verbatim = readable = True
@@ -64,6 +73,7 @@ class CTree(Learner):
 
     name = "ctree"
     title = "Conditional inference tree"
+    survival_title = "Conditional inference survival tree"
     complexity = 6
     weighting = "balanced"
     verbatim = readable = True
@@ -75,13 +85,13 @@ class CTree(Learner):
         return grid({"alpha": [0.01, 0.05, 0.2]})
 
     def fit(self, x: Table, outcome: Outcome, candidate: Candidate, context: Context) -> TreePredictor:
-        return TreePredictor(grow_ctree(x, outcome, CTreeSettings.in_study(candidate)).trees)
+        return TreePredictor(_grow_by_tests(x, outcome, CTreeSettings.in_study(candidate)).trees)
 
     def path(
         self, x: Table, outcome: Outcome, new: Table, candidates: Sequence[Candidate], context: Context
     ) -> np.ndarray:
         settings = [CTreeSettings.in_study(candidate) for candidate in candidates]
-        nested = grow_ctree(x, outcome, max(settings, key=lambda each: each.alpha))
+        nested = _grow_by_tests(x, outcome, max(settings, key=lambda each: each.alpha))
         return nested.scores(new.values, [-each.alpha for each in settings])
 
 

@@ -43,10 +43,13 @@ class XGBoost(Learner):
     title = "XGBoost"
     complexity = 16
     weighting = "balanced"
+    ordering = "numbers"
     parameters = ("n_estimators", *_DEFAULTS)
     along = ("n_estimators",)
 
     def unsuitable(self, problem: Problem) -> str | None:
+        if reason := super().unsuitable(problem):
+            return reason
         try:
             with importing:
                 import_module("xgboost")

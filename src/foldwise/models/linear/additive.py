@@ -83,7 +83,10 @@ def _penalties(
     x, likelihood = objective.x, objective.likelihood
     means = likelihood.loss(x @ weights)[1]
     curvatures, gradient = likelihood.curvature(means), likelihood.gradient(means)
-    grams = [(scaled := x * np.sqrt(own)[:, None]).T @ scaled for own in curvatures.T]
+    if likelihood.multinomial:
+        grams = [(scaled := x * np.sqrt(own)[:, None]).T @ scaled for own in curvatures.T]
+    else:
+        grams = [likelihood.hessian(x, means)]
     slopes, rows = x.T @ gradient, likelihood.outcome.row_weights.sum()
     pearson = (gradient**2 / np.maximum(curvatures, 1e-300)).sum()
     for _ in range(_UPDATES):
@@ -114,11 +117,11 @@ def fit_additive(x: Table, likelihood: Likelihood) -> Additive:
     for _ in range(_REFITS * bool(len(groups))):
         penalties = _penalties(objective, weights, groups, penalties)
         weights = minimise(objective, np.append(0, penalties[groups]), weights)
-    weights = likelihood.widened(weights)
+    weights, link = likelihood.finished(weights, design)
     parts = np.split(weights[1:], np.cumsum([len(term.groups) for term in terms])[:-1])
     curves = tuple(
         Curve(term.basis.knots, term.basis.effects @ own, term.basis.missing @ own)
         for term, own in zip(terms, parts, strict=True)
     )
     spreads = [curve.at(cells).std(axis=0).max() for curve, cells in zip(curves, x.values.T, strict=True)]
-    return Additive(curves, weights[0], np.array(spreads), likelihood.link)
+    return Additive(curves, weights[0], np.array(spreads), link)

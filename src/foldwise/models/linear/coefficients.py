@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from foldwise.core.formatting import counted, quoted
 from foldwise.features.dense import Encoded
+from foldwise.models.link import CumulativeLink, Link
 from foldwise.models.predictor import Inputs
 from foldwise.stored import Stored, require_array
 
@@ -95,7 +97,7 @@ class Summary:
     def __repr__(self) -> str:
         exact = {name: "{:.7g}".format for name in self.frame if name.startswith(_EXACT)}
         shown = self.frame.head(_MAX_PRINTED)
-        rows = shown.to_string(index=False, float_format="{:.4g}".format, formatters=exact)
+        rows = shown.to_string(index=False, na_rep="", float_format="{:.4g}".format, formatters=exact)
         rest = [f"table() has all {len(self.frame):,} rows."] * (len(shown) < len(self.frame))
         return "\n".join([rows, "", *rest, *self.notes])
 
@@ -130,8 +132,27 @@ def _kept_note(encoded: Encoded, terms: np.ndarray) -> str:
     )
 
 
+def _sum_note(link: Link, inputs: Inputs, intercept: float) -> str:
+    """Say how the sum of the terms becomes probabilities, in a table that has no intercept."""
+    if isinstance(link, CumulativeLink):
+        return (
+            "An odds ratio is for a higher class against a lower one. The log-odds of class A or below are "
+            "the cutpoint A|B less the sum of the terms."
+        )
+    hazard = np.exp(min(intercept, 700))
+    return (
+        f"Coefficients are log hazard ratios. The risk {inputs.by_horizon} is 1 - exp(-exp({intercept:.7g} + "
+        f"the sum of the terms)), so the baseline risk, with every term 0, is {-np.expm1(-hazard):.4g}."
+    )
+
+
 def coefficient_table(
-    weights: np.ndarray, gram: np.ndarray | None, precision: Precision | None, inputs: Inputs, selects: bool
+    weights: np.ndarray,
+    gram: np.ndarray | None,
+    precision: Precision | None,
+    inputs: Inputs,
+    selects: bool,
+    link: Link = Link(),
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Restate weights on standardised columns, the intercept first, as R's `glm` would print them.
 
@@ -142,8 +163,8 @@ def coefficient_table(
     encoded = encoding(inputs)
     reference, places = reference_levels(encoded), np.arange(len(inputs.columns))
     terms = np.flatnonzero(weights[1:].any(axis=1) if selects else reference != places)
-    base, others = inputs.contrasts
-    if inputs.classes:
+    base, others = (0, []) if link.ratio else inputs.contrasts
+    if others:
         weights = weights[:, others] - weights[:, [base]]
     if precision is None or gram is None:
         slopes = (weights[1:] - ((reference >= 0) & (not selects))[:, None] * weights[1:][reference])[terms]
@@ -172,8 +193,16 @@ def coefficient_table(
     notes = (_kept_note(encoded, terms),) * selects + _coding_notes(inputs)
     if not inputs.classes:
         return table, notes
-    ratios = {"coefficient": "odds_ratio", "low": "odds_ratio_low", "high": "odds_ratio_high"}
+    ratio = link.ratio or "odds_ratio"
+    ratios = {"coefficient": ratio, "low": f"{ratio}_low", "high": f"{ratio}_high"}
     table = table.assign(
         **{new: np.exp(table[old].clip(upper=700)) for old, new in ratios.items() if old in table}
     )
-    return table, (f"Coefficients are {inputs.log_odds}.", *notes)
+    if not link.ratio:
+        return table, (f"Coefficients are {inputs.log_odds}.", *notes)
+    intercept, table = float(estimates[0, 0]), table[1:].reset_index(drop=True)
+    if isinstance(link, CumulativeLink):
+        names = [f"{low}|{high}" for low, high in pairwise(inputs.classes)]
+        cutpoints = pd.DataFrame({"term": names, "coefficient": np.subtract(link.cutpoints, intercept)})
+        table = pd.concat([table, cutpoints], ignore_index=True)
+    return table, (_sum_note(link, inputs, intercept), *notes)

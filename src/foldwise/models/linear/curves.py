@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from foldwise.core.formatting import name_text, number_text
-from foldwise.core.prediction import Platt
 from foldwise.core.table import Column, Table
 from foldwise.models.linear.coefficients import Summary
-from foldwise.models.link import Link
+from foldwise.models.link import CumulativeLink, Link
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.stored import Stored, require, require_array
 
@@ -75,16 +74,16 @@ class Additive(Predictor, tag="additive"):
     def readable(self, inputs: Inputs) -> Curves:
         intercept, contrasts, last_steps = self.intercept, np.eye(len(self.intercept)), inputs.last_steps
         outputs: tuple[str, ...] = ("effect",)
-        scale = "the log of the prediction" if self.link.notes else "the prediction"
-        if inputs.classes:
+        scale = f"{self.link.scale} {inputs.by_horizon}".strip()
+        if inputs.classes and not self.link.ratio:
             base, others = inputs.contrasts
             contrasts = contrasts[:, others] - contrasts[:, [base]]
             outputs = tuple(f"effect_{inputs.classes[k]}" for k in others) if len(others) > 1 else outputs
             scale = f"the {inputs.log_odds}"
         slope = 1.0
-        if inputs.output and isinstance(calibration := inputs.output.calibration, Platt):
-            slope, last_steps = calibration.slope, inputs.decision_notes
-            intercept = slope * intercept + calibration.intercepts[inputs.output.present]
+        if scaling := inputs.scaling(self.link):
+            slope, last_steps = scaling[0], inputs.decision_notes
+            intercept = slope * intercept + scaling[1]
         order = [j for j in np.argsort(-self.spreads, kind="stable") if self.spreads[j]]
         columns = tuple(inputs.columns[j] for j in order)
         curves = tuple(
@@ -104,12 +103,27 @@ class Additive(Predictor, tag="additive"):
         )
         notes = (reading, *inputs.cell_notes, *inputs.link_notes(self.link), *last_steps)
         table = pd.DataFrame(records, columns=["column", "value", *outputs])
+        if self.link.ratio:
+            table[self.link.ratio] = np.exp(table.effect[1:])
+            notes = (reading, _sum_note(self.link, inputs, intercept[0]), *notes[1:])
         return Curves(table, notes, columns=columns, curves=curves, outputs=outputs, scale=scale)
 
     def check(self) -> None:
         require_array(self.intercept, np.float64, (None,))
         require_array(self.spreads, np.float64, (len(self.curves),))
         require(all(len(c.missing) == len(self.intercept) for c in self.curves), "a curve has other outputs")
+
+
+def _sum_note(link: Link, inputs: Inputs, intercept: float) -> str:
+    """Say how the sum becomes probabilities."""
+    if isinstance(link, CumulativeLink):
+        cuts = zip(link.cutpoints, inputs.classes, strict=False)
+        listed = ", ".join(f"{cut:.7g} for {name_text(label)}" for cut, label in cuts)
+        return f"The log-odds of a class or below are its cutpoint less the score: {listed}."
+    return (
+        "The risk is 1 - exp(-exp(that sum)). Ratios are against a column's average, and the baseline risk, "
+        f"with every effect 0, is {-np.expm1(-np.exp(intercept)):.4g}."
+    )
 
 
 def values_of(column: Column, curve: Curve) -> list[str]:

@@ -13,7 +13,6 @@ from scipy import sparse
 from foldwise.core.newton import newton
 from foldwise.models.linear.coordinates import QuadraticLoss
 from foldwise.models.linear.likelihood import Likelihood
-from foldwise.models.linear.newton import Objective
 
 RUNGS = 5  # a path passes through this many penalties in each power of ten
 _MAX_STEPS = 100
@@ -103,9 +102,9 @@ class _Solver:
         self.pulls[0] = np.inf
 
     def _is_joint(self, rows: Any) -> bool:
-        """Say whether a step can afford the Hessian of all the classes together, and not of each alone."""
+        """Say whether a step can afford the whole Hessian, and not only that of each output's `curvature`."""
         size = rows.shape[0] * self.weights.shape[1]
-        return self.likelihood.multinomial and size <= min(_MAX_JOINT, _MAX_JOINT_CELLS / rows.shape[1])
+        return self.likelihood.coupled and size <= min(_MAX_JOINT, _MAX_JOINT_CELLS / rows.shape[1])
 
     def _step(self, rows: Any, weights: np.ndarray, means: np.ndarray, l1: float) -> tuple[np.ndarray, Any]:
         """Return Newton's step, which is to be subtracted, after the Hessian's diagonal times it."""
@@ -114,7 +113,7 @@ class _Solver:
         if self._is_joint(rows):
             order = np.arange(weights.size).reshape(weights.T.shape).T.ravel()  # the intercepts first
             x = (rows.toarray() if sparse.issparse(rows) else rows).T
-            hessian = Objective(x, likelihood).hessian(means)[np.ix_(order, order)]
+            hessian = likelihood.hessian(x, means)[np.ix_(order, order)]
             hessian.flat[:: len(hessian) + 1] += 1e-11 * likelihood.null_loss
             loss = QuadraticLoss(hessian, True, slopes.ravel(), weights.ravel())
             new.flat = loss.minimise([l1], self.ridge, weights.shape[1], self.tolerance)
@@ -138,7 +137,7 @@ class _Solver:
             penalty = l1 * (abs(at[1:]).sum() + self.ridge * (at[1:] ** 2).sum() / 2)
             return loss + penalty, lambda: self._step(rows, at, means, l1)
 
-        slow = self.likelihood.multinomial and not self._is_joint(rows)
+        slow = self.likelihood.coupled and not self._is_joint(rows)
         tolerance = self.likelihood.null_loss * (_SETTLED_SLOWLY if slow else _SETTLED_STEP)
         return np.subtract(*newton(evaluate, weights, tolerance, _MAX_STEPS))
 

@@ -95,33 +95,20 @@ class Objective:
         weights[0] = self.likelihood.intercept
         return weights
 
-    def hessian(self, means: np.ndarray) -> np.ndarray:
-        """Return the loss's second derivatives, with the weights in order of class and then column."""
-        if not self.multinomial:
-            scaled = self.x * np.sqrt(self.likelihood.curvature(means))
-            return scaled.T @ scaled
-        x, width = self.likelihood.outcome.weigh(self.x, 0.5), self.x.shape[1]
-        spread = (means[:, :, None] * x[:, None, :]).reshape(len(means), -1)
-        hessian, blocks = -(spread.T @ spread), x.T @ spread
-        for start in range(0, len(hessian), width):
-            hessian[start : start + width, start : start + width] += blocks[:, start : start + width]
-        return hessian
-
     def direct_step(self, means: np.ndarray, gradient: np.ndarray, ridge: np.ndarray) -> np.ndarray:
         """Solve for Newton's step by Cholesky's method."""
-        hessian = self.hessian(means)
+        hessian, rows = self.likelihood.hessian(self.x, means), len(self.x)
         # The jitter changes no solution, and lets a step be taken where the loss is flat.
-        hessian.flat[:: len(hessian) + 1] += np.tile(ridge[:, 0], gradient.shape[1]) + 1e-13 * len(means)
+        hessian.flat[:: len(hessian) + 1] += np.tile(ridge[:, 0], gradient.shape[1]) + 1e-13 * rows
         _, step, failed = dposv(hessian, gradient.T.ravel())
-        return gradient / len(means) if failed else step.reshape(gradient.shape[::-1]).T
+        return gradient / rows if failed else step.reshape(gradient.shape[::-1]).T
 
     def iterative_step(self, means: np.ndarray, gradient: np.ndarray, ridge: np.ndarray) -> np.ndarray:
         """Solve roughly for Newton's step by conjugate gradients, scaled by the Hessian's diagonal."""
         x, transposed, precision = self._operators(ridge)
-        variance = self.likelihood.curvature(means)
-        diagonal = self._squares.T @ variance + ridge + 1e-9
-        means, diagonal, ridge = (array.astype(precision) for array in (means, diagonal, ridge + 1e-9))
-        weighted = self.likelihood.outcome.weigh(means).astype(precision, copy=False)
+        diagonal = self._squares.T @ self.likelihood.curvature(means) + ridge + 1e-9
+        diagonal, ridge = (array.astype(precision) for array in (diagonal, ridge + 1e-9))
+        curve = self.likelihood.curving(means, precision)
         residual = gradient.astype(precision)
         step = np.zeros_like(residual)
         direction = residual / diagonal
@@ -129,10 +116,7 @@ class Objective:
         for _ in range(_MAX_INNER_STEPS):
             if size <= 0.01 * first:
                 break
-            change = x @ direction
-            if self.multinomial:
-                change = weighted * (change - np.einsum("ij,ij->i", means, change)[:, None])
-            curved = transposed @ (change if self.multinomial else variance * change) + ridge * direction
+            curved = transposed @ curve(x @ direction) + ridge * direction
             length = size / np.vdot(direction, curved)
             step += length * direction
             residual -= length * curved

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from foldwise.core.errors import InputError
-from foldwise.core.prediction import Platt
 from foldwise.core.task import Outcome
 from foldwise.models.linear.coefficients import (
     Precision,
@@ -21,6 +20,7 @@ from foldwise.models.linear.coefficients import (
 )
 from foldwise.models.linear.likelihood import Likelihood
 from foldwise.models.linear.newton import Objective, ridge_path
+from foldwise.models.linear.profile import likelihood_of
 from foldwise.models.linear.statistics import fit_statistics, statistics_note
 from foldwise.models.link import Link
 from foldwise.models.predictor import Inputs, Predictor
@@ -34,7 +34,7 @@ _VANISHED = 1e-6  # a fitted mean, over the outcome's
 
 @dataclass(frozen=True, eq=False)
 class Affine(Predictor, tag="affine"):
-    """`x @ weights + intercept`, with one column for each class, or for regression one, under a `link`.
+    """`x @ weights + intercept`, with one column for each class, or one in all, under a `link`.
 
     `gram` is the training columns' scatter, where they are few enough to keep it. If a fit has no
     `precision`, its `caveat` says why it has no p-values. An unpenalised fit has `statistics`.
@@ -51,10 +51,10 @@ class Affine(Predictor, tag="affine"):
     selects: ClassVar[bool] = False  # True if the terms with no weight are left out of its table
 
     @classmethod
-    def of(cls, weights: np.ndarray, likelihood: Likelihood) -> Self:
-        """Wrap a solver's weights, which have the intercept first."""
-        weights = likelihood.widened(weights)
-        return cls(np.ascontiguousarray(weights[1:]), weights[0], link=likelihood.link)
+    def of(cls, weights: np.ndarray, likelihood: Likelihood, x: Any) -> Self:
+        """Wrap a solver's weights for `x`, which have the intercept first."""
+        weights, link = likelihood.finished(weights, x)
+        return cls(np.ascontiguousarray(weights[1:]), weights[0], link=link)
 
     def scores(self, x: Any) -> np.ndarray:
         return self.link.inverse(x @ self.weights + self.intercept)
@@ -62,12 +62,12 @@ class Affine(Predictor, tag="affine"):
     def readable(self, inputs: Inputs) -> Summary:
         weights, precision = np.vstack([self.intercept, self.weights]), self.precision
         caveat, last_steps = self.caveat, inputs.last_steps
-        if inputs.output and isinstance(calibration := inputs.output.calibration, Platt):
-            weights *= calibration.slope
-            weights[0] += calibration.intercepts[inputs.output.present]
+        if scaling := inputs.scaling(self.link):
+            weights *= scaling[0]
+            weights[0] += scaling[1]
             caveat = f"The coefficients include the calibration. {caveat}".strip()
             precision, last_steps = None, inputs.decision_notes
-        table, notes = coefficient_table(weights, self.gram, precision, inputs, self.selects)
+        table, notes = coefficient_table(weights, self.gram, precision, inputs, self.selects, self.link)
         statistics = self.statistics or {}
         remarks = *filter(None, [statistics_note(statistics), caveat]), *alias_note(self.gram, inputs)
         return Summary(table, (*notes, *inputs.link_notes(self.link), *last_steps, *remarks), statistics)
@@ -106,24 +106,22 @@ def linear_path(
     x: Any, outcome: Outcome, strengths: Sequence[float | None], link: Link = Link()
 ) -> list[Affine]:
     """Fit one model for each value of scikit-learn's `C`. None is no penalty."""
-    penalties, likelihood = [_penalty(strength) for strength in strengths], Likelihood(outcome, link)
+    penalties, likelihood = [_penalty(strength) for strength in strengths], likelihood_of(outcome, link)
     ridges = iter(ridge_path(x, likelihood, [p for p in penalties if p]) if any(penalties) else ())
-    return [Affine.of(next(ridges) if p else _unpenalised(x, likelihood), likelihood) for p in penalties]
+    return [Affine.of(next(ridges) if p else _unpenalised(x, likelihood), likelihood, x) for p in penalties]
 
 
-def _robust(information: np.ndarray, objective: Objective, means: np.ndarray) -> np.ndarray:
-    """Return the inverse of the sandwich variance, which holds for sampling weights, as R's `svyglm` does."""
-    residuals, x = objective.likelihood.gradient(means), objective.x
-    parts = (residuals[:, :, None] * x[:, None, :]).reshape(len(x), -1)
-    meat = parts.T @ parts * len(x) / (len(x) - 1)
-    return information @ np.linalg.pinv(meat, 1e-11, hermitian=True) @ information
+def _precision(
+    objective: Objective, loss: float, means: Any, kept: np.ndarray, sandwich: bool
+) -> Precision | str:
+    """Return the precision of an unpenalised fit on the `kept` columns, or the reason that it has none.
 
-
-def _precision(objective: Objective, loss: float, means: np.ndarray, kept: np.ndarray) -> Precision | str:
-    """Return the precision of an unpenalised fit on the `kept` columns, or the reason that it has none."""
-    likelihood, x, information = objective.likelihood, objective.x, objective.hessian(means)
-    outcome, plain = likelihood.outcome, likelihood.outcome.weights is None and not likelihood.poisson
-    robust = None if plain else _robust(information, objective, means)
+    The `sandwich` variance holds for sampling weights.
+    """
+    likelihood, x, outcome = objective.likelihood, objective.x, objective.likelihood.outcome
+    information, robust = likelihood.hessian(x, means), None
+    if sandwich:
+        robust = information @ np.linalg.pinv(likelihood.meat(x, means), 1e-11, hermitian=True) @ information
     if not outcome.n_classes:
         freedom = len(x) - len(kept)
         if freedom < 1 or loss <= (1e-20 if likelihood.quadratic else 1e-10) * likelihood.null_loss:
@@ -134,9 +132,8 @@ def _precision(objective: Objective, loss: float, means: np.ndarray, kept: np.nd
     whiten = np.linalg.inv(np.linalg.cholesky(x[:, kept].T @ x[:, kept] / 4))
     free = np.arange(1, outcome.n_classes) if objective.multinomial else np.zeros(1, dtype=int)
     places, blocks = (free[:, None] * x.shape[1] + kept).ravel(), np.kron(np.eye(len(free)), whiten)
-    if np.linalg.eigvalsh(blocks @ information[np.ix_(places, places)] @ blocks.T)[0] < _SEPARATED * max(
-        1, len(x) / 100
-    ):
+    least = _SEPARATED * max(1, len(x) / 100, likelihood.null_loss / 20 * bool(outcome.times is not None))
+    if np.linalg.eigvalsh(blocks @ information[np.ix_(places, places)] @ blocks.T)[0] < least:
         return "some columns separate a class perfectly, so the estimates have no finite value"
     return Precision(information if robust is None else robust)
 
@@ -146,9 +143,17 @@ def _without_inference(model: Affine, reason: str) -> Affine:
 
 
 def fit_linear(
-    x: Any, outcome: Outcome, strength: float | None, obstacle: str | None = None, link: Link = Link()
+    x: Any,
+    outcome: Outcome,
+    strength: float | None,
+    obstacle: str | None = None,
+    link: Link = Link(),
+    robust: bool | None = None,
 ) -> Affine:
-    """Fit one model, with what its coefficient table needs. `obstacle` is a reason to give no p-values."""
+    """Fit one model, with what its coefficient table needs.
+
+    `obstacle` is a reason to give no p-values. Standard errors are `robust` under weights or a log link.
+    """
     gram = None if sparse.issparse(x) or x.shape[1] > MAX_GRAM_COLUMNS else scatter(x)
     model = replace(linear_path(x, outcome, [strength], link)[0], gram=gram)
     if _penalty(strength):
@@ -160,15 +165,17 @@ def fit_linear(
     if gram is None or x.shape[1] * outcome.n_outputs > MAX_UNPENALISED:
         return _without_inference(model, "there are too many coefficients to estimate freely")
     likelihood, kept = (
-        Likelihood(outcome, link),
+        likelihood_of(outcome, link),
         np.append(0, independent_columns(gram, range(len(gram))) + 1),
     )
-    loss, means = likelihood.loss((x @ model.weights + model.intercept)[:, -len(likelihood.mean) :])
-    found = obstacle or _precision(Objective.of(x, likelihood), loss, means, kept)
+    loss, means = likelihood.loss(likelihood.unfinished(x @ model.weights + model.intercept))
+    robust = (likelihood.poisson or outcome.weights is not None) if robust is None else robust
+    found = obstacle or _precision(Objective.of(x, likelihood), loss, means, kept, robust)
     model = replace(model, statistics=fit_statistics(likelihood, loss, len(kept), not isinstance(found, str)))
     if isinstance(found, str):
         return _without_inference(model, found)
-    caveat = "The standard errors are robust." * likelihood.poisson
-    if outcome.weights is not None:
-        caveat = "The standard errors are robust, and allow for the weights."
+    caveat = (
+        f"The standard errors are robust{', and allow for the weights' * (outcome.weights is not None)}."
+        * robust
+    )
     return replace(model, precision=found, caveat=caveat)

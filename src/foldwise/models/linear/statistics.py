@@ -15,18 +15,18 @@ def fit_statistics(likelihood: Likelihood, loss: float, rank: int, regular: bool
     The AIC and the test need a true likelihood: `regular` rows with no weights, and no log link.
     """
     outcome, null = likelihood.outcome, likelihood.null_loss
-    found = {"r2": 1 - loss / null} if null else {}
+    found = {"r2": 1 - loss / null} if null and outcome.times is None else {}  # a partial likelihood has none
     if outcome.weights is not None or not null:
         return found
     unit = 2 * (float(likelihood.mean[0]) if likelihood.poisson else 1)
     found |= {"deviance": unit * loss, "null_deviance": unit * null}
     if likelihood.poisson or not regular:
         return found
-    rows, sets = len(outcome), max(outcome.n_classes - 1, 1)
-    found["df_model"] = terms = (rank - 1) * sets
+    rows = len(outcome)
+    found["df_model"] = terms = (rank - 1) * outcome.task.n_contrasts
     if outcome.n_classes:
-        chi2 = max(2 * (null - loss), 0)
-        return found | {"aic": 2 * loss + 2 * rank * sets, "chi2": chi2, "p_value": chdtrc(terms, chi2)}
+        chi2, aic = max(2 * (null - loss), 0), 2 * (loss + terms + likelihood.n_intercepts)
+        return found | {"aic": aic, "chi2": chi2, "p_value": chdtrc(terms, chi2)}
     freedom = rows - rank
     f = max(null - loss, 0) / terms / (loss / freedom)
     return found | {
@@ -53,6 +53,4 @@ def statistics_note(statistics: Mapping[str, float]) -> str:
         test = f"F = {number(statistics['f'])} on {terms} and {statistics['df_residual']:,.0f}"
     else:
         test = f"the likelihood-ratio χ² = {number(statistics['chi2'])} on {terms}"
-    return (
-        f"{note} Against the intercept alone, {test} degrees of freedom ({p_clause(statistics['p_value'])})."
-    )
+    return f"{note} Against the null model, {test} degrees of freedom ({p_clause(statistics['p_value'])})."

@@ -157,7 +157,7 @@ class Tree:
         """For a study's tree: what its percentages are, and where each split sends a row with no value."""
         if not self.inputs.studied:
             return ()
-        meaning = ("The percentages are the model's probabilities.",) * bool(self.inputs.classes)
+        meaning = (self._meaning,) * bool(self.inputs.classes)
         routes = [self._route(node) for node in self._parents if self.trees.feature[node] != LEAF]
         heading = ("Where a cell is missing, or has a level that the split does not list:",) * bool(routes)
         steps = self.inputs.output.calibration_notes() if self.inputs.output else ()
@@ -167,6 +167,10 @@ class Tree:
                 *steps,
             ]
         return (*meaning, *self.inputs.cell_notes, *self.inputs.decision_notes, *heading, *routes)
+
+    @property
+    def _meaning(self) -> str:
+        return "The percentages are the model's probabilities."
 
     @cached_property
     def _predicted(self) -> Any:
@@ -228,8 +232,7 @@ class Tree:
         rows = f"{weight_text(line['rows'])} {'row' if line['rows'] == 1 else 'rows'}"
         if self.inputs.classes:
             outcome = name_text(line["prediction"])
-            wrong = weight_text(line["error"])
-            figures = f"{rows}, {wrong} wrong; {self._shares(line)}"
+            figures = f"{rows}, {self._figures(line)}"
         else:
             outcome = significant(line["prediction"], 6, grouped=False)
             figures = f"{rows}, squared error {significant(line['error'], 6, grouped=False)}"
@@ -237,6 +240,9 @@ class Tree:
         if "p_value" in line and not line["leaf"]:
             ending = f" splits on {name_text(line['split'])}, {_p_text(line['p_value'])}"
         return f"{'|  ' * line['depth']}{line['node']}) {line['condition']}: {outcome} [{figures}]{ending}"
+
+    def _figures(self, line: Mapping[Any, Any]) -> str:
+        return f"{weight_text(line['error'])} wrong; {self._shares(line)}"
 
     def _shares(self, line: Mapping[Any, Any]) -> str:
         if (output := self.inputs.output) and self._predicted:

@@ -8,6 +8,7 @@ from foldwise.core.table import Table
 from foldwise.models.predictor import Inputs, Predictor, log_proba
 from foldwise.models.trees.descent import detail_of, row_outputs
 from foldwise.models.trees.display import Tree
+from foldwise.models.trees.ordered import SurvivalTree
 from foldwise.models.trees.structure import Trees
 from foldwise.stored import require
 
@@ -34,7 +35,9 @@ class TreePredictor(Predictor, tag="tree"):
         return np.log(row_outputs(self.trees, x.values, outputs=np.exp(scores)))
 
     def readable(self, inputs: Inputs) -> Tree:
-        return Tree(self.trees, inputs, scores=node_scores(self.trees))
+        return (SurvivalTree if inputs.by_horizon else Tree)(
+            self.trees, inputs, scores=node_scores(self.trees)
+        )
 
     def check(self) -> None:
         weight, outputs = detail_of(self.trees).weight, self.trees.outputs

@@ -12,7 +12,7 @@ from foldwise.report.sections.subgroups import paired_table
 from foldwise.report.sentences import added_sentence
 from foldwise.tuning.results import PROCEDURE, LeaderboardRow, Results
 
-_BESIDE = ("auc", "accuracy", "log_loss", "rmse", "mae", "r2", "cost")
+_BESIDE = ("rps", "weighted_kappa", "auc", "concordance", "accuracy", "log_loss", "rmse", "mae", "r2", "cost")
 _DIFFERENCES = (
     "Each cell is the row's score less the column's, on the same folds. A coloured cell with bold type is "
     "a real difference (blue if the row is better) by Holm's method over all the pairs, which is stricter "

@@ -45,7 +45,10 @@ def _refits(study: ReportContext) -> Iterator[Block]:
 def section(study: ReportContext) -> Section:
     """Give Riley's criteria, the learning curve and the instability of the predictions."""
     results, blocks = study.results, list[Block]()
-    lead = rows_sentence(results) or "Riley's criteria cover neither many classes nor free text."
+    lead = (
+        rows_sentence(results)
+        or "Riley's criteria are given only for two classes or a number, with no free text."
+    )
     if len(results.data.table) > _MAX_ROWS:
         lead += (
             f" Over {counted(_MAX_ROWS, 'row')}, the page refits no model; in Python, explain.learning_curve "

@@ -6,13 +6,15 @@ import numpy as np
 
 from foldwise import plots
 from foldwise.core.formatting import NOT_AVAILABLE, capitalised, interval_text, number, significant, span
-from foldwise.core.task import Binary, Multiclass, Regression
+from foldwise.core.survival import Survival
+from foldwise.core.task import Binary, Multiclass, Ordinal, Regression
 from foldwise.features.text.counts import largest
-from foldwise.plots.held_out import Scored, held_out
+from foldwise.plots.held_out import Scored, assessment, held_out
 from foldwise.plots.outcomes import MAX_CLASSES
 from foldwise.plots.style import PALETTE
-from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Section, guarded
+from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Prose, Section, guarded
 from foldwise.report.context import ReportContext
+from foldwise.report.sections import hazards
 from foldwise.report.sections.subgroups import against_blocks, subgroup_blocks
 from foldwise.report.sentences import costs_sentence, paragraph
 from foldwise.tuning.results import LeaderboardRow
@@ -156,7 +158,21 @@ def _two_classes(source: Scored, found: Assessment) -> Iterator[Block]:
         ]
         table = Grid.of_frame("By tenths of the rows", "", found.gains.rename(columns=_GAINS), like=0.5)
         yield Folded("Gains and lift", [Pairs(charts), table])
-    yield Folded("Class counts", [_counts(source)])
+    if found.truth.times is None:
+        yield Folded("Class counts", [_counts(source)])
+
+
+def _event(source: Scored, found: Assessment) -> Iterator[Block]:
+    yield from hazards.over_time(found)
+    if not found.calibration:
+        yield Prose(["No row is followed to the horizon, so the risks by then cannot be checked."])
+        return
+    reading = (
+        "What follows is about the status at the horizon. Rows that were censored before it are left out, "
+        "and the others are weighted to stand for them, so counts are estimates."
+    )
+    yield Prose([reading], "At the horizon")
+    yield from _two_classes(source, found)
 
 
 def _class_calibration(found: Assessment) -> Grid:
@@ -185,7 +201,9 @@ def _many_classes(source: Scored, found: Assessment) -> Iterator[Block]:
     yield Pairs([*_ranking(found, f"{each}. "), *_calibration(found)])
     table = found.confusion.by_class.filter(_BY_CLASS).rename(columns=_BY_CLASS).set_axis(found.task.classes)
     table.insert(0, "Rows", found.truth.class_counts())
-    table = table.sort_values("Rows", ascending=False, kind="stable").reset_index(names="Class")
+    if not isinstance(found.task, Ordinal):
+        table = table.sort_values("Rows", ascending=False, kind="stable")
+    table = table.reset_index(names="Class")
     reading = (
         f"Each class against the rest. {_RATES} A blank means that a class was never predicted or found."
     )
@@ -212,8 +230,9 @@ def _regression(_: Scored, found: Assessment) -> Iterator[Block]:
 
 def assessment_blocks(source: Scored, baseline: LeaderboardRow | None = None) -> list[Block]:
     """Lay out discrimination, calibration and the decisions, and then any existing scores and subgroups."""
-    found = held_out(source)
-    draw = {Binary: _two_classes, Multiclass: _many_classes, Regression: _regression}[type(found.task)]
+    found = assessment(source)
+    layouts = {Survival: _event, Binary: _two_classes, Multiclass: _many_classes, Regression: _regression}
+    draw = next(layout for kind, layout in layouts.items() if isinstance(found.task, kind))
     return [
         *guarded("the predictions", draw(source, found)),
         Folded("Every metric, with its interval", [_metrics(found, baseline)]),
@@ -235,6 +254,8 @@ def section(study: ReportContext) -> Section:
         which = "the folds of the first repeat" if results.design.repeats > 1 else "the folds"
         lead += f" The figures pool {which}, so they can differ a little from the means over folds."
     blocks = assessment_blocks(study, results.baseline)
+    if isinstance(results.task, Survival):
+        blocks += guarded("the tests of proportional hazards", hazards.by_column(study))
     return Section(
         "Predictions", "How good the predictions are", lead + weights_note(results.assessment), blocks
     )

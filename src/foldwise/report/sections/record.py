@@ -33,8 +33,9 @@ def data_hash(data: Dataset) -> str:
     digest = hashlib.sha256(json.dumps(names).encode())
     for values in (data.outcome.y, *table.values.T):
         digest.update(np.where(np.isnan(values), np.inf, values + 0.0).astype("<f8", copy=False).data)
-    if data.outcome.weights is not None:
-        digest.update(data.outcome.weights.astype("<f8").data)
+    for more in (data.outcome.weights, data.outcome.times):
+        if more is not None:
+            digest.update(more.astype("<f8").data)
     for texts in table.texts.values():
         digest.update(json.dumps(texts.strings.tolist()).encode())
     return digest.hexdigest()

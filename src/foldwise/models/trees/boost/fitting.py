@@ -1,17 +1,19 @@
 """The settings of boosting, and the fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from foldwise.core.errors import InputError, check_number, check_whole
+from foldwise.core.survival import LifeTable, pooled_hazard
 from foldwise.core.task import Outcome, Task
-from foldwise.models.link import Link, LogLink
+from foldwise.models.link import HazardLink, Link, LogLink
 from foldwise.models.trees.bins import Binned
 from foldwise.models.trees.boost import losses
 from foldwise.models.trees.boost.columns import recode
+from foldwise.models.trees.boost.cox import grow_cox
 from foldwise.models.trees.boost.growth import grow
 from foldwise.models.trees.boost.predictor import MAX_DEPTH, SymmetricTrees
 from foldwise.models.trees.boost.state import AHEAD, BLOCK, CELL, COPIES, DRAWS, LANES, NEVER, Shard, Shared
@@ -73,6 +75,9 @@ class _Target:
 def _target(outcome: Outcome, settings: Settings) -> _Target:
     """Standardise a number, so that the settings mean the same in any unit."""
     y, start = outcome.y, outcome.task.baseline(outcome)
+    if hazard := pooled_hazard(outcome):  # `y` only tells rows apart, until `grow_cox` replaces it
+        key = 2 * LifeTable.of(outcome).place + y
+        return _Target(losses.POISSON, key, np.log([hazard]), link=HazardLink())
     if settings.loss == "poisson":
         link = LogLink.of(outcome)
         return _Target(losses.POISSON, y / start, np.log(start), link=link)
@@ -173,7 +178,7 @@ def fit_boost(x: Binned, outcome: Outcome, settings: Settings, seed: int, jobs: 
     """
     rng, target = np.random.default_rng(seed), _target(outcome, settings)
     # Columns with few bins share blocks, whose histograms are then short.
-    columns = sorted(recode(x, outcome, rng), key=lambda column: -int(column.codes.max()))
+    columns = sorted(recode(x, outcome.scored, rng), key=lambda column: -int(column.codes.max()))
     codes, y = np.stack([column.codes for column in columns]), target.y.astype(np.float32)
     rows, weights = _distinct_rows(codes, y, outcome.row_weights)
     shared = _shared(codes.max(axis=1) + 1.0, weights, outcome.task, target, settings, rng)
@@ -183,7 +188,10 @@ def fit_boost(x: Binned, outcome: Outcome, settings: Settings, seed: int, jobs: 
         _shard(number, codes.take(rows[a:b], axis=1), y[rows[a:b]], weights[a:b], target.first, shared, rng)
         for number, (a, b) in enumerate(pairwise(bounds))
     ]
-    grow(shards, shared, jobs)
+    if outcome.times is None:
+        grow(shards, shared, jobs, range(settings.n_estimators))
+    else:
+        grow_cox(shards, shared, jobs, replace(outcome.take(rows), weights=weights), target.start)
     sources = np.array([column.source for column in columns], np.int32)
     return SymmetricTrees(
         widths=x.widths,

@@ -29,14 +29,13 @@ def _take_steps(shard: Shard, shared: Shared, first: int, stop: int) -> None:
             set_leaves(shared, tree)
 
 
-def grow(shards: list[Shard], shared: Shared, jobs: int) -> None:
-    """Take every step. With one shard, a kernel call takes many."""
-    rounds, depth = shared.columns.shape
-    a_round = 2 * (depth + 1)
-    steps = rounds * a_round
+def grow(shards: list[Shard], shared: Shared, jobs: int, rounds: range) -> None:
+    """Take every step of some rounds. With one shard, a kernel call takes many."""
+    a_round = 2 * (shared.columns.shape[1] + 1)
+    start, steps = rounds.start * a_round, rounds.stop * a_round
     if len(shards) == 1:
         run = a_round * max(1, _CALL_CELLS // (shards[0].by_column.size * len(shared.values)))
-        for first in range(0, steps, run):
+        for first in range(start, steps, run):
             _take_steps(shards[0], shared, first, min(first + run, steps))
         return
     teams = [shards[first::jobs] for first in range(min(jobs, len(shards)))]
@@ -46,7 +45,7 @@ def grow(shards: list[Shard], shared: Shared, jobs: int) -> None:
             _take_steps(shard, shared, step, step + 1)
 
     with thread_pool(jobs) as pool:
-        for step in range(0, steps, 2):
+        for step in range(start, steps, 2):
             others = [pool.submit(work, team, step) for team in teams[1:]]
             work(teams[0], step)
             for other in others:

@@ -1,16 +1,22 @@
 """Forests as scikit-learn estimators."""
 
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from foldwise.core.errors import InputError
+from foldwise.core.prediction import log_hazards
+from foldwise.core.table import Table
 from foldwise.core.threads import thread_count
+from foldwise.metrics.concordance import Pairs
+from foldwise.metrics.recalibration import fit_hazard_scaling
 from foldwise.models.base import TableClassifier, TableEstimator, TableRegressor, draw_seed
+from foldwise.models.baseline_hazard import BaselineHazard
+from foldwise.models.survival import TableSurvival
 from foldwise.models.trees.bins import Bin
-from foldwise.models.trees.forest.forest import fit_forest, permutation_rises
+from foldwise.models.trees.forest.forest import fit_forest, fit_with_out_of_bag, permutation_rises
 from foldwise.models.trees.forest.growth import Grower, Settings
 
 
@@ -129,3 +135,74 @@ class ForestRegressor(_Forest, TableRegressor):
     def predict(self, X: Any) -> np.ndarray:
         """Return the trees' mean."""
         return self._means(X)[:, 0]
+
+
+@dataclass(eq=False, repr=False)
+class SurvivalForest(TableSurvival):
+    """A relative risk forest (Ishwaran and others, 2004), which takes categories and missing values.
+
+    Splits are chosen by log-rank scores. A row's relative risk is the observed over the expected events in
+    its leaves, and a Cox regression on the out-of-bag risks gives their scale and the baseline hazard.
+
+    Parameters
+    ----------
+    n_estimators, max_features, max_depth, max_samples, splitter, n_jobs, random_state
+        As for `ForestClassifier`.
+    min_samples_split : int, default 6
+    min_samples_leaf : int, default 3
+
+    Attributes
+    ----------
+    oob_concordance_ : float
+        Harrell's C of the out-of-bag risks.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's proportion of the fall in the scores' squared error.
+
+    Examples
+    --------
+    >>> frame = foldwise.simulate.censored_times(300)
+    >>> X, y = frame[["x1", "x2"]], frame[["time", "event"]]
+    >>> model = foldwise.models.SurvivalForest(n_estimators=50, random_state=0).fit(X, y)
+    >>> model.predict_survival(X, [1, 2]).shape
+    (300, 2)
+    """
+
+    _order = None
+
+    n_estimators: int = 500
+    _: KW_ONLY
+    max_features: Any = "sqrt"
+    min_samples_split: int = 6
+    min_samples_leaf: int = 3
+    max_depth: int | None = None
+    max_samples: float | None = None
+    splitter: str = "best"
+    n_jobs: int | None = None
+    random_state: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees. `y` has two columns: the time, and 1 for an event."""
+        settings = Settings(
+            **{f.name: getattr(self, f.name) for f in fields(Settings) if hasattr(self, f.name)}
+        )
+        (table, outcome), jobs = self._training_data(X, y, sample_weight), thread_count(self.n_jobs)
+        outcome = (
+            outcome
+            if outcome.weights is None
+            else replace(outcome, weights=outcome.weights / min(outcome.weights.mean(), 1))
+        )
+        self.bins_ = Bin().fit(table, outcome, jobs)
+        x, seed = self.bins_.transform(table, jobs), draw_seed(self.random_state)
+        self.forest_, outcome, scores = fit_with_out_of_bag(x, outcome, settings, seed, jobs)
+        self._scaling, risks = fit_hazard_scaling(scores, outcome), log_hazards(scores)
+        self.baseline_hazard_ = BaselineHazard.of(outcome, self._scaling.slope * risks)
+        self.oob_concordance_ = Pairs(outcome).concordance(risks)
+        self.feature_importances_ = self.forest_.impurity_importance / (
+            self.forest_.impurity_importance.sum() or 1
+        )
+        return self
+
+    def _log_hazards(self, table: Table) -> np.ndarray:
+        jobs = thread_count(self.n_jobs)
+        risks = log_hazards(self.forest_.scores(self.bins_.transform(table, jobs), jobs))
+        return self._scaling.slope * risks + self._scaling.intercept

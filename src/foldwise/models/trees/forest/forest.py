@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise._numba.jit import kernel
+from foldwise.core.prediction import hazard_scores
+from foldwise.core.survival import pooled_hazard
 from foldwise.core.task import Outcome, Task
 from foldwise.core.threads import stream_threads
 from foldwise.models.predictor import log_proba
 from foldwise.models.trees.bins import Binned
 from foldwise.models.trees.forest.ensemble import Ensemble, Packed, Tiles, join
 from foldwise.models.trees.forest.growth import Batch, Grower, Settings
-from foldwise.stored import require_array
+from foldwise.stored import require, require_array
 
 
 @kernel(allocates=False)
@@ -63,6 +65,10 @@ class Tally:
         outputs = batch.trees.output, batch.trees.outputs
         _add_votes(leaves, batch.bags, *outputs, *self._truth, *self._state, self._changes[-1])
 
+    def means(self) -> np.ndarray:
+        """Return each row's mean outputs over the trees that left it out, or 0 if none has."""
+        return self._state[0] / np.maximum(self._state[1][:, :1], 1)
+
     def curve(self) -> np.ndarray:
         """Return the error after each tree, over the rows that have been out of a bag by then."""
         weight, loss = np.cumsum(np.concatenate(self._changes), axis=0).T
@@ -99,7 +105,10 @@ def permutation_rises(packed: Packed, grower: Grower, seed: int) -> np.ndarray:
     return rises
 
 
-def _scores(means: np.ndarray, n_trees: int) -> np.ndarray:
+def _scores(means: np.ndarray, n_trees: int, hazard: float | None) -> np.ndarray:
+    if hazard is not None:  # as in `log_proba`, half a vote keeps a risk from being 0
+        ratios = (means[..., 0] + 1e-9) / (means[..., 1] + 1e-9) + 0.5 / n_trees
+        return hazard_scores(np.log(hazard * ratios))
     return means if means.shape[-1] == 1 else log_proba(means, n_trees)
 
 
@@ -113,10 +122,14 @@ class Forest(Ensemble, tag="forest"):
         The fall in Gini impurity or squared error at each column's splits, in rows, for the mean tree.
     oob_curve : ndarray of shape (n_trees,), or None
         The out-of-bag proportion misclassified, or mean squared error, after each tree.
+    hazard : float or None
+        For a time to an event, the cumulative hazard of all the rows by the horizon. A row's is that times
+        the observed over the expected events in its leaves, which are the outputs.
     """
 
     impurity_importance: np.ndarray
     oob_curve: np.ndarray | None
+    hazard: float | None = None
 
     @property
     def task(self) -> Task:
@@ -127,33 +140,48 @@ class Forest(Ensemble, tag="forest"):
         """Return the trees' mean class proportions, or their mean value."""
         return self.packed.sums(x, jobs) / len(self.trees.roots)
 
-    def scores(self, x: Binned) -> np.ndarray:
-        return _scores(self.means(x), len(self.trees.roots))
+    def scores(self, x: Binned, jobs: int = 1) -> np.ndarray:
+        return _scores(self.means(x, jobs), len(self.trees.roots), self.hazard)
 
     def check(self) -> None:
         super().check()
         require_array(self.impurity_importance, np.float64, self.trees.widths.shape)
+        if self.hazard is not None:
+            require_array(self.trees.outputs, np.float64, (None, 2), (0, 2**31))
+            require(0 < self.hazard < np.inf, "the forest has a bad hazard")
 
 
-def fit_forest(
-    x: Binned, outcome: Outcome, settings: Settings, seed: int, jobs: int = 1, out_of_bag: bool = True
-) -> Forest:
-    """Grow a forest on `jobs` threads."""
-    grower = Grower(x, outcome, settings, seed)
-    tally = Tally(grower.outcome) if out_of_bag and settings.bootstrap else None
-    tiles = tally and Tiles.of(grower.x)
-
+def _grow(grower: Grower, tally: Tally | None, jobs: int) -> Forest:
     def grow(trees: slice) -> tuple[Batch, np.ndarray]:
         batch = grower.grow(trees)
-        return batch, Packed.of(batch.trees).leaves(tiles) if tiles else np.empty(0)
+        return batch, Packed.of(batch.trees).leaves(grower.tiles) if tally else np.empty(0)
 
-    parts, gain = [], np.zeros(len(x.widths))
+    parts, gain = [], np.zeros(len(grower.x.widths))
     for batch, leaves in stream_threads(grow, grower.batches, jobs):
         parts.append(batch.trees)
         gain += batch.gain
         if tally:
             tally.add(leaves, batch)
-    return Forest(join(parts), gain / settings.n_estimators, tally.curve() if tally else None)
+    trees, hazard = join(parts), pooled_hazard(grower.outcome)
+    return Forest(trees, gain / len(trees.roots), tally.curve() if tally and not hazard else None, hazard)
+
+
+def fit_forest(
+    x: Binned, outcome: Outcome, settings: Settings, seed: int, jobs: int = 1, out_of_bag: bool = True
+) -> Forest:
+    """Grow a forest on `jobs` threads. A censored time has no error, and so no out-of-bag curve."""
+    grower = Grower(x, outcome, settings, seed)
+    counted = out_of_bag and settings.bootstrap and outcome.times is None
+    return _grow(grower, Tally(grower.outcome) if counted else None, jobs)
+
+
+def fit_with_out_of_bag(
+    x: Binned, outcome: Outcome, settings: Settings, seed: int, jobs: int
+) -> tuple[Forest, Outcome, np.ndarray]:
+    """Grow a forest. Also return the rows' outcome, in an order of its own, and their out-of-bag scores."""
+    grower = Grower(x, outcome, settings, seed)
+    forest = _grow(grower, tally := Tally(grower.outcome), jobs)
+    return forest, grower.outcome, _scores(tally.means(), settings.n_estimators, forest.hazard)
 
 
 @kernel(allocates=False)
@@ -182,4 +210,4 @@ def score_node_sizes(
         batch = grower.grow(trees, every_node=len(sizes) > 1)
         outputs = [_cut_short(batch, grower.least_weight(size)) for size in sizes]
         sums += Packed.of(batch.trees).sums_under(outputs, new)
-    return _scores(sums / settings.n_estimators, settings.n_estimators)
+    return _scores(sums / settings.n_estimators, settings.n_estimators, pooled_hazard(outcome))

@@ -1,6 +1,7 @@
 """Prepare the rows of a forest, and grow its trees in batches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil, log2, sqrt
 from numbers import Integral, Real
 from typing import Any
@@ -11,7 +12,9 @@ from foldwise.core.errors import InputError, check_whole
 from foldwise.core.task import Outcome
 from foldwise.models.trees.bins import Binned
 from foldwise.models.trees.forest import kernels, splits
+from foldwise.models.trees.forest.ensemble import Packed, Tiles
 from foldwise.models.trees.forest.levels import rank_levels
+from foldwise.models.trees.node_sums import node_sums
 from foldwise.models.trees.structure import Trees
 
 _BATCH_CELLS = 2**16  # rows times trees in one kernel call
@@ -76,12 +79,14 @@ class Grower:
     """Grows any batch of one forest, on any thread.
 
     `x` and `outcome` hold the rows in an order of their own, so that the order given changes nothing.
-    Weights must be positive.
+    Weights must be positive. Ordered classes and times are split by `Outcome.scored`, and each node then gets
+    the means of `Task.node_values`.
     """
 
     def __init__(self, x: Binned, outcome: Outcome, settings: Settings, seed: int) -> None:
         columns, hashes = np.ascontiguousarray(x.codes.T), np.empty(len(x), dtype=np.uint64)
-        kernels.hash_rows(columns, outcome.y.astype(np.float64).view(np.uint64), hashes)
+        scored = outcome.scored
+        kernels.hash_rows(columns, scored.y.astype(np.float64).view(np.uint64), hashes)
         order = np.argsort(hashes)
         self.x, self.outcome = Binned(columns.take(order, axis=1).T, x.widths), outcome.take(order)
         self._settings = settings
@@ -93,8 +98,8 @@ class Grower:
             if not settings.bootstrap:
                 self._unit = 2.0 ** ceil(log2(min(_WEIGHT_STEPS * len(x), 2**24) / total))
         self._draws = ceil((settings.max_samples or 1) * max(round(total * self._unit), 1))
-        y, categories = self.outcome.y.astype(np.float64), np.flatnonzero(x.widths)
-        centre = 0.0 if outcome.n_classes else float(self.outcome.mean(y / 2) * 2)
+        y, categories = scored.y[order].astype(np.float64), np.flatnonzero(x.widths)
+        centre = 0.0 if scored.n_classes else float(self.outcome.mean(y / 2) * 2)
         self._rows = kernels.Rows(
             codes=np.ascontiguousarray(self.x.codes.T, dtype=np.uint8),
             levels=np.ascontiguousarray(self.x.codes.T[categories]),
@@ -102,8 +107,10 @@ class Grower:
             table_start=np.where(x.widths, np.cumsum(x.widths, dtype=np.int64) - x.widths, -1),
             y=y - centre,
             centre=centre,
-            n_classes=max(outcome.n_classes, 2) if outcome.n_classes else 0,
+            n_classes=max(scored.n_classes, 2) if scored.n_classes else 0,
         )
+        self._n_outputs = scored.n_outputs
+        self._values = None if scored is outcome else outcome.task.node_values(outcome)[order]
         size = max(1, min(_BATCH_CELLS // len(x), 64))
         self.batches = [slice(first, first + size) for first in range(0, settings.n_estimators, size)]
 
@@ -142,10 +149,21 @@ class Grower:
             widths=self.x.widths,
             roots=out.roots,
             tables=ranks.ravel(),
-            outputs=out.outputs[:n_outputs, : self.outcome.n_outputs].copy(),
+            outputs=out.outputs[:n_outputs, : self._n_outputs].copy(),
             **{name: getattr(out, name)[:n].copy() for name in names},
         )
+        if self._values is not None:
+            sums = node_sums(trees, Packed.of(trees).leaves(self.tiles), bags, self._values)
+            own = (trees.feature < 0) | every_node
+            outputs = np.empty((n_outputs, sums.shape[1]))
+            outputs[trees.output[own]] = sums[own] / out.weight[:n][own, None]
+            trees = replace(trees, outputs=outputs)
         return Batch(trees, bags, out.weight[:n], out.gain / self._unit)
+
+    @cached_property
+    def tiles(self) -> Tiles:
+        """The training rows, laid out for the descent."""
+        return Tiles.of(self.x)
 
     def least_weight(self, cases: int, lowest: int = 2) -> int:
         """Return the weight in a bag of so many cases. The `lowest` setting is no limit at all."""

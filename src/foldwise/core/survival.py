@@ -1,0 +1,169 @@
+"""Time to an event: the task, Kaplan and Meier's estimate, and the weights that make up for censoring."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from foldwise.core.formatting import counted, significant
+from foldwise.core.task import Binary, Outcome, Regression, Task
+
+_MIN_EARLY_EVENTS, _MIN_LATE_PROPORTION = 100, 0.2  # for a fit that ignores the events after the horizon
+
+
+@dataclass(frozen=True, eq=False)
+class LifeTable:
+    """At each distinct time, the weight of the rows that are at risk, have the event, and are censored.
+
+    `place` is each row's time among them. A row that is censored at a time is at risk for its events.
+    """
+
+    times: np.ndarray
+    at_risk: np.ndarray
+    events: np.ndarray
+    censored: np.ndarray
+    place: np.ndarray
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> LifeTable:
+        """Tally the rows of a time-to-event outcome."""
+        times, place = np.unique(outcome.followup, return_inverse=True)
+        censored, events = (
+            np.bincount(2 * place + outcome.y, outcome.weights, 2 * len(times)).reshape(-1, 2).T
+        )
+        return cls(times, np.cumsum((events + censored)[::-1])[::-1], events, censored, place)
+
+    @cached_property
+    def survival(self) -> np.ndarray:
+        """The Kaplan-Meier chance of no event up to and including each time."""
+        return np.cumprod(1 - self.events / self.at_risk)
+
+    @cached_property
+    def hazard(self) -> np.ndarray:
+        """The Nelson-Aalen cumulative hazard at each time."""
+        return np.cumsum(self.events / self.at_risk)
+
+    @cached_property
+    def followed(self) -> np.ndarray:
+        """The Kaplan-Meier chance of no censoring before each time."""
+        later = self.at_risk[1:]
+        return np.cumprod(np.append(1, later / (later + self.censored[:-1])))
+
+    def at(self, steps: np.ndarray, times: Any, start: float) -> Any:
+        """Read a step function such as `survival` at any times. Before the first step it is `start`."""
+        return np.append(start, steps)[self.times.searchsorted(times, "right")]
+
+
+def truncated(outcome: Outcome) -> Outcome:
+    """Censor at the horizon every row that was followed for longer."""
+    horizon = horizon_of(outcome)
+    y = outcome.y * (outcome.followup <= horizon)
+    return replace(outcome, y=y, times=np.minimum(outcome.followup, horizon))
+
+
+def pooled_hazard(outcome: Outcome) -> float | None:
+    """Return Nelson and Aalen's cumulative hazard by the horizon, or None if the outcome has no times."""
+    if outcome.times is None:
+        return None
+    table = LifeTable.of(outcome)
+    return float(table.at(table.hazard, horizon_of(outcome), 0))
+
+
+def horizon_of(outcome: Outcome) -> float:
+    """Return the time by which the risk of a time-to-event outcome is predicted."""
+    assert isinstance(outcome.task, Survival)
+    return outcome.task.horizon
+
+
+@dataclass(frozen=True)
+class Survival(Binary):
+    """An event, which is seen or censored at the time in the column `followup`.
+
+    `y` is the status at that time, with 1 for the event. A prediction is of two classes: no event by
+    the `horizon`, and an event by then.
+    """
+
+    positive: int = 1
+    followup: str = "time"
+    horizon: float = np.inf
+
+    name, requirement, baseline_name = "survival", "a time to an event (see followup)", "Kaplan-Meier risk"
+    strata_name, minority_name = "the status at the horizon", "rarer status at the horizon"
+    error_name = "mean squared error of martingale residuals"
+    metrics = (
+        *("auc", "concordance", "uno_concordance", "brier", "log_loss", *Binary.rates, "ppv", "npv"),
+        *("calibration_slope", "calibration_intercept", "net_benefit", "cost"),
+    )
+    rank_metric, beside, sklearn_scorer = "concordance", ("concordance", "brier"), ""
+    calibrations, proportions, positives = ("none", "platt"), (), (1,)
+
+    @property
+    def by_horizon(self) -> str:
+        """The words that date a risk, as in `by days = 1,825`."""
+        return f"by {self.followup} = {significant(self.horizon, 10)}"
+
+    @property
+    def followed(self) -> dict[str, Any]:
+        return {"followup": self.followup, "horizon": self.horizon}
+
+    @property
+    def description(self) -> str:
+        return f"the risk of an event {self.by_horizon}"
+
+    @property
+    def positive_note(self) -> str:
+        return f" The event is '{self.classes[1]}', and '{self.classes[0]}' is censored."
+
+    def summary(self, outcome: Outcome) -> str:
+        early, table = int(truncated(outcome).y.sum()), LifeTable.of(outcome)
+        risk = 1 - table.at(table.survival, self.horizon, 1)
+        return (
+            f"{counted(int(outcome.y.sum()), 'event')}, {early:,} of them {self.by_horizon}, a Kaplan-Meier "
+            f"risk of {risk:.1%}"
+        )
+
+    def baseline(self, outcome: Outcome) -> np.ndarray:
+        table = LifeTable.of(outcome)
+        spared = np.clip(table.at(table.survival, self.horizon, 1), 1e-9, 1 - 1e-9)
+        return np.log([spared, 1 - spared])
+
+    def strata(self, outcome: Outcome, count: int = 10) -> np.ndarray:
+        """Return 0 for censored before the horizon, 1 for an event by then, and 2 or 3 for the others."""
+        late = (outcome.followup > self.horizon) | ((outcome.followup == self.horizon) & (outcome.y == 0))
+        return 2 * late + outcome.y
+
+    def minority(self, outcome: Outcome, units: np.ndarray) -> int:
+        strata = self.strata(outcome)
+        return min(len(np.unique(units[rows])) for rows in (strata == 1, strata > 1))
+
+    def present(self, outcome: Outcome) -> tuple[np.ndarray, Outcome]:
+        if (self.strata(outcome) == 1).any():
+            return np.ones(2, dtype=bool), outcome
+        return np.array([True, False]), Outcome(0 * outcome.y, Task.of(1), outcome.weights)
+
+    def known(self, outcome: Outcome) -> tuple[Any, Outcome]:
+        """Weigh each row whose status at the horizon is known by 1 over its chance of being so.
+
+        If follow-up ends before the horizon, no row can stand for those that were censored, and none counts.
+        """
+        strata, table = self.strata(outcome), LifeTable.of(outcome)
+        reach = int(table.times.searchsorted(self.horizon))
+        rows = np.flatnonzero(strata * ((strata > 1).any() or not table.censored[-1:].any()))
+        weights = outcome.row_weights[rows] / table.followed[np.minimum(table.place[rows], reach)]
+        task = Binary(self.target, self.classes, 1, self.label_type)
+        return rows, Outcome((strata[rows] == 1).astype(np.int64), task, weights)
+
+    def node_values(self, outcome: Outcome) -> np.ndarray:
+        """Return each row's events, and the events that Nelson and Aalen's estimate expects of it."""
+        table = LifeTable.of(outcome)
+        return np.column_stack([outcome.y, table.hazard[table.place]])
+
+    def scored(self, outcome: Outcome) -> Outcome:
+        """Return the martingale residuals, which are the scores of the log-rank test."""
+        return Outcome(np.subtract(*self.node_values(outcome).T), Regression(self.target), outcome.weights)
+
+    def suits_variants(self, outcome: Outcome) -> bool:
+        """Say whether many events come after the horizon, and enough before it to do without those."""
+        _, early, _, late = np.bincount(self.strata(outcome), minlength=4)
+        return bool(early >= _MIN_EARLY_EVENTS and late >= _MIN_LATE_PROPORTION * (early + late))
