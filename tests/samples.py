@@ -40,3 +40,19 @@ EVERY_LEARNER_AND_TASK = [(name, task) for task in TASKS for name in learner_nam
 def same_sets(first, second):
     """Whether two labellings part the rows alike."""
     return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
+
+
+GRADES = ["none", "mild", "grave", "fatal"]
+
+
+def graded_frame(rows=150, seed=0):
+    """The mixed sample with classes whose order is neither that of the alphabet nor that of their sizes."""
+    frame = mixed_frame("regression", rows, seed)
+    return frame.assign(y=pd.qcut(frame.y, [0, 0.2, 0.55, 0.7, 1], labels=GRADES).astype(str))
+
+
+def timed_frame(rows=150, seed=0):
+    """The mixed sample with an event `y` at `days`, about a third of which are censored."""
+    frame, rng = mixed_frame("regression", rows, seed), np.random.default_rng([seed, 1])
+    ends, stops = rng.exponential(400 * np.exp(-frame.y)), rng.uniform(0, 900, rows)
+    return frame.assign(days=np.ceil(np.minimum(ends, stops)), y=(ends <= stops).astype(int))

@@ -49,6 +49,7 @@ class Learner:
     title: str
     survival_title: ClassVar[str | None] = None  # its title for a time to an event, if it models censoring
     ordinal_title: ClassVar[str | None] = None  # its title for ordered classes, if it has another
+    tries_horizon: bool = False  # True if it is also tried with follow-up that ends at the horizon
     ordering: Ordering = "classes"
     complexity: float  # `select="simplest"` prefers the lower
     task: type[Task] = Task  # the kind that it takes
@@ -109,8 +110,8 @@ class Learner:
 
     def variants(self, problem: Problem) -> list[Candidate]:
         """Return more settings, for the folds that call for them: see `Task.suits_variants`."""
-        if isinstance(problem.task, Survival) and not self.is_baseline:
-            return [{**candidate, "until_horizon": True} for candidate in self.candidates(problem)]
+        if isinstance(problem.task, Survival):
+            return [{**own, "until_horizon": True} for own in self.candidates(problem) if self.tries_horizon]
         return self.log_candidates(problem)
 
     def criterion(self, metric: Metric, task: Task) -> str:

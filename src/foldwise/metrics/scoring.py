@@ -263,7 +263,7 @@ _OF_TIMES = (
 )
 _METRICS = (
     *_OF_TIMES,
-    _of_losses("rps", "ranked probability score", "probabilities", ordered.ranked_losses, mistake=0.25),
+    _of_losses("rps", "RPS", "probabilities", ordered.ranked_losses, mistake=0.25),
     Metric(
         "weighted_kappa",
         "weighted kappa",

@@ -17,7 +17,7 @@ from foldwise.validation.results import ValidationResults
 
 _SCALES = {
     "auc": "0.5 is chance and 1 is perfect",
-    "rps": "0 is perfect, and a far miss costs more than a near one",
+    "rps": "the ranked probability score: 0 is perfect, and a far miss costs more than a near one",
     "rmse": "in the outcome's units, with large errors counting most",
 }
 

@@ -45,6 +45,7 @@ class Boost(Learner):
     complexity = 15.5
     weighting = "balanced"
     ordering = "numbers"
+    tries_horizon = True
     parameters = tuple(field.name for field in fields(Settings))
     along = ("n_estimators",)
 

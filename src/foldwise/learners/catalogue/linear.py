@@ -27,6 +27,7 @@ class Linear(Learner):
     title = "Linear model"
     survival_title, ordinal_title = "Cox regression", "Proportional-odds regression"
     ordering = "cumulative"
+    tries_horizon = True
     readable = True
     complexity = 2.0
     weighting = "direct"
@@ -69,6 +70,7 @@ class ElasticNet(Linear):
     name = "lasso"
     title = "Lasso"
     survival_title, ordinal_title = "Cox lasso", "Proportional-odds lasso"
+    tries_horizon = False
     complexity = 2.5
     class_limit = 12, "it solves for one class at a time"
     parameters = ("lambda_ratio", "l1_ratio", "link")
