@@ -16,6 +16,7 @@ SCRIPTS = {
     "rules": ["rules_speed.py"],
     "knn": ["knn_speed.py"],
     "lasso": ["lasso_speed.py"],
+    "survival": ["survival_speed.py"],
     "text": ["text_speed.py"],
     "study": ["study_speed.py"],
     "shapes": ["shapes.py"],

@@ -12,14 +12,16 @@ from sklearn.metrics import cohen_kappa_score
 
 from foldwise import metrics
 from foldwise.core.prediction import Decision
-from foldwise.core.survival import LifeTable, Survival
+from foldwise.core.survival import Survival
 from foldwise.core.task import Ordinal, Outcome
 from foldwise.metrics.concordance import Pairs
 from foldwise.metrics.scoring import metrics_for
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "survival"
 ROWS = pd.read_csv(FOLDER / "rows.csv")
-SMALL = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 1), st.integers(0, 3), st.integers(1, 3)), min_size=1)
+SMALL = st.lists(
+    st.tuples(st.integers(0, 5), st.integers(0, 1), st.integers(0, 3), st.integers(1, 3)), min_size=1
+)
 
 
 def timed(rows, horizon=3.0):
@@ -59,7 +61,7 @@ def test_concordance_counts_every_pair(rows):
 @given(SMALL)
 def test_the_censoring_weights_give_the_kaplan_meier_risk_or_no_rows(rows):
     outcome, _ = timed(rows)
-    known, table = outcome.known[1], LifeTable.of(outcome)
+    known, table = outcome.known[1], outcome.life_table
     if outcome.times.max() < 3 and table.survival[-1] > 1e-12:
         assert not len(known)
     else:

@@ -68,7 +68,10 @@ def test_proportional_odds_match_polr(weights):
 
 def test_text_classes_need_an_order_and_keep_it():
     words = ["none", "mild", "bad", "awful"]
-    y, numbered = ROWS.grade.map(dict(enumerate(words, 1))), models.ProportionalOddsClassifier().fit(X, ROWS.grade)
+    y, numbered = (
+        ROWS.grade.map(dict(enumerate(words, 1))),
+        models.ProportionalOddsClassifier().fit(X, ROWS.grade),
+    )
     with pytest.raises(InputError, match="Give the order"):
         models.ProportionalOddsClassifier().fit(X, y)
     for order, labels in ((words, y), (None, y.astype(pd.CategoricalDtype(words, ordered=True)))):
@@ -137,7 +140,9 @@ def test_the_estimators_learn_true_risks_from_either_form_of_y(model):
     assert (found[:, 0] == 1).all()
     assert found[:, 1].mean() == pytest.approx(true.mean(), abs=0.03)
     records = np.rec.fromarrays([y.event == 1, y.time], names="status,days")
-    np.testing.assert_array_equal(model.fit(x[:1_000], records[:1_000]).predict_survival(x[1_000:], [0, 2]), found)
+    np.testing.assert_array_equal(
+        model.fit(x[:1_000], records[:1_000]).predict_survival(x[1_000:], [0, 2]), found
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from sklearn.svm import SVC, SVR
 import foldwise
 from foldwise.core.task import Outcome, Task
 from foldwise.models.linear.discriminant import Quadratic, lda_path
+from foldwise.models.linear.likelihood import Likelihood
 from foldwise.models.linear.regression import linear_path
 from foldwise.models.linear.svm import svm_path
 
@@ -38,7 +39,9 @@ def summary(frame, target, learner="linear", grid=None, **options):
 @pytest.mark.parametrize(("columns", "form"), [(5, np.asarray), (200, np.asarray), (30, sparse.csr_array)])
 def test_a_ridge_path_agrees_with_scikit_learn(n_classes, columns, form):
     x, outcome = problem(n_classes, columns=columns)
-    for strength, model in zip([0.01, 1.0], linear_path(form(x), outcome, [0.01, 1.0]), strict=True):
+    for strength, model in zip(
+        [0.01, 1.0], linear_path(form(x), Likelihood(outcome), [0.01, 1.0]), strict=True
+    ):
         if n_classes:
             expected = (
                 LogisticRegression(alpha=1 / strength, tol=1e-9, max_iter=999)
@@ -56,10 +59,10 @@ def test_separable_sparse_classes_settle_under_any_penalty(strength):
     rng = np.random.default_rng(0)
     x = sparse.random_array((200, 600), density=0.03, rng=rng, format="csr")
     outcome = Outcome((x @ rng.normal(size=(600, 5))).argmax(axis=1), Task.of(5))
-    [model] = linear_path(x, outcome, [strength])
+    [model] = linear_path(x, Likelihood(outcome), [strength])
     expected = outcome.targets()
     if strength:
-        expected = softmax(linear_path(x.toarray(), outcome, [strength])[0].scores(x), axis=1)
+        expected = softmax(linear_path(x.toarray(), Likelihood(outcome), [strength])[0].scores(x), axis=1)
     np.testing.assert_allclose(softmax(model.scores(x), axis=1), expected, atol=2e-4)
 
 

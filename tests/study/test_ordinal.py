@@ -21,7 +21,10 @@ NUMBERS = FRAME.y.map(GRADES.index)
 
 @cache
 def study():
-    few = {"forest": {"n_estimators": [20], "min_samples_split": [5, 30]}, "xgboost": {"n_estimators": [5, 20]}}
+    few = {
+        "forest": {"n_estimators": [20], "min_samples_split": [5, 30]},
+        "xgboost": {"n_estimators": [5, 20]},
+    }
     return quick_study(FRAME, ordinal=ORDER, grids=few)
 
 
@@ -57,7 +60,11 @@ def test_the_printed_coefficients_and_cutpoints_give_the_probabilities():
 
 def test_the_order_holds_in_tables_and_figures(tmp_path):
     names = list("qwertyuiop")
-    frame = graded_frame(300).assign(y=lambda own: pd.qcut(own.age.fillna(50).rank(method="first") ** 3 + own.noise.fillna(0) * 9e6, 10, names))
+    frame = graded_frame(300).assign(
+        y=lambda own: pd.qcut(
+            own.age.fillna(50).rank(method="first") ** 3 + own.noise.fillna(0) * 9e6, 10, names
+        )
+    )
     found = quick_study(frame, task="ordinal", learners="linear,cart,bayes")
     assert found.confusion.matrix.index.tolist() == names
     assert found.predictions.filter(like="p_").columns.tolist() == [f"p_{name}" for name in names]
@@ -71,7 +78,10 @@ def test_a_validation_has_the_ordered_metrics(tmp_path):
     found = foldwise.validate(study().model, NEW, by="smoker")
     assert found.metrics.index[:2].tolist() == ["rps", "weighted_kappa"]
     found.recalibrated().save(tmp_path / "model.foldwise")
-    assert foldwise.validate(tmp_path / "model.foldwise", NEW).metrics.score["rps"] < found.metrics.score["rps"] + 1e-3
+    assert (
+        foldwise.validate(tmp_path / "model.foldwise", NEW).metrics.score["rps"]
+        < found.metrics.score["rps"] + 1e-3
+    )
 
 
 def test_a_class_that_a_fold_lacks_has_probability_0():
@@ -87,7 +97,11 @@ def test_a_class_that_a_fold_lacks_has_probability_0():
         (NUMBERS * 5, {"task": "ordinal"}, ["0", "5", "10", "15"]),
         (NUMBERS, {"ordinal": "y"}, ["0", "1", "2", "3"]),
         (NUMBERS, {"ordinal": "y=3<2<1<0"}, ["3", "2", "1", "0"]),
-        (FRAME.y, {"ordinal": {"y": ["unseen", *GRADES], "ward": ["west", "east", "north", "south"]}}, GRADES),
+        (
+            FRAME.y,
+            {"ordinal": {"y": ["unseen", *GRADES], "ward": ["west", "east", "north", "south"]}},
+            GRADES,
+        ),
         (FRAME.y.astype(pd.CategoricalDtype(GRADES, ordered=True)), {"task": "ordinal"}, GRADES),
         (FRAME.dose, {"task": "ordinal", "cut": "tertiles"}, ["low", "middle", "high"]),
     ],

@@ -16,7 +16,6 @@ from foldwise import InputError, simulate
 from foldwise.cli import main
 from foldwise.core.options import Options
 from foldwise.core.progress import Progress
-from foldwise.core.survival import LifeTable
 from foldwise.splits.design import draw_design
 from foldwise.study.prepare import examine, prepare
 from foldwise.tuning.ranking import resample
@@ -54,7 +53,7 @@ def test_a_saved_model_gives_falling_curves_through_its_risk(name, tmp_path):
     np.testing.assert_allclose(curves[:, 2], risks[:, 0], atol=1e-12)
     assert (curves[:, 0] == 1).all()
     assert (np.diff(curves) < 0).all()
-    table = LifeTable.of(read(NEW).outcome)
+    table = read(NEW).outcome.life_table
     np.testing.assert_allclose(curves.mean(axis=0), table.at(table.survival, [0, 50, 200, 500], 1), atol=0.1)
 
 
@@ -66,7 +65,7 @@ def test_a_path_equals_the_separate_fit(name):
 
 
 def test_the_baseline_is_kaplan_meiers_curve():
-    table, times = LifeTable.of(study().results.data.outcome), [30, 200, 400.5]
+    table, times = study().results.data.outcome.life_table, [30, 200, 400.5]
     found = study().models["baseline"].predict_survival(NEW[:1], times)[0]
     np.testing.assert_allclose(found, table.at(table.survival, times, 1))
 
@@ -91,7 +90,9 @@ def test_a_printed_tree_has_the_events_and_the_models_risks():
 
 
 def test_scrambling_a_folds_times_and_events_changes_nothing_for_it():
-    options = Options.of(TIMED | {"learners": "lasso,forest", "select": "blend", "threshold": "youden", "jobs": 1})
+    options = Options.of(
+        TIMED | {"learners": "lasso,forest", "select": "blend", "threshold": "youden", "jobs": 1}
+    )
     data = prepare(FRAME, "y", options)
     design, order = draw_design(data.outcome, folds=3, repeats=1), np.arange(len(FRAME))
     order[design.nests[1].outer.test] = np.random.default_rng(0).choice(order, 80)
@@ -104,7 +105,9 @@ def test_scrambling_a_folds_times_and_events_changes_nothing_for_it():
 def test_risks_stay_true_where_the_sick_are_censored_sooner():
     rng, frame = np.random.default_rng(0), simulate.censored_times(3_000, censored=0)
     stops = rng.exponential(4 * np.exp(-frame.x1))
-    frame = frame.assign(y=(frame.time <= stops) * 1, time=np.minimum(frame.time, stops)).drop(columns="event")
+    frame = frame.assign(y=(frame.time <= stops) * 1, time=np.minimum(frame.time, stops)).drop(
+        columns="event"
+    )
     grids = {"forest": {"n_estimators": [30], "min_samples_split": [60]}}
     found = quick_study(frame, followup="time", horizon=2, learners="linear,forest", grids=grids)
     true = 1 - np.exp(-2 / 5 * np.exp(frame.x1 - frame.x2 / 2))
@@ -116,7 +119,9 @@ def test_where_an_effect_reverses_later_the_fit_stops_at_the_horizon():
     rng = np.random.default_rng(0)
     x = rng.normal(size=700)
     early = rng.exponential(3 * np.exp(-x))
-    frame = pd.DataFrame({"x": x, "time": np.where(early < 1, early, 1 + rng.exponential(np.exp(1.5 * x))), "y": 1})
+    frame = pd.DataFrame(
+        {"x": x, "time": np.where(early < 1, early, 1 + rng.exponential(np.exp(1.5 * x))), "y": 1}
+    )
     found = quick_study(frame, followup="time", horizon=1, learners="linear")
     assert found.to_dict()["selected"]["settings"]["until_horizon"]
     assert found.results.selected.score > 0.7
@@ -129,12 +134,21 @@ def test_the_command_line_studies_validates_and_predicts(tmp_path, capsys, monke
     NEW.rename(columns={"days": "t"}).assign(t=NEW.days / 3).to_csv("new.csv", index=False)
     study = "compare d.csv --target y --followup days --learners linear,cart --repeats 1 --folds 3 --json"
     assert main([*study.split(), "--weights", "weight", "--against", "score", "--holdout", "0.2"]) == 0
-    results, page = json.loads(capsys.readouterr().out), (tmp_path / "foldwise-results/report.html").read_text()
-    assert (results["task"], results["followup"], results["horizon"]) == ("survival", "days", 120)
-    assert "No horizon was given, so risks are for days = 120" in " ".join(results["notes"])
+    results, page = (
+        json.loads(capsys.readouterr().out),
+        (tmp_path / "foldwise-results/report.html").read_text(),
+    )
+    assert (results["task"], results["followup"], results["horizon"]) == (
+        "survival",
+        "days",
+        FRAME.days.quantile(0.5, "lower"),
+    )
+    assert "No horizon was given, so risks are for days = 73" in " ".join(results["notes"])
     assert [one["metric"] for one in results["against"]] == ["auc"]
     assert "could not be made" not in page
-    assert all(text in page for text in ("Kaplan-Meier curves", "At risk:", "column by column", "hazard ratio"))
+    assert all(
+        text in page for text in ("Kaplan-Meier curves", "At risk:", "column by column", "hazard ratio")
+    )
     assert main(["validate", "foldwise-results/model.foldwise", "new.csv"]) == 2
     assert "no column 'days' of follow-up" in capsys.readouterr().err
     assert main(["validate", "foldwise-results/model.foldwise", "new.csv", "--followup", "t", "--json"]) == 0
@@ -159,7 +173,7 @@ def test_a_validation_has_the_metrics_of_its_rows_and_recalibrates():
 
 def test_periods_that_end_before_the_horizon_get_no_score_at_it():
     entry = np.arange(len(NEW)) * 3.0
-    left = 920 - entry
+    left = 900 - entry
     frame = NEW.assign(entry=entry, y=NEW.y * (NEW.days <= left), days=np.minimum(NEW.days, left))
     found = quick_study(frame, **TIMED, time="entry", learners="linear")
     assert np.isnan(found.results.selected.fold_scores["brier"]).tolist() == [False, False, True]
@@ -187,7 +201,9 @@ def test_the_event_is_found_by_its_coding_though_it_is_the_commoner(name, labels
 
 
 def test_only_rows_with_no_time_or_no_status_are_left_out():
-    frame = FRAME.assign(days=pd.to_timedelta(FRAME.days.mask(FRAME.index < 2), "D"), y=FRAME.y.mask(FRAME.index == 5))
+    frame = FRAME.assign(
+        days=pd.to_timedelta(FRAME.days.mask(FRAME.index < 2), "D"), y=FRAME.y.mask(FRAME.index == 5)
+    )
     data = read(frame)
     np.testing.assert_array_equal(data.outcome.times, FRAME.days.drop([0, 1, 5]))
     assert "Dropped 3 rows with no value of 'y' or of 'days'." in data.notes
@@ -205,7 +221,11 @@ def test_only_rows_with_no_time_or_no_status_are_left_out():
         ({"y": 0}, {}, "too few events"),
         ({"y": FRAME.y * (1 + FRAME.index % 2)}, {}, "Competing risks are not modelled. Use relabel"),
         ({"y": FRAME.y.map({0: "a", 1: "b"})}, {}, "Cannot tell which"),
-        ({"days": FRAME.days.astype(str).mask(FRAME.days > 800, "800 or more")}, {}, "mark censoring in the target"),
+        (
+            {"days": FRAME.days.astype(str).mask(FRAME.days > 800, "800 or more")},
+            {},
+            "mark censoring in the target",
+        ),
         ({"days": pd.to_datetime(FRAME.days, unit="D")}, {}, "is a date"),
         ({}, {"followup": "ward"}, "must hold durations"),
         ({}, {"followup": "y"}, "one column, of times"),
@@ -230,7 +250,9 @@ def test_the_audit_points_to_followup_and_then_finds_what_ends_with_it():
     rng = np.random.default_rng(0)
     entry = rng.integers(1_200, size=len(NEW))
     start, frame = pd.Timestamp("2015-01-01") + pd.to_timedelta(entry, "D"), NEW.copy()
-    frame = frame.assign(y=frame.y * (frame.days <= 1_210 - entry), days=np.minimum(frame.days, 1_210 - entry))
+    frame = frame.assign(
+        y=frame.y * (frame.days <= 1_210 - entry), days=np.minimum(frame.days, 1_210 - entry)
+    )
     [finding] = foldwise.audit(frame.rename(columns={"y": "death"}), "death").findings
     assert "--followup 'days'" in finding.message
     frame = frame.assign(
@@ -242,6 +264,11 @@ def test_the_audit_points_to_followup_and_then_finds_what_ends_with_it():
         cause=np.where(frame.y == 1, rng.choice(["heart", "lung"], len(frame)), None),
     )
     audit = read(frame).audit
-    assert {f.columns[0] for f in audit.findings if f.code == "follow-up-time"} == {"last_seen", "months", "final_age", "relapse"}
+    assert {f.columns[0] for f in audit.findings if f.code == "follow-up-time"} == {
+        "last_seen",
+        "months",
+        "final_age",
+        "relapse",
+    }
     assert audit.features == ["age", "dose", "noise", "ward", "smoker"]
     assert audit.times is None  # later rows have fewer events only because they were followed for less long

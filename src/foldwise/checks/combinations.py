@@ -14,6 +14,7 @@ from foldwise.checks.strength import cell_skill, centred_targets, information, q
 from foldwise.core.formatting import quoted
 from foldwise.core.prediction import softmax
 from foldwise.core.task import Outcome
+from foldwise.models.linear.likelihood import Likelihood
 from foldwise.models.linear.regression import linear_path
 
 _SAMPLE = 1_000
@@ -35,7 +36,7 @@ def _logistic_skill(x: np.ndarray, outcome: Outcome) -> float:
     if (skill := _least_squares_skill(x, outcome)) <= 0.3 / outcome.n_classes:
         return skill
     outcome = outcome.task.present(outcome)[1]
-    targets, [model] = outcome.targets(), linear_path(x, outcome, [1e4])
+    targets, [model] = outcome.targets(), linear_path(x, Likelihood(outcome), [1e4])
     errors = ((targets - softmax(model.scores(x))) ** 2).sum()
     return float(1 - errors / max(targets.var(axis=0).sum() * len(x), 1e-9))
 

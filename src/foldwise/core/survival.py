@@ -1,7 +1,6 @@
-"""Time to an event: the task, Kaplan and Meier's estimate, and the weights that make up for censoring."""
+"""Time to an event: the task, and the weights that make up for censoring."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,49 +9,6 @@ from foldwise.core.formatting import counted, significant
 from foldwise.core.task import Binary, Outcome, Regression, Task
 
 _MIN_EARLY_EVENTS, _MIN_LATE_PROPORTION = 100, 0.2  # for a fit that ignores the events after the horizon
-
-
-@dataclass(frozen=True, eq=False)
-class LifeTable:
-    """At each distinct time, the weight of the rows that are at risk, have the event, and are censored.
-
-    `place` is each row's time among them. A row that is censored at a time is at risk for its events.
-    """
-
-    times: np.ndarray
-    at_risk: np.ndarray
-    events: np.ndarray
-    censored: np.ndarray
-    place: np.ndarray
-
-    @classmethod
-    def of(cls, outcome: Outcome) -> LifeTable:
-        """Tally the rows of a time-to-event outcome."""
-        times, place = np.unique(outcome.followup, return_inverse=True)
-        censored, events = (
-            np.bincount(2 * place + outcome.y, outcome.weights, 2 * len(times)).reshape(-1, 2).T
-        )
-        return cls(times, np.cumsum((events + censored)[::-1])[::-1], events, censored, place)
-
-    @cached_property
-    def survival(self) -> np.ndarray:
-        """The Kaplan-Meier chance of no event up to and including each time."""
-        return np.cumprod(1 - self.events / self.at_risk)
-
-    @cached_property
-    def hazard(self) -> np.ndarray:
-        """The Nelson-Aalen cumulative hazard at each time."""
-        return np.cumsum(self.events / self.at_risk)
-
-    @cached_property
-    def followed(self) -> np.ndarray:
-        """The Kaplan-Meier chance of no censoring before each time."""
-        later = self.at_risk[1:]
-        return np.cumprod(np.append(1, later / (later + self.censored[:-1])))
-
-    def at(self, steps: np.ndarray, times: Any, start: float) -> Any:
-        """Read a step function such as `survival` at any times. Before the first step it is `start`."""
-        return np.append(start, steps)[self.times.searchsorted(times, "right")]
 
 
 def truncated(outcome: Outcome) -> Outcome:
@@ -66,7 +22,7 @@ def pooled_hazard(outcome: Outcome) -> float | None:
     """Return Nelson and Aalen's cumulative hazard by the horizon, or None if the outcome has no times."""
     if outcome.times is None:
         return None
-    table = LifeTable.of(outcome)
+    table = outcome.life_table
     return float(table.at(table.hazard, horizon_of(outcome), 0))
 
 
@@ -116,7 +72,7 @@ class Survival(Binary):
         return f" The event is '{self.classes[1]}', and '{self.classes[0]}' is censored."
 
     def summary(self, outcome: Outcome) -> str:
-        early, table = int(truncated(outcome).y.sum()), LifeTable.of(outcome)
+        early, table = int(truncated(outcome).y.sum()), outcome.life_table
         risk = 1 - table.at(table.survival, self.horizon, 1)
         return (
             f"{counted(int(outcome.y.sum()), 'event')}, {early:,} of them {self.by_horizon}, a Kaplan-Meier "
@@ -124,7 +80,7 @@ class Survival(Binary):
         )
 
     def baseline(self, outcome: Outcome) -> np.ndarray:
-        table = LifeTable.of(outcome)
+        table = outcome.life_table
         spared = np.clip(table.at(table.survival, self.horizon, 1), 1e-9, 1 - 1e-9)
         return np.log([spared, 1 - spared])
 
@@ -147,7 +103,7 @@ class Survival(Binary):
 
         If follow-up ends before the horizon, no row can stand for those that were censored, and none counts.
         """
-        strata, table = self.strata(outcome), LifeTable.of(outcome)
+        strata, table = self.strata(outcome), outcome.life_table
         reach = int(table.times.searchsorted(self.horizon))
         rows = np.flatnonzero(strata * ((strata > 1).any() or not table.censored[-1:].any()))
         weights = outcome.row_weights[rows] / table.followed[np.minimum(table.place[rows], reach)]
@@ -156,7 +112,7 @@ class Survival(Binary):
 
     def node_values(self, outcome: Outcome) -> np.ndarray:
         """Return each row's events, and the events that Nelson and Aalen's estimate expects of it."""
-        table = LifeTable.of(outcome)
+        table = outcome.life_table
         return np.column_stack([outcome.y, table.hazard[table.place]])
 
     def scored(self, outcome: Outcome) -> Outcome:

@@ -9,6 +9,7 @@ import numpy as np
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, quoted
+from foldwise.core.life_table import LifeTable
 
 LabelType = Literal["text", "int", "float", "bool"]
 _MIN_SKEWNESS = 0.5
@@ -346,6 +347,10 @@ class Outcome:
     def weighted(self) -> bool:
         """Whether its rows count unequally in a score, for sampling or for censoring."""
         return self.weights is not None or self.times is not None
+
+    @cached_property
+    def life_table(self) -> LifeTable:
+        return LifeTable.of(self.followup, self.y, self.weights)
 
     @cached_property
     def known(self) -> tuple[Any, Outcome]:

@@ -12,6 +12,7 @@ from foldwise.explain.probe import StudyLike
 from foldwise.features.dense import Encode
 from foldwise.metrics.hazards import proportionality
 from foldwise.models.linear.coefficients import independent_columns, scatter
+from foldwise.models.linear.profile import Cox
 from foldwise.models.linear.regression import linear_path
 
 _MAX_ROWS, _MAX_TERMS = 50_000, 200
@@ -58,4 +59,5 @@ def proportional_hazards(study: StudyLike) -> pd.DataFrame:
         kept = independent_columns(scatter(x), range(x.shape[1]))
         x, source = x[:, kept], encoded.source[kept]
         terms = {table.names[j]: np.flatnonzero(source == j) for j in np.unique(source)}
-        return proportionality(x, outcome, x @ linear_path(x, outcome, [None])[0].weights[:, 0], terms)
+        [fit] = linear_path(x, Cox(outcome), [None])
+        return proportionality(x, outcome, x @ fit.weights[:, 0], terms)

@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise._numba.jit import kernel
 from foldwise.core.prediction import Prediction
-from foldwise.core.survival import LifeTable, horizon_of
+from foldwise.core.survival import horizon_of
 from foldwise.core.task import Outcome
 
 
@@ -40,13 +40,14 @@ class Pairs:
     """The pairs of rows that can be compared."""
 
     def __init__(self, truth: Outcome, uno: bool = False) -> None:
-        table, self._weights = LifeTable.of(truth), truth.relative_weights
+        table, self._weights = truth.life_table, truth.row_weights
         self._turns, self._leads = 2 * table.place + 1 - truth.y, self._weights * truth.y
         if uno:
             self._leads *= (truth.followup <= horizon_of(truth)) / table.followed[table.place] ** 2
         self._rows = np.argsort(self._turns, kind="stable").astype(np.int64)
         self._backwards = self._rows[::-1].copy()
-        self.total = 2 * self._won(np.zeros(len(truth), np.int64)).sum()
+        outlasting = np.append(table.at_risk[1:], 0) + table.censored
+        self.total = self._leads @ outlasting[table.place]
 
     def _won(self, ranks: np.ndarray) -> np.ndarray:
         return self._leads * _count_lower(self._backwards, self._turns, ranks, self._weights)

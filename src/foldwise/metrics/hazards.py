@@ -9,7 +9,6 @@ from scipy.special import chdtrc
 
 from foldwise.core.newton import newton
 from foldwise.core.risk_sets import RiskSets
-from foldwise.core.survival import LifeTable
 from foldwise.core.task import Outcome
 from foldwise.metrics.exact import Z
 
@@ -56,7 +55,7 @@ def proportionality(
 
     It is Grambsch and Therneau's score test, with time on the Kaplan-Meier scale. The last row is for all.
     """
-    sets, table = RiskSets(outcome), LifeTable.of(outcome)
+    sets, table = RiskSets(outcome), outcome.life_table
     clock = np.append(1, table.survival)[table.times.searchsorted(sets.times)]
     clock -= np.average(clock, weights=sets.deaths)
     plain, once, twice = (sets.at(scores, clock**power) for power in range(3))

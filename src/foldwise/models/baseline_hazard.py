@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import significant
 from foldwise.core.risk_sets import RiskSets
-from foldwise.core.survival import LifeTable, horizon_of
+from foldwise.core.survival import horizon_of
 from foldwise.core.task import Outcome
 from foldwise.stored import Stored, require, require_array
 
@@ -37,7 +37,7 @@ class BaselineHazard(Stored, tag="baseline_hazard"):
             found = sets.at(log_hazards)
             hazards = np.exp(found.log_hazard(times) + found.top)
         else:
-            table = LifeTable.of(outcome)
+            table = outcome.life_table
             hazards = -np.log(np.maximum(table.at(table.survival, times, 1), np.exp(-_SURE)))
         ratios = hazards / max(hazards[times.searchsorted(horizon)], 1e-100)
         return cls(times, ratios, float(outcome.followup.max()))

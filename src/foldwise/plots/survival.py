@@ -7,7 +7,7 @@ from foldwise.core.errors import InputError, check_whole
 from foldwise.core.formatting import p_clause, significant
 from foldwise.core.prediction import bounded_log, log_hazards
 from foldwise.core.risk_sets import RiskSets
-from foldwise.core.survival import LifeTable, Survival
+from foldwise.core.survival import Survival
 from foldwise.core.table import MIN_SUBJECTS
 from foldwise.core.task import Outcome
 from foldwise.metrics.hazards import by_period, cox_slope, proportionality
@@ -42,7 +42,7 @@ def _ticks(end: float) -> np.ndarray:
 
 def _curve(number: int, name: str, truth: Outcome) -> Spec:
     """Draw the steps on a grid, for as long as a few rows are at risk."""
-    table, last = LifeTable.of(truth), np.sort(truth.followup)[-MIN_SUBJECTS:][0]
+    table, last = truth.life_table, np.sort(truth.followup)[-MIN_SUBJECTS:][0]
     times = np.linspace(0, last, style.MAX_POINTS)
     trace = style.series(number, times, table.at(table.survival, times, 1), name)
     return trace | {"line": trace["line"] | {"shape": "hv"}}

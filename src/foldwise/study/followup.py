@@ -24,7 +24,7 @@ MIN_EVENTS, MIN_FOLLOWED = 10, 5
 _CENSORED = {"censored", "cens", "alive", "living", "survived", "free", "no", "none", "not", "active"}
 _EVENT = {"dead", "death", "died", "deceased", "event", "relapse", "relapsed", "recurrence", "recurred"}
 _EVENT |= {"progressed", "progression", "failed", "failure", "churned"}
-_NO_CENSORING = {"1": 0, "true": "False", "yes": "no"}  # for a status that only ever says so: its opposite
+_PAIRS = ("0", "1"), ("False", "True"), ("no", "yes")
 
 
 def _in_days(cells: pd.Series) -> pd.Series:
@@ -49,15 +49,19 @@ def _event(target: Target) -> int | None:
     return 1 if list(map(label_key, target.classes)) == ["1", "2"] else None  # as R's Surv has it
 
 
+def _with_opposite(cells: pd.Series) -> pd.Series:
+    """Add a cell of the other status to a column that has only one, as where no row is censored."""
+    seen = {label_key(text).lower() for text in Cells.of(cells).without([""])}
+    for pair in _PAIRS:
+        if len(seen) == 1 and len(other := [label for label in pair if label.lower() not in seen]) == 1:
+            cell = pair.index(other[0]) if cells.dtype.kind in "biuf" else other[0]
+            return pd.concat([cells, pd.Series([cell]).astype(cells.dtype if cell != other[0] else "str")])
+    return cells
+
+
 def read_status(name: str, cells: pd.Series, options: Options, typed: bool) -> tuple[Target, list[str]]:
     """Read a status as two classes: censored, and then the event."""
-    if (
-        len(only := Cells.of(cells).without([""])) == 1
-        and (other := _NO_CENSORING.get(label_key(only[0]).lower())) is not None
-    ):
-        cells = pd.concat(
-            [cells, pd.Series([False if cells.dtype.kind == "b" else other]).astype(cells.dtype)]
-        )
+    cells = _with_opposite(cells)
     plain = replace(options, task="classification", positive=None)
     target, notes = infer_target(name, cells, plain, typed)
     if len(target.classes) > 2:

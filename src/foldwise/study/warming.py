@@ -9,12 +9,12 @@ from foldwise.models.linear.likelihood import Likelihood
 from foldwise.models.linear.newton import ridge_path
 from foldwise.models.neighbors.estimators import KNNClassifier
 from foldwise.models.trees.cart.estimators import CARTClassifier
-from foldwise.models.trees.forest.estimators import ForestClassifier
+from foldwise.models.trees.forest.estimators import ForestClassifier, SurvivalForest
 from foldwise.splits.design import assign_folds
 
 
 def compile_the_rest() -> None:
-    """Fit categories, gaps, many classes, groups, terms and other distances, on a few rows."""
+    """Fit categories, gaps, many classes, times, groups, terms and other distances, on a few rows."""
     rng = np.random.default_rng(0)
     y = np.arange(60) % 3
     x = pd.DataFrame({"number": y + rng.random(len(y)), "category": rng.choice(list("abc"), len(y))})
@@ -27,6 +27,7 @@ def compile_the_rest() -> None:
     )
     for learner in learners:
         learner.fit(x, y).predict(x)
+    SurvivalForest(1).fit(x, np.column_stack([y + 1, y > 0]))
     terms = sparse.csr_array(np.eye(len(y)))
     KNNClassifier(metric="cosine").fit(terms, y).predict(terms)
     ridge_path(terms, Likelihood(Outcome(y, Task.of(3))), [1.0])

@@ -102,6 +102,8 @@ def read_covariates(
     for key, names in (("by", by), ("against", against)):
         if match_names([task.target], names):
             raise InputError(f"{key}: '{task.target}' is the target. Name one of the other columns.")
+        if match_names([task.followed.get("followup", "")], names):
+            raise InputError(f"{key}: the follow-up is part of the outcome. Name one of the other columns.")
     if against and isinstance(task, Multiclass):
         raise InputError(
             f"against needs two classes or a numeric target, and '{task.target}' has {task.n_classes} "

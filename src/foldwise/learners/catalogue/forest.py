@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from foldwise.core.survival import Survival
 from foldwise.core.task import Outcome
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
@@ -16,6 +17,15 @@ from foldwise.models.trees.forest.forest import Forest, fit_forest, score_node_s
 from foldwise.models.trees.forest.growth import Settings
 
 _MAX_LEAVES = 20_000  # about, in one tree: this bounds a model's size on a long table
+
+
+def _node_sizes(problem: Problem) -> list[int]:
+    """Return the sizes to try, the largest first. A hazard takes more rows to estimate than a mean does."""
+    least = max(2, problem.rows // _MAX_LEAVES)
+    larger, smallest = [64 * least, 16 * least, 5 * least], least
+    if isinstance(problem.task, Survival):
+        larger, smallest = [128 * least, 40 * least], min(16 * least, max(problem.rows // 3, 2))
+    return [*(size for size in larger if 5 * size <= problem.rows), smallest]
 
 
 class RandomForest(Learner):
@@ -33,14 +43,14 @@ class RandomForest(Learner):
     n_widths = 2
 
     def candidates(self, problem: Problem) -> list[Candidate]:
-        least = max(2, problem.rows // _MAX_LEAVES)
-        sizes = [size for size in (64 * least, 16 * least, 5 * least) if 5 * size <= problem.rows]
         columns = problem.width if any(c.kind == "text" for c in problem.columns) else len(problem.columns)
         root = Settings().n_features(columns)
         wide = min(max(round(self.wide_fraction * columns), root + 1), 4 * root)
         features = ["sqrt", wide][-self.n_widths :] if root < wide <= columns else ["sqrt"]
         trees = 128 if problem.rows <= 2_500 else 96
-        return grid({"n_estimators": [trees], "max_features": features, "min_samples_split": [*sizes, least]})
+        return grid(
+            {"n_estimators": [trees], "max_features": features, "min_samples_split": _node_sizes(problem)}
+        )
 
     def pipeline(self, problem: Problem, candidate: Candidate) -> tuple[Transformer, ...]:
         return (*pipelines.native(problem, candidate), Bin())

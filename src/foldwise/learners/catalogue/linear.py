@@ -59,8 +59,8 @@ class Linear(Learner):
     def path(
         self, x: Any, outcome: Outcome, new: Any, candidates: Sequence[Candidate], context: Context
     ) -> np.ndarray:
-        link = named_link(candidates[0].get("link"), outcome)
-        models = linear_path(x, outcome, [candidate.get("C", 1.0) for candidate in candidates], link)
+        likelihood = likelihood_of(outcome, named_link(candidates[0].get("link"), outcome))
+        models = linear_path(x, likelihood, [candidate.get("C", 1.0) for candidate in candidates])
         return np.stack([model.scores(new) for model in models])
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
+from foldwise.core.newton import weighted_gram
 from foldwise.core.table import Column, Table
 from foldwise.features.dense import MAX_INDICATORS
 from foldwise.features.text.counts import largest
@@ -84,7 +85,7 @@ def _penalties(
     means = likelihood.loss(x @ weights)[1]
     curvatures, gradient = likelihood.curvature(means), likelihood.gradient(means)
     if likelihood.multinomial:
-        grams = [(scaled := x * np.sqrt(own)[:, None]).T @ scaled for own in curvatures.T]
+        grams = [weighted_gram(x, own) for own in curvatures.T]
     else:
         grams = [likelihood.hessian(x, means)]
     slopes, rows = x.T @ gradient, likelihood.outcome.row_weights.sum()

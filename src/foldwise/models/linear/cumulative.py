@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.special import expit, logit
 
-from foldwise.core.newton import newton
+from foldwise.core.newton import newton, weighted_gram
 from foldwise.core.task import Outcome
 
 _MAX_STEPS = 50
@@ -108,13 +108,22 @@ class CumulativeLogit:
         return csc_array((values, places, 2 * np.arange(len(y) + 1)), (count, len(y)))
 
     @cached_property
-    def summing(self) -> Any:
+    def _cross(self) -> Any:
+        """Minus the second derivatives by a cutpoint and a score."""
         return self._by_cutpoint(*self._densities)
 
-    def mix(self, sums: np.ndarray) -> np.ndarray:
-        return self._inverse @ sums
+    def information(self, x: np.ndarray) -> np.ndarray:
+        """Return the Hessian by the coefficients of `x`, as the cutpoints follow them."""
+        sums = self._cross @ x
+        return weighted_gram(x, self.curvature) - sums.T @ self._inverse @ sums
+
+    def curve(self, x: np.ndarray) -> np.ndarray:
+        """Multiply the columns of `x` by the Hessian."""
+        return self.curvature[:, None] * x - self._cross.T @ (self._inverse @ (self._cross @ x))
 
     def row_gradients(self, x: np.ndarray) -> np.ndarray:
         """Return each row's part in the gradient by the coefficients of `x`, as the cutpoints follow them."""
         upper, lower = self._pulls
-        return self.gradient[:, None] * x + self._by_cutpoint(-upper, lower).T @ self.mix(self.summing @ x)
+        return self.gradient[:, None] * x + self._by_cutpoint(-upper, lower).T @ (
+            self._inverse @ (self._cross @ x)
+        )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, xlogy
 
+from foldwise.core.newton import weighted_gram
 from foldwise.core.task import Outcome
 from foldwise.models.link import Link, LogLink
 
@@ -107,8 +108,7 @@ class Likelihood:
     def hessian(self, x: np.ndarray, means: np.ndarray) -> np.ndarray:
         """Return its second derivatives by the weights of `x`, in order of class and then column."""
         if not self.multinomial:
-            scaled = x * np.sqrt(self.curvature(means))
-            return scaled.T @ scaled
+            return weighted_gram(x, self.curvature(means)[:, 0])
         x, width = self.outcome.weigh(x, 0.5), x.shape[1]
         spread = (means[:, :, None] * x[:, None, :]).reshape(len(means), -1)
         hessian, blocks = -(spread.T @ spread), x.T @ spread

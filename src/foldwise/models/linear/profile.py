@@ -56,19 +56,19 @@ class ProfileLikelihood(Likelihood):
         """Return a diagonal that lies above the Hessian by the scores."""
         return means[0].curvature[:, None]
 
+    def _pinned(self, x: np.ndarray) -> np.ndarray:
+        centre = np.full(len(x), 1 / len(x)) @ x
+        return self._pin * np.outer(centre, centre)
+
     def hessian(self, x: np.ndarray, means: Any) -> np.ndarray:
-        found, centre = means[0], x.mean(axis=0)
-        sums, scaled = found.summing @ x, x * np.sqrt(found.curvature)[:, None]
-        return scaled.T @ scaled - sums.T @ found.mix(sums) + self._pin * np.outer(centre, centre)
+        return means[0].information(x) + self._pinned(x)
 
     def curving(self, means: Any, precision: type) -> Callable[[np.ndarray], np.ndarray]:
-        found, pin = means[0], self._pin / len(self.outcome)
-        back, own = found.summing.T, found.curvature[:, None]
-        return lambda change: own * change - back @ found.mix(found.summing @ change) + pin * change.mean()
+        return lambda change: means[0].curve(change) + self._pin / len(change) * change.mean()
 
     def meat(self, x: np.ndarray, means: Any) -> np.ndarray:
-        parts, centre = means[0].row_gradients(x), x.mean(axis=0)
-        return parts.T @ parts + self._pin * np.outer(centre, centre)
+        parts = means[0].row_gradients(x)
+        return parts.T @ parts + self._pinned(x)
 
     def unfinished(self, scores: np.ndarray) -> np.ndarray:
         return scores - scores.mean()

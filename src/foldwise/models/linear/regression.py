@@ -91,24 +91,26 @@ def _penalty(strength: Any) -> float:
     return 0.0 if strength is None else 1 / float(strength)
 
 
-def _unpenalised(x: Any, likelihood: Likelihood) -> np.ndarray:
+def _unpenalised(x: Any, likelihood: Likelihood, gram: np.ndarray | None) -> np.ndarray:
     """Fit on the columns that are not aliased, from a cold start, since there may be no optimum to reach."""
     if sparse.issparse(x) or x.shape[1] * likelihood.outcome.n_outputs > MAX_UNPENALISED:
         return ridge_path(x, likelihood, [1e-6])[0]
-    kept = independent_columns(scatter(x), range(x.shape[1]))
-    [some] = ridge_path(x[:, kept], likelihood, [0.0])
+    kept = independent_columns(scatter(x) if gram is None else gram, range(x.shape[1]))
+    [some] = ridge_path(x if len(kept) == x.shape[1] else x.take(kept, axis=1), likelihood, [0.0])
     weights = np.zeros((x.shape[1] + 1, some.shape[1]))
     weights[np.append(0, kept + 1)] = some
     return weights
 
 
 def linear_path(
-    x: Any, outcome: Outcome, strengths: Sequence[float | None], link: Link = Link()
+    x: Any, likelihood: Likelihood, strengths: Sequence[float | None], gram: np.ndarray | None = None
 ) -> list[Affine]:
-    """Fit one model for each value of scikit-learn's `C`. None is no penalty."""
-    penalties, likelihood = [_penalty(strength) for strength in strengths], likelihood_of(outcome, link)
+    """Fit one model for each value of scikit-learn's `C`. None is no penalty. `gram` is `scatter(x)`."""
+    penalties = [_penalty(strength) for strength in strengths]
     ridges = iter(ridge_path(x, likelihood, [p for p in penalties if p]) if any(penalties) else ())
-    return [Affine.of(next(ridges) if p else _unpenalised(x, likelihood), likelihood, x) for p in penalties]
+    return [
+        Affine.of(next(ridges) if p else _unpenalised(x, likelihood, gram), likelihood, x) for p in penalties
+    ]
 
 
 def _precision(
@@ -129,10 +131,11 @@ def _precision(
         if likelihood.quadratic or means.min() > _VANISHED * likelihood.mean[0]:
             return Precision(information * freedom / (2 * loss) if robust is None else robust, freedom)
         return "some columns mark rows whose outcome is always 0, so the estimates have no finite value"
-    whiten = np.linalg.inv(np.linalg.cholesky(x[:, kept].T @ x[:, kept] / 4))
+    whiten = np.linalg.inv(np.linalg.cholesky((x.T @ x)[np.ix_(kept, kept)] / 4))
     free = np.arange(1, outcome.n_classes) if objective.multinomial else np.zeros(1, dtype=int)
     places, blocks = (free[:, None] * x.shape[1] + kept).ravel(), np.kron(np.eye(len(free)), whiten)
-    least = _SEPARATED * max(1, len(x) / 100, likelihood.null_loss / 20 * bool(outcome.times is not None))
+    # The solver stops at a gain in proportion to the null loss, which for Cox's model exceeds the rows.
+    least = _SEPARATED * max(1, len(x) / 100, 0 if outcome.times is None else likelihood.null_loss / 20)
     if np.linalg.eigvalsh(blocks @ information[np.ix_(places, places)] @ blocks.T)[0] < least:
         return "some columns separate a class perfectly, so the estimates have no finite value"
     return Precision(information if robust is None else robust)
@@ -155,7 +158,8 @@ def fit_linear(
     `obstacle` is a reason to give no p-values. Standard errors are `robust` under weights or a log link.
     """
     gram = None if sparse.issparse(x) or x.shape[1] > MAX_GRAM_COLUMNS else scatter(x)
-    model = replace(linear_path(x, outcome, [strength], link)[0], gram=gram)
+    likelihood = likelihood_of(outcome, link)
+    model = replace(linear_path(x, likelihood, [strength], gram)[0], gram=gram)
     if _penalty(strength):
         return _without_inference(
             model,
@@ -164,18 +168,12 @@ def fit_linear(
         )
     if gram is None or x.shape[1] * outcome.n_outputs > MAX_UNPENALISED:
         return _without_inference(model, "there are too many coefficients to estimate freely")
-    likelihood, kept = (
-        likelihood_of(outcome, link),
-        np.append(0, independent_columns(gram, range(len(gram))) + 1),
-    )
+    kept = np.append(0, independent_columns(gram, range(len(gram))) + 1)
     loss, means = likelihood.loss(likelihood.unfinished(x @ model.weights + model.intercept))
     robust = (likelihood.poisson or outcome.weights is not None) if robust is None else robust
     found = obstacle or _precision(Objective.of(x, likelihood), loss, means, kept, robust)
     model = replace(model, statistics=fit_statistics(likelihood, loss, len(kept), not isinstance(found, str)))
     if isinstance(found, str):
         return _without_inference(model, found)
-    caveat = (
-        f"The standard errors are robust{', and allow for the weights' * (outcome.weights is not None)}."
-        * robust
-    )
-    return replace(model, precision=found, caveat=caveat)
+    weighted = ", and allow for the weights" * (outcome.weights is not None)
+    return replace(model, precision=found, caveat=f"The standard errors are robust{weighted}." * robust)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.core.survival import LifeTable, horizon_of
+from foldwise.core.survival import horizon_of
 from foldwise.core.task import Outcome
 from foldwise.models.trees.boost.growth import grow
 from foldwise.models.trees.boost.state import Shard, Shared
@@ -12,7 +12,7 @@ _ROUNDS = 20  # between two estimates of the baseline hazard, which moves slowly
 
 def grow_cox(shards: list[Shard], shared: Shared, jobs: int, outcome: Outcome, start: np.ndarray) -> None:
     """Grow every tree, for the shards' rows end to end. A score plus `start` is a log cumulative hazard."""
-    table, rounds, scores = LifeTable.of(outcome), len(shared.columns), np.zeros(len(outcome))
+    table, rounds, scores = outcome.life_table, len(shared.columns), np.zeros(len(outcome))
     ends = np.cumsum([len(shard.y) for shard in shards[:-1]], dtype=np.intp)
     for first in range(0, rounds, _ROUNDS):
         at_risk = np.cumsum(np.bincount(table.place, outcome.row_weights * np.exp(scores))[::-1])[::-1]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.errors import InputError, check_number, check_whole
-from foldwise.core.survival import LifeTable, pooled_hazard
+from foldwise.core.survival import pooled_hazard
 from foldwise.core.task import Outcome, Task
 from foldwise.models.link import HazardLink, Link, LogLink
 from foldwise.models.trees.bins import Binned
@@ -76,7 +76,7 @@ def _target(outcome: Outcome, settings: Settings) -> _Target:
     """Standardise a number, so that the settings mean the same in any unit."""
     y, start = outcome.y, outcome.task.baseline(outcome)
     if hazard := pooled_hazard(outcome):  # `y` only tells rows apart, until `grow_cox` replaces it
-        key = 2 * LifeTable.of(outcome).place + y
+        key = 2 * outcome.life_table.place + y
         return _Target(losses.POISSON, key, np.log([hazard]), link=HazardLink())
     if settings.loss == "poisson":
         link = LogLink.of(outcome)

@@ -148,8 +148,8 @@ class SurvivalForest(TableSurvival):
     ----------
     n_estimators, max_features, max_depth, max_samples, splitter, n_jobs, random_state
         As for `ForestClassifier`.
-    min_samples_split : int, default 6
-    min_samples_leaf : int, default 3
+    min_samples_split : int, default 32
+    min_samples_leaf : int, default 1
 
     Attributes
     ----------
@@ -172,8 +172,8 @@ class SurvivalForest(TableSurvival):
     n_estimators: int = 500
     _: KW_ONLY
     max_features: Any = "sqrt"
-    min_samples_split: int = 6
-    min_samples_leaf: int = 3
+    min_samples_split: int = 32
+    min_samples_leaf: int = 1
     max_depth: int | None = None
     max_samples: float | None = None
     splitter: str = "best"
