@@ -124,6 +124,14 @@ def test_the_penalised_paths_reach_their_optimum(name, form):
     assert abs(slopes(lasso)[~kept]).max() <= penalty
 
 
+def test_a_long_tables_hessian_is_the_same_by_blocks(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(len(ROWS), 40))
+    found = RiskSets(OUTCOMES["cox"]).at(x[:, 0])
+    whole = found.information(x)
+    monkeypatch.setattr("foldwise.core.risk_sets._MAX_CELLS", 0)
+    np.testing.assert_allclose(found.information(x), whole, atol=1e-10)
+
+
 def test_a_level_with_no_event_gets_no_p_values():
     model = models.CoxRegression().fit(X.assign(spared=(ROWS.event == 0) & (ROWS.index < 20)), Y)
     assert "p_value" not in model.summary_.table()

@@ -14,6 +14,7 @@ from foldwise.core.newton import weighted_gram
 from foldwise.core.task import Outcome
 
 _MAX_SPREAD = 300.0  # of the scores, so that the square of a risk set's sum cannot underflow
+_MAX_CELLS, _BLOCK = 2**23, 32  # past so many sums by cell and column, so many columns are taken at a time
 
 
 @kernel
@@ -112,6 +113,9 @@ class PartialLikelihood:
 
     def information(self, x: np.ndarray) -> np.ndarray:
         """Return the Hessian by the coefficients of `x`."""
+        if 2 * len(self.moments) * x.shape[1] > _MAX_CELLS:
+            blocks = (x[:, first : first + _BLOCK] for first in range(0, x.shape[1], _BLOCK))
+            return np.hstack([x.T @ self.curve(block) for block in blocks])
         sums, shared = self._coupled(x)
         return weighted_gram(x, self.curvature) - sums.T @ shared
 

@@ -109,16 +109,16 @@ def fit_additive(x: Table, likelihood: Likelihood) -> Additive:
     numbers = sum(column.kind != "categorical" for column in x.columns)
     cosines = int(np.clip(_ALL_COSINES // max(numbers, 1), 3, _MAX_COSINES))
     terms = [_term(column, cells, cosines) for column, cells in zip(x.columns, x.values.T, strict=True)]
-    design = np.hstack([term.basis.at(cells) for term, cells in zip(terms, x.values.T, strict=True)])
+    bases = (term.basis.at(cells) for term, cells in zip(terms, x.values.T, strict=True))
+    objective = Objective(np.hstack([np.ones((len(x), 1)), *bases]), likelihood)
     labels = np.concatenate([3 * j + term.groups for j, term in enumerate(terms)])  # at most three a column
     groups = np.unique(labels, return_inverse=True)[1]
-    objective = Objective.of(design, likelihood)
     penalties = np.full(groups.max(initial=-1) + 1, _FIRST)
     weights = minimise(objective, _FIRST, objective.start())
     for _ in range(_REFITS * bool(len(groups))):
         penalties = _penalties(objective, weights, groups, penalties)
         weights = minimise(objective, np.append(0, penalties[groups]), weights)
-    weights, link = likelihood.finished(weights, design)
+    weights, link = likelihood.finished(weights, objective.x[:, 1:])
     parts = np.split(weights[1:], np.cumsum([len(term.groups) for term in terms])[:-1])
     curves = tuple(
         Curve(term.basis.knots, term.basis.effects @ own, term.basis.missing @ own)
