@@ -11,7 +11,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from foldwise import models
 
-pytestmark = pytest.mark.parametrize("name", [name for name in models.__all__ if name[0].isupper()])
+TIMED = ("CoxRegression", "SurvivalForest")  # their `y` has two columns: see `models/test_cox.py`
+pytestmark = pytest.mark.parametrize("name", [n for n in models.__all__ if n[0].isupper() and n not in TIMED])
 
 
 def build(name):
@@ -26,7 +27,8 @@ def split_frame(estimator):
 
 
 def test_it_passes_scikit_learns_checks(name):
-    results = check_estimator(build(name), on_fail=None, on_skip=None)
+    unordered = {"check_classifiers_classes": "text classes need an order"} if "Odds" in name else None
+    results = check_estimator(build(name), expected_failed_checks=unordered, on_fail=None, on_skip=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
 

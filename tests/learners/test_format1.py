@@ -28,7 +28,9 @@ print(json.dumps([found, list(sys.modules)]))
 """
 
 
-@pytest.fixture(scope="module", params=["format1", "format1-0.2.0", "format1-0.4.0", "format1-0.5.0"])
+@pytest.fixture(
+    scope="module", params=["format1", "format1-0.2.0", "format1-0.4.0", "format1-0.5.0", "format1-0.6.0"]
+)
 def folder(request):
     return FIXTURES / request.param
 

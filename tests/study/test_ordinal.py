@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from samples import GRADES, graded_frame, learner_names
 from scipy.special import expit
+from sklearn.metrics import cohen_kappa_score
 from studies import quick_study
 
 import foldwise
@@ -82,6 +83,14 @@ def test_a_validation_has_the_ordered_metrics(tmp_path):
         foldwise.validate(tmp_path / "model.foldwise", NEW).metrics.score["rps"]
         < found.metrics.score["rps"] + 1e-3
     )
+
+
+def test_evaluate_takes_the_order_of_numbers():
+    found = foldwise.evaluate(
+        pd.DataFrame({"y": NUMBERS, "p": NUMBERS.clip(1)}), "y", predicted="p", task="ordinal"
+    )
+    expected = cohen_kappa_score(NUMBERS, NUMBERS.clip(1), weights="quadratic")
+    assert found.table.p["weighted_kappa"] == pytest.approx(expected)
 
 
 def test_a_class_that_a_fold_lacks_has_probability_0():

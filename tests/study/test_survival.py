@@ -184,6 +184,7 @@ def test_periods_that_end_before_the_horizon_get_no_score_at_it():
     ("name", "labels", "options"),
     [
         ("y", (1, 2), {}),
+        ("y", (0, 2), {}),
         ("y", (False, True), {}),
         ("y", ("living", "dead"), {}),
         ("y", ("stayed", "churned"), {}),
@@ -261,14 +262,21 @@ def test_the_audit_points_to_followup_and_then_finds_what_ends_with_it():
         months=(frame.days / 30).round(),
         final_age=(frame.age + frame.days / 365).round(2),
         relapse=np.minimum(frame.days, rng.integers(1, 600, len(frame))),
+        visit=np.where(frame.days > 60, rng.normal(size=len(frame)).round(1), np.nan),
+        response=np.where(
+            rng.random(len(frame)) < 0.4, np.floor(frame.days * rng.random(len(frame))), np.nan
+        ),
         cause=np.where(frame.y == 1, rng.choice(["heart", "lung"], len(frame)), None),
     )
-    audit = read(frame).audit
+    audit = read(frame.assign(relapsed=frame.relapse < frame.days)).audit
     assert {f.columns[0] for f in audit.findings if f.code == "follow-up-time"} == {
         "last_seen",
         "months",
         "final_age",
         "relapse",
+        "relapsed",
+        "visit",
+        "response",
     }
     assert audit.features == ["age", "dose", "noise", "ward", "smoker"]
     assert audit.times is None  # later rows have fewer events only because they were followed for less long

@@ -16,6 +16,7 @@ from foldwise.plots.held_out import Scored, assessment
 from foldwise.plots.style import Spec, axis, figure, guide
 
 _NAMES = {1: ["all rows"], 2: ["lower risk", "higher risk"], 3: ["low risk", "middle risk", "high risk"]}
+_LOOKS = 0, 2, 5, 4, 3, 1  # places in the palette, so that the highest risk is vermilion
 _AT_RISK_LINE = 20  # pixels
 
 
@@ -76,7 +77,7 @@ def kaplan_meier(study: Scored, learner: str | None = None, *, groups: int = 3) 
     end, traces = max(np.sort(truth.followup)[-MIN_SUBJECTS:][0], task.horizon), list[Spec]()
     ticks = _ticks(end)
     for number, (name, rows) in enumerate(zip(names, members, strict=True)):
-        own, shade = truth.take(rows), style.colour(number)
+        own, look = truth.take(rows), _LOOKS[number if number < max(len(members) - 1, 1) else -1]
         counts = [f"{(own.followup >= time).sum():,}" for time in ticks]
         written: Spec = {
             "mode": "text",
@@ -86,8 +87,8 @@ def kaplan_meier(study: Scored, learner: str | None = None, *, groups: int = 3) 
             "cliponaxis": False,
         }
         traces += [
-            _curve(number, name, own),
-            style.dots([task.horizon], [own.mean(values[rows, 0])], shade=shade),
+            _curve(look, name, own),
+            style.dots([task.horizon], [own.mean(values[rows, 0])], shade=style.colour(look)),
             style.line(ticks, [number + 1] * len(ticks), **written),
         ]
     below, height = _AT_RISK_LINE * (len(members) + 1), 380 + _AT_RISK_LINE * len(members)

@@ -11,7 +11,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, quoted
 from foldwise.core.options import Columns, Options, TaskName, checked_keywords, listed
 from foldwise.core.prediction import Decision, Prediction
-from foldwise.core.task import Classification, Multiclass, Regression, Task
+from foldwise.core.task import Classification, Multiclass, Ordinal, Regression, Task
 from foldwise.io.frames import with_column
 from foldwise.io.read import read_frame
 from foldwise.metrics.costs import task_costs
@@ -23,6 +23,7 @@ from foldwise.schema.infer_target import infer_target
 from foldwise.schema.labels import find_label
 from foldwise.schema.missing import MISSING_MARKS, stated_missing
 from foldwise.schema.names import find_columns
+from foldwise.schema.order import with_order
 from foldwise.schema.target import Target
 from foldwise.study.evaluation import Evaluation
 from foldwise.study.held_out import file_name
@@ -43,7 +44,13 @@ def _read_target(
     if cells.nunique() == 1:
         others = [*(frame[column] for column in predicted), pd.Series([options.positive])]
         cells = pd.concat([cells, *others], ignore_index=True)
+    if options.task == "survival":
+        raise InputError(
+            "evaluate takes no follow-up. To score risks of an event, use foldwise.metrics.survival."
+        )
     target, notes = infer_target(name, cells, replace(options, positive=None))
+    if options.task == "ordinal" and options.positive is None:
+        target = with_order(target, cells, ())
     if options.positive is not None:
         target.task.require(Classification, "positive")
         target = replace(
@@ -114,6 +121,8 @@ def _judge_labels(
         sample.truth.task.positive if len(classes) == 2 else None,
         target=sample.truth.task.target,
     )
+    if isinstance(sample.truth.task, Ordinal) and task.classes == sample.truth.task.classes:
+        task = sample.truth.task
     prediction = Prediction(np.broadcast_to(0.0, (len(labels), len(classes))), labels.astype(np.intp))
     sample = replace(sample, truths=(replace(sample.truth, task=task),))
     return judge(name, sample, prediction, ["labels"], Decision(task.positive, costs=task_costs(cost, task)))
@@ -261,7 +270,7 @@ def evaluate(
     target, notes = _read_target(name, frame, called, stated)
     owners = _owners(scored, target.classes)
     if stated.positive is None and len(set(owners.values())) == 1:
-        target = replace(target, positive=next(iter(owners.values())))
+        target = replace(target, positive=next(iter(owners.values())), ordered=False)
     if stated.threshold is not None and (target.positive is None or not scored):
         raise InputError("threshold needs a score column, and two classes or a positive one.")
     if stated.cost is not None:

@@ -46,7 +46,8 @@ def _event(target: Target) -> int | None:
     ):
         if sides.count(True) == 1:
             return sides.index(bool(place))
-    return 1 if list(map(label_key, target.classes)) == ["1", "2"] else None  # as R's Surv has it
+    keys = list(map(label_key, target.classes))  # R's Surv has 2 for the event beside 1
+    return 1 if (keys[0] == "0" and keys[1].isdecimal()) or keys == ["1", "2"] else None
 
 
 def _with_opposite(cells: pd.Series) -> pd.Series:

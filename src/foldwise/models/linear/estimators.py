@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import Tags
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
@@ -110,6 +111,11 @@ class ProportionalOddsClassifier(_Linear, TableClassifier):
 
     _: KW_ONLY
     order: Sequence[Any] | None = None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on classes that have no order
+        return tags
 
     def _places(self, y: Any) -> np.ndarray:
         """Return the sorted classes' numbers, from the lowest class to the highest."""

@@ -37,8 +37,8 @@ _HEADINGS = {
     "p_value": "p",
     "if_missing": "if missing",
     "odds_ratio": "odds ratio",
-    "odds_ratio_low": "its 95% low",
-    "odds_ratio_high": "its 95% high",
+    "hazard_ratio": "hazard ratio",
+    **{f"{kind}_ratio_{end}": f"its 95% {end}" for kind in ("odds", "hazard") for end in ("low", "high")},
 }
 
 
@@ -133,7 +133,10 @@ def _curves(curves: Curves) -> Iterator[Block]:
             for place, column in shown
         ]
     )
-    yield Folded("The curves as a table", [Grid.of_frame("", " ".join(curves.notes), curves.table())])
+    yield Folded(
+        "The curves as a table",
+        [Grid.of_frame("", " ".join(curves.notes), curves.table().rename(columns=_HEADINGS))],
+    )
 
 
 @_blocks.register
