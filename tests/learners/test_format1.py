@@ -9,6 +9,7 @@ from fuzzing import loader_round
 from studies import finished, python
 from tampering import members
 
+from foldwise import load
 from foldwise.learners.catalogue import catalogue
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -69,3 +70,13 @@ def test_a_forged_model_is_refused_or_predicts(folder, expected, tmp_path):
         for seed in range(5 * number, 5 * number + 5):
             taken.append(loader_round(seed, tmp_path, parts, folder / "new.csv"))
     assert 0 < sum(taken) < len(taken)
+
+
+def test_saved_survival_curves_stay_as_they_were():
+    folder = FIXTURES / "format1-0.6.0"
+    expected = json.loads((folder / "expected.json").read_text())
+    curves = {name: then["survival"] for name, then in expected.items() if "survival" in then}
+    assert curves
+    for name, then in curves.items():
+        found = load(folder / f"{name}.foldwise").predict_survival(folder / "new.csv", [5, 40])
+        np.testing.assert_allclose(found, then, rtol=1e-6, err_msg=name)

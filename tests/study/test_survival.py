@@ -201,6 +201,12 @@ def test_the_event_is_found_by_its_coding_though_it_is_the_commoner(name, labels
     assert data.target.task.labels.tolist() == list(labels)
 
 
+@pytest.mark.parametrize("name", ["cens", "relapse_free", "alive_status"])
+def test_a_status_that_could_be_either_way_round_needs_positive(name):
+    with pytest.raises(InputError, match="Name the event"):
+        examine(FRAME.rename(columns={"y": name}), name, Options.of(TIMED))
+
+
 def test_only_rows_with_no_time_or_no_status_are_left_out():
     frame = FRAME.assign(
         days=pd.to_timedelta(FRAME.days.mask(FRAME.index < 2), "D"), y=FRAME.y.mask(FRAME.index == 5)

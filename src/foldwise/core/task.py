@@ -352,12 +352,12 @@ class Outcome:
     def life_table(self) -> LifeTable:
         return LifeTable.of(self.followup, self.y, self.weights)
 
-    @cached_property
+    @property
     def known(self) -> tuple[Any, Outcome]:
         """See `Task.known`."""
         return self.task.known(self)
 
-    @cached_property
+    @property
     def scored(self) -> Outcome:
         """See `Task.scored`."""
         return self.task.scored(self)

@@ -49,6 +49,7 @@ class Learner:
     title: str
     survival_title: ClassVar[str | None] = None  # its title for a time to an event, if it models censoring
     ordinal_title: ClassVar[str | None] = None  # its title for ordered classes, if it has another
+    own_hazard: ClassVar[bool] = False  # True if its training rows give a true scale and baseline hazard
     tries_horizon: bool = False  # True if it is also tried with follow-up that ends at the horizon
     ordering: Ordering = "classes"
     complexity: float  # `select="simplest"` prefers the lower

@@ -111,7 +111,7 @@ def opening(study: ReportContext) -> Opening:
     elif results.signal:
         keys += _practice(results.assessment)
     paragraphs = [text for text in verdict(results) if text not in results.data.audit.claimed]
-    if check and not check.failures:
+    if check and not check.failures and check.selected.measure.estimate.known:
         passed = f"The model passed a final check on {counted(check.rows, 'row')} that it had never seen."
         paragraphs = [passed if text == final_check_sentence(results) else text for text in paragraphs]
     title, sound = f"Predicting {results.data.target.name}", results.signal and not results.failed_check

@@ -1,6 +1,7 @@
 """Read a time to an event: which status is the event, the follow-up, and the horizon."""
 
 import math
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -20,8 +21,9 @@ from foldwise.schema.missing import Missing
 from foldwise.schema.names import find_columns, match_names
 from foldwise.schema.target import Target, target_strays
 
-MIN_EVENTS, MIN_FOLLOWED = 10, 5
-_CENSORED = {"censored", "cens", "alive", "living", "survived", "free", "no", "none", "not", "active"}
+_MIN_EVENTS, _MIN_FOLLOWED = 10, 5
+_LIVING = {"alive", "living", "survived"}
+_CENSORED = _LIVING | {"censored", "cens", "free", "no", "none", "not", "active"}
 _EVENT = {"dead", "death", "died", "deceased", "event", "relapse", "relapsed", "recurrence", "recurred"}
 _EVENT |= {"progressed", "progression", "failed", "failure", "churned"}
 _PAIRS = ("0", "1"), ("False", "True"), ("no", "yes")
@@ -31,23 +33,29 @@ def _in_days(cells: pd.Series) -> pd.Series:
     return cells / pd.Timedelta(days=1) if cells.dtype.kind == "m" else cells
 
 
+def _by_words(labels: tuple[str, ...]) -> int | None:
+    """Say which of two labels is the event, if one speaks of censoring or, failing that, of an event."""
+    censored, event = (
+        [not known.isdisjoint(name_words(label)) for label in labels] for known in (_CENSORED, _EVENT)
+    )
+    if sum(censored) == 1:
+        return censored.index(False)
+    return event.index(True) if sum(event) == 1 else None
+
+
 def _event(target: Target) -> int | None:
-    """Say which of two labels is the event, if their words or their coding leave no doubt."""
-    words, named = [set(name_words(label)) for label in target.classes], set(name_words(target.name))
-    if (coded := affirmative(target.classes)) is not None:
-        if any(
-            word.startswith("cens") for word in named
-        ):  # some tables mark the events so, and some the others
-            return None
-        return 1 - coded if named & {"alive", "living", "survived", "survive", "free"} else coded
-    for sides, place in (
-        ([bool(own & _CENSORED) for own in words], 0),
-        ([bool(own & _EVENT) for own in words], 1),
-    ):
-        if sides.count(True) == 1:
-            return sides.index(bool(place))
-    keys = list(map(label_key, target.classes))  # R's Surv has 2 for the event beside 1
-    return 1 if (keys[0] == "0" and keys[1].isdecimal()) or keys == ["1", "2"] else None
+    """Say which of two labels is the event, if their words or their coding leave no doubt.
+
+    A column such as `cens` or `relapse_free` marks the events in some tables, and the others in some.
+    """
+    named, coded = set(name_words(target.name)), affirmative(target.classes)
+    if coded is None and (worded := _by_words(target.classes)) is not None:
+        return worded
+    if named & _LIVING or "free" in named or any(word.startswith("cens") for word in named):
+        return 1 - coded if coded is not None and named - {"is"} <= _LIVING else None
+    low, high = map(label_key, target.classes)
+    numbered = (low == "0" and high.isdecimal()) or (low, high) == ("1", "2")  # the latter as in R's Surv
+    return 1 if coded is None and numbered else coded
 
 
 def _with_opposite(cells: pd.Series) -> pd.Series:
@@ -90,20 +98,17 @@ def read_status(name: str, cells: pd.Series, options: Options, typed: bool) -> t
 def _read_clock(name: str, cells: pd.Series, options: Options) -> tuple[Target, list[str]]:
     if cells.dtype.kind == "M":
         raise InputError(f"followup: '{name}' is a date. Give a duration, such as the days since entry.")
-    try:
-        clock, notes = infer_target(
-            name, _in_days(cells), Options(task="regression", missing=options.missing)
-        )
-    except InputError as error:
+    if len(texts := Cells.of(cells).without([""])) < 2 or not any(map(re.compile(r"\d").search, texts)):
         raise InputError(
             f"followup: '{name}' must hold durations that vary, such as the days since entry, and it holds "
-            f"{quoted(Cells.of(cells).distinct, 3)}."
-        ) from error
+            f"{quoted(texts, 3) or 'nothing'}."
+        )
+    clock, notes = infer_target(name, _in_days(cells), Options(task="regression", missing=options.missing))
     return clock, notes + [f"'{name}' is counted in days."] * (cells.dtype.kind == "m")
 
 
 def _times(clock: Target, cells: pd.Series) -> np.ndarray:
-    """Return every row's follow-up, or NaN. A cell such as `60+` is refused, since dropping it would bias."""
+    """Return every row's follow-up, or NaN. Stray text is refused, since to drop its row could bias."""
     cells = _in_days(cells)
     if strays := target_strays(cells, Missing(clock.missing), clock.notation):
         raise InputError(
@@ -166,7 +171,7 @@ def with_times(
     return replace(outcome, times=times).take(timed), rows[timed]
 
 
-def require_followed(outcome: Outcome, events: int = MIN_EVENTS, followed: int = MIN_FOLLOWED) -> None:
+def require_followed(outcome: Outcome, events: int = _MIN_EVENTS, followed: int = _MIN_FOLLOWED) -> None:
     """Raise InputError unless so many rows have an event by the horizon, and so many outlast it."""
     if not isinstance(task := outcome.task, Survival):
         return

@@ -102,7 +102,7 @@ def examine(data: Any, target_column: Any, options: Options) -> Dataset:
         schema, table, typing_notes = type_frame(cells, options, ids)
         audited = run_checks(replace(given, table=table), options, quick_fit)
     schema = schema.bounded(audited.audit.bounds)
-    audit, notes = audited.audit, [*notes, *target_notes, *typing_notes, *audited.notes]
+    audit, notes = audited.audit, [*notes, *dict.fromkeys([*target_notes, *typing_notes]), *audited.notes]
     used, features, pooling = without_rare(
         schema.select(audit.features),
         as_features(named_columns(table, audit.features)),

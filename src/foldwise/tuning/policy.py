@@ -85,10 +85,8 @@ class SelectionPolicy:
         the mean risk: its level is then always taken from held-out rows, by at least a new intercept.
         """
         own = learner.calibrations(candidate)
-        if learner.takes_numbers(self.task) or (
-            isinstance(self.task, Survival) and learner.weighting != "direct"
-        ):
-            return ["platt"]  # the trees' scores order the rows, and only held-out rows can give their scale
+        if learner.takes_numbers(self.task) or (isinstance(self.task, Survival) and not learner.own_hazard):
+            return ["platt"]  # its scores order the rows, and only held-out rows can give their scale
         if isinstance(self.task, Ordinal) and learner.ordering == "cumulative":
             return []
         if weighted and learner.weighting != "direct":

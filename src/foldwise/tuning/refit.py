@@ -47,9 +47,7 @@ def _development(results: Results, name: str) -> Development:
 def _baseline_hazard(results: Results, model: Model) -> BaselineHazard:
     """Estimate it given each row's hazard. Trees fit their own rows too well, so theirs are out of fold."""
     data, row, folds = results.data, results.row(model.learner), results.design.folds
-    if all(
-        results.tunings[member.fitted.learner].spec.learner.weighting == "direct" for member in model.members
-    ):
+    if all(results.tunings[member.fitted.learner].spec.learner.own_hazard for member in model.members):
         with serial_blas:
             return BaselineHazard.of(data.outcome, model.log_hazards(data.table))
     truth, values = (

@@ -21,6 +21,7 @@ class AdditiveModel(Learner):
     title = "Additive model"
     survival_title, ordinal_title = "Cox regression with splines", "Proportional odds with splines"
     ordering = "cumulative"
+    own_hazard = True
     readable = True
     complexity = 9.5
     weighting = "direct"

@@ -27,7 +27,7 @@ class Linear(Learner):
     title = "Linear model"
     survival_title, ordinal_title = "Cox regression", "Proportional-odds regression"
     ordering = "cumulative"
-    tries_horizon = True
+    own_hazard = tries_horizon = True
     readable = True
     complexity = 2.0
     weighting = "direct"

@@ -5,6 +5,7 @@ from functools import singledispatch
 
 from foldwise import plots
 from foldwise.core.formatting import counted, number, p_value
+from foldwise.features.text.counts import largest
 from foldwise.models.bayes.likelihood import BayesTables
 from foldwise.models.linear.coefficients import Summary
 from foldwise.models.linear.curves import Curves
@@ -150,8 +151,8 @@ def _bayes(tables: BayesTables) -> Iterator[Block]:
     if len(tables.classes) > _BAYES_CLASSES:
         reading += f" These are the {_BAYES_CLASSES} largest of {len(tables.classes)} classes."
         names = table.shape[1] - len(tables.classes)
-        largest = (-tables.priors).argsort(kind="stable")[:_BAYES_CLASSES]
-        table = table.iloc[:, [*range(names), *(names + largest)]]
+        shown = largest(tables.priors, _BAYES_CLASSES)
+        table = table.iloc[:, [*range(names), *(names + shown)]]
     yield Grid.of_frame("Priors and conditional tables", reading, table)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise import explain, plots
 from foldwise.core.table import Column, spread
-from foldwise.core.task import Binary
+from foldwise.core.task import Binary, Ordinal
 from foldwise.explain import Importance
 from foldwise.plots.words import CLOUD_WORDS
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Section, guarded
@@ -113,7 +113,9 @@ def _words(study: ReportContext) -> Iterator[Block]:
     for column in every["column"].unique()[:_TEXT_COLUMNS]:
         found = every[every["column"] == column]
         classes = found.groupby("class", sort=False)
-        sizes = (classes.rows.first() / classes.share.first()).sort_values(ascending=False, kind="stable")
+        sizes = classes.rows.first() / classes.share.first()
+        if not isinstance(study.results.task, Ordinal):
+            sizes = sizes.sort_values(ascending=False, kind="stable")
         cloud = "The larger a word, the more surely it is commoner in this class than in the rest."
         bars = (
             "How often the class's texts hold each word, in any of its forms, and how often other texts do."
