@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from samples import mixed_frame
+from samples import mixed_frame, timed_frame
 from studies import QUICK
 
 import foldwise
@@ -36,6 +36,12 @@ def two_class_study():
     return foldwise.compare(
         frame, BOLD, learners=learners, grids=FEW_TREES, holdout=0.15, cost="2:1", by=SCRIPT, **QUICK
     )
+
+
+@cache
+def survival_study():
+    frame = timed_frame().rename(columns={"days": IMAGE, "ward": SCRIPT, "y": TEMPLATE})
+    return foldwise.compare(frame, TEMPLATE, followup=IMAGE, learners="additive,cart", by=SCRIPT, **QUICK)
 
 
 @cache

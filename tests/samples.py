@@ -42,6 +42,7 @@ def same_sets(first, second):
     return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
 
 
+TIMED_ESTIMATORS = ("CoxRegression", "SurvivalForest")  # their `y` has two columns
 GRADES = ["none", "mild", "grave", "fatal"]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars
 import pytest
-from samples import mixed_frame
+from samples import TIMED_ESTIMATORS, mixed_frame
 from sklearn.base import is_classifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -11,8 +11,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from foldwise import models
 
-TIMED = ("CoxRegression", "SurvivalForest")  # their `y` has two columns: see `models/test_cox.py`
-pytestmark = pytest.mark.parametrize("name", [n for n in models.__all__ if n[0].isupper() and n not in TIMED])
+pytestmark = pytest.mark.parametrize(
+    "name", [name for name in models.__all__ if name[0].isupper() and name not in TIMED_ESTIMATORS]
+)
 
 
 def build(name):

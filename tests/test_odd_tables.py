@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from fuzzing import typing_round
 from odd import COLUMNS, odd_table
-from samples import mixed_frame
+from samples import TIMED_ESTIMATORS, mixed_frame
 from sklearn.base import is_classifier
 from studies import outputs, quick_study
 
@@ -29,6 +29,8 @@ def test_every_estimator(name):
     classes = is_classifier(estimator)
     for seed in range(40):
         x, y = odd_table(seed, classes)
+        if name in TIMED_ESTIMATORS:
+            y = np.column_stack([np.abs(y), np.arange(len(y)) % 3 < 2])
         try:
             estimator.fit(x, y)
             values = estimator.predict_proba(x) if classes else estimator.predict(x)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import TASKS, mixed_frame
+from samples import TASKS, TIMED_ESTIMATORS, mixed_frame
 from scipy.special import expit
 from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
@@ -24,7 +24,9 @@ from foldwise.learners.catalogue import catalogue
 
 LINEAR = Path(__file__).parent / "fixtures" / "linear"
 ESTIMATORS = [
-    n for n in models.__all__ if n[0].isupper() and has_fit_parameter(getattr(models, n), "sample_weight")
+    n
+    for n in models.__all__
+    if n[0].isupper() and n not in TIMED_ESTIMATORS and has_fit_parameter(getattr(models, n), "sample_weight")
 ]
 
 

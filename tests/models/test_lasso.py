@@ -36,7 +36,9 @@ def test_the_path_matches_glmnet(case, form):
     likelihood = Likelihood(outcome, named_link("log" if case["family"] == "poisson" else None, outcome))
     fits = np.array(elastic_net_path(form(x), likelihood, [0.5, 0.1, 0.01], case["alpha"]))
     np.testing.assert_allclose(fits[:, 1:].transpose(1, 2, 0).reshape(6, -1), case["slopes"], atol=1e-4)
-    means = np.array([Calibration().apply(Lasso.of(weights, likelihood).scores(x[:3])) for weights in fits])
+    means = np.array(
+        [Calibration().apply(Lasso.of(weights, likelihood, x).scores(x[:3])) for weights in fits]
+    )
     np.testing.assert_allclose(
         means[..., -fits.shape[2] :].transpose(0, 2, 1).ravel(), case["means"], atol=1e-4
     )

@@ -5,7 +5,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reports import IMAGE, SCRIPT, TEMPLATE, regression_study, text_study, two_class_study, validation
+from reports import (
+    IMAGE,
+    SCRIPT,
+    TEMPLATE,
+    regression_study,
+    survival_study,
+    text_study,
+    two_class_study,
+    validation,
+)
 from samples import mixed_frame
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
@@ -33,6 +42,9 @@ FIGURES = [
     *((regression_study, name, ()) for name in ("calibration", "learning_curve", "instability")),
     *((validation, name, ()) for name in ("roc", "calibration", "decision_curve", "confusion", "shift")),
     (validation, "subgroups", ("calibration_slope",)),
+    *((survival_study, name, ()) for name in ("kaplan_meier", "proportional_hazards", "roc", "subgroups")),
+    (survival_study, "tree", ("cart",)),
+    (survival_study, "curve", (SCRIPT,)),
     (two_class_study, "coefficients", ("lasso",)),
     (regression_study, "tree", ("cart",)),
 ]
@@ -55,6 +67,12 @@ def test_every_figure_is_valid_and_holds_no_raw_markup(study, name, arguments):
 @pytest.mark.parametrize("columns", [IMAGE, SCRIPT, PAIR, [SCRIPT, IMAGE]])
 def test_partial_dependence_is_drawn_for_numbers_and_levels(columns):
     assert_valid(plots.dependence(explain.partial_dependence(two_class_study(), columns, points=5, rows=20)))
+
+
+def test_the_numbers_at_risk_add_up_to_the_rows_still_followed():
+    figure, times = plots.kaplan_meier(survival_study()), survival_study().results.data.outcome.times
+    counts = [list(map(int, trace.text)) for trace in figure.data if trace.mode == "text"]
+    assert np.sum(counts, axis=0).tolist() == [(times >= tick).sum() for tick in figure.layout.xaxis.tickvals]
 
 
 def test_no_public_figure_goes_untested():

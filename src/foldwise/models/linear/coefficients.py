@@ -97,7 +97,7 @@ class Summary:
     def __repr__(self) -> str:
         exact = {name: "{:.7g}".format for name in self.frame if name.startswith(_EXACT)}
         shown = self.frame.head(_MAX_PRINTED)
-        rows = shown.to_string(index=False, na_rep="", float_format="{:.4g}".format, formatters=exact)
+        rows = shown.to_string(index=False, float_format="{:.4g}".format, formatters=exact)
         rest = [f"table() has all {len(self.frame):,} rows."] * (len(shown) < len(self.frame))
         return "\n".join([rows, "", *rest, *self.notes])
 
