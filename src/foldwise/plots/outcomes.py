@@ -23,9 +23,8 @@ def _shown_classes(study: Scored) -> tuple[np.ndarray, np.ndarray]:
     outcome.task.require(Classification, "This figure")
     counts = outcome.class_counts()
     shown = np.argsort(-counts, kind="stable")[:MAX_CLASSES]
-    return counts, np.sort(shown) if len(counts) <= _ROOMY_CLASSES or isinstance(
-        outcome.task, Ordinal
-    ) else shown
+    in_order = len(counts) <= _ROOMY_CLASSES or isinstance(outcome.task, Ordinal)
+    return counts, np.sort(shown) if in_order else shown
 
 
 def class_counts(study: Scored) -> go.Figure:

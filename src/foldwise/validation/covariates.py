@@ -11,6 +11,7 @@ from foldwise.checks.names import names_category, names_key
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import significant
 from foldwise.core.options import Options
+from foldwise.core.survival import Survival
 from foldwise.core.table import MIN_SUBJECTS, Column
 from foldwise.core.task import Multiclass, Task
 from foldwise.features.text.counts import largest
@@ -102,7 +103,7 @@ def read_covariates(
     for key, names in (("by", by), ("against", against)):
         if match_names([task.target], names):
             raise InputError(f"{key}: '{task.target}' is the target. Name one of the other columns.")
-        if match_names([task.followed.get("followup", "")], names):
+        if isinstance(task, Survival) and match_names([task.followup], names):
             raise InputError(f"{key}: the follow-up is part of the outcome. Name one of the other columns.")
     if against and isinstance(task, Multiclass):
         raise InputError(

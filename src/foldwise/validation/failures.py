@@ -84,7 +84,7 @@ def _prevalence(found: Assessment, before: Prevalence) -> Iterator[str]:
         what = f"The prevalence has changed: '{task.classes[k]}'"
         if isinstance(task, Survival):
             what = f"The risk {task.by_horizon} has changed: it"
-        yield (f"{what} is {now.proportions[k]:.1%} there, and {before.proportions[k]:.1%} in the study.")
+        yield f"{what} is {now.proportions[k]:.1%} there, and {before.proportions[k]:.1%} in the study."
 
 
 def find_failures(found: Assessment, development: Development | None) -> tuple[str, ...]:
