@@ -248,6 +248,11 @@ def test_bad_input_gets_a_clear_error(change, options, message):
         read(FRAME.assign(**change), **options)
 
 
+def test_a_survival_forest_says_why_it_has_no_out_of_bag_importance():
+    with pytest.raises(InputError, match="survival forest has no out-of-bag error"):
+        foldwise.explain.built_in_importance(study(), out_of_bag=True)
+
+
 def test_a_curve_does_not_go_beyond_the_follow_up():
     with pytest.raises(InputError, match="where the model's follow-up ends"):
         study().model.predict_survival(NEW, [FRAME.days.max() + 1])

@@ -27,6 +27,8 @@ _BAG_BIAS = (
 
 def _out_of_bag(results: Results, fitted: Fitted, forest: Forest) -> np.ndarray:
     data, problem, learner = results.data, results.problem, results.tunings[fitted.learner].spec.learner
+    if forest.hazard is not None:
+        raise InputError("A survival forest has no out-of-bag error. Use study_importance.")
     if forest.oob_curve is None or not isinstance(learner, RandomForest):
         raise InputError(f"{fitted.learner} grows each tree on all the rows, so none is out of bag.")
     rows, seed = np.arange(len(data.table)), problem.options.seed

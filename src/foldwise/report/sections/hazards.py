@@ -18,8 +18,9 @@ _PERIODS = (
     "horizon more than the model's risks at other times."
 )
 _COLUMNS = (
-    "Grambsch and Therneau's test, in an unpenalised Cox regression on all the rows, taken as independent. A "
-    "small p-value says that the column's effect changes with time, so its hazard ratio is an average."
+    "Grambsch and Therneau's test, in an unpenalised Cox regression on up to 50,000 rows, taken as "
+    "independent. A small p-value says that the column's effect changes with time, so its hazard ratio is an "
+    "average."
 )
 
 
