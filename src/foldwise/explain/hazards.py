@@ -46,8 +46,7 @@ def proportional_hazards(study: StudyLike) -> pd.DataFrame:
     data.outcome.task.require(Survival, "A test of proportional hazards")
     rows = spread(len(data.table), _MAX_ROWS)
     table = data.table.take(rows).select(j for j, c in enumerate(data.table.columns) if c.kind != "text")
-    outcome = data.outcome.take(rows)
-    outcome = outcome if outcome.weights is None else outcome.as_counts(by_class=False)[0]
+    outcome = data.outcome.take(rows).as_counts(by_class=False)[0]
     encoded, events = Encode().fit(table, outcome), int(outcome.y.sum())
     if not 0 < len(encoded.source) <= min(_MAX_TERMS, events / _EVENTS_A_TERM):
         raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.core.survival import Survival, truncated
 from foldwise.core.table import Table
-from foldwise.core.task import Outcome, Regression
+from foldwise.core.task import Outcome
 from foldwise.features.pipelines import Candidate, Problem
 from foldwise.features.transformers import Features, FittedTransformer, Fold
 from foldwise.learners.learner import Context, Learner
@@ -141,8 +141,7 @@ class Training:
         """Return the outcome as a learner takes it, and the link that its scores then need."""
         outcome = self.fold.outcome
         if learner.takes_numbers(self.problem.task):
-            numbers = Outcome(outcome.y.astype(np.float64), Regression(), outcome.weights)
-            return numbers, AdjacentLink(outcome.n_classes)
+            return self.problem.task.scored(outcome), AdjacentLink(outcome.n_classes)
         early = candidate.get("until_horizon") and outcome.times is not None
         return truncated(outcome) if early else outcome, Link()
 

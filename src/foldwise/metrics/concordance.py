@@ -66,7 +66,8 @@ class Pairs:
     def influence(self, risks: np.ndarray) -> np.ndarray:
         """Return each row's part in the error, by the infinitesimal jackknife."""
         ranks = _ranks(risks)
-        return (self._parts(ranks) - 2 * self.concordance(risks) * self._parts(0 * ranks)) / self.total
+        concordant, tied = self._parts(ranks), self._parts(0 * ranks)  # each pair is in two rows' parts
+        return (concordant - concordant.sum() / self.total * tied) / self.total
 
 
 def _ranks(risks: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ def _timed(study: Scored, learner: str | None) -> tuple[Survival, Outcome, np.nd
 
 
 def _risk_groups(risks: np.ndarray, count: int) -> list[np.ndarray]:
-    """Part the rows at quantiles of their risk. Equal risks stay together, and no group is tiny."""
+    """Part the rows at quantiles of their risk. Equal risks stay together, and few rows get fewer groups."""
     count = max(1, min(count, len(risks) // (2 * MIN_SUBJECTS)))
     place = np.quantile(risks, np.arange(1, count) / count).searchsorted(risks)
     return [np.flatnonzero(place == k) for k in np.unique(place)]
@@ -124,7 +124,7 @@ def proportional_hazards(study: Scored, learner: str | None = None) -> go.Figure
     scores = log_hazards(bounded_log(values))
     if not np.ptp(scores) or len(np.unique(truth.followup[truth.y == 1])) < 2:
         raise InputError("This figure needs risks that vary, and events at two times or more.")
-    truth = truth if truth.weights is None else truth.as_counts(by_class=False)[0]
+    truth = truth.as_counts(by_class=False)[0]
     scores = (scores - scores.mean()) / scores.std()
     periods, slope = by_period(truth, scores), cox_slope(RiskSets(truth), scores)[0]
     p_value = proportionality(scores[:, None], truth, slope * scores, {}).p_value.iloc[0]

@@ -125,12 +125,14 @@ def _times(clock: Target, cells: pd.Series) -> np.ndarray:
     return times
 
 
-def _horizon(stated: Any, times: np.ndarray) -> float:
-    """Read the option, or round the median follow-up down to two digits."""
-    if stated is None:
-        middle = float(np.quantile(times[times > 0], 0.5, method="lower"))
-        unit = 10.0 ** (math.floor(math.log10(middle)) - 1)
-        return min(float(f"{math.floor(middle / unit + 1e-9) * unit:.2g}"), middle)
+def _default_horizon(times: np.ndarray) -> float:
+    """Round the median follow-up down to two digits."""
+    middle = float(np.quantile(times[times > 0], 0.5, method="lower"))
+    unit = 10.0 ** (math.floor(math.log10(middle)) - 1)
+    return min(float(f"{math.floor(middle / unit + 1e-9) * unit:.2g}"), middle)
+
+
+def _read_horizon(stated: Any) -> float:
     horizon = (
         stated / pd.Timedelta(days=1)
         if hasattr(stated, "total_seconds")
@@ -147,14 +149,14 @@ def with_followup(target: Target, frame: pd.DataFrame, options: Options) -> tupl
     if more or name == target.name:
         raise InputError("followup takes one column, of times, and the target is the status at that time.")
     clock, notes = _read_clock(name, frame[name], options)
-    times = _times(clock, frame[name])
-    target = replace(target, followup=clock, horizon=_horizon(options.horizon, times))
-    if options.horizon is None:
-        notes.append(
-            f"No horizon was given, so risks are for {name} = {significant(target.horizon or 0, 10)}, about "
-            "the median follow-up. To choose another, use --horizon."
-        )
-    return target, notes
+    if options.horizon is not None:
+        return replace(target, followup=clock, horizon=_read_horizon(options.horizon)), notes
+    horizon = _default_horizon(_times(clock, frame[name]))
+    notes.append(
+        f"No horizon was given, so risks are for {name} = {significant(horizon, 10)}, about the median "
+        "follow-up. To choose another, use --horizon."
+    )
+    return replace(target, followup=clock, horizon=horizon), notes
 
 
 def with_times(

@@ -99,12 +99,12 @@ def by_subgroup(
 ) -> tuple[tuple[Subgroup, ...], tuple[Heterogeneity, ...]]:
     """Score each subgroup of one fold. The first metric is tested and, if `calibrated`, calibration too."""
     truth, subgroups, tests = sample.truth, [], []
+    hits = None if truth.task.positive is None else truth.strata() == truth.task.positive
     for column, levels in columns.items():
         parts = []
         for label, members in levels.members():
             parts.append(_part(sample.where(members), prediction.take(members), metrics, calibrated))
-            positive = truth.task.positive
-            events = None if positive is None else int((truth.strata()[members] == positive).sum())
+            events = None if hits is None else int(hits[members].sum())
             subgroups.append(Subgroup(column, label, int(members.sum()), events, parts[-1].estimates))
         tests += [Heterogeneity(column, name, _q_test(parts, name)) for name in parts[0].variances]
     adjusted = holm(np.array([test.p_value for test in tests])).tolist()

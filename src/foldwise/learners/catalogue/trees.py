@@ -23,8 +23,9 @@ _ROWS_A_LEVEL = 30
 
 
 def _grow(x: Table, outcome: Outcome, settings: CARTSettings, gaps: np.ndarray | None = None) -> Nested:
-    costs = CostsAndPriors.of(outcome.scored)
-    nested = grow_cart(sample_for(x, outcome.scored, settings, costs), settings, costs, gaps).nested
+    scored = outcome.scored
+    costs = CostsAndPriors.of(scored)
+    nested = grow_cart(sample_for(x, scored, settings, costs), settings, costs, gaps).nested
     return replace(nested, trees=with_predictions(nested.trees, x, outcome))
 
 

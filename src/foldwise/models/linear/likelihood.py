@@ -62,13 +62,9 @@ class Likelihood:
             return self.mean
         return np.log(self.mean if self.multinomial or self.poisson else self.mean / (1 - self.mean))
 
-    @property
+    @cached_property
     def null_loss(self) -> float:
         """The loss of the best constant scores."""
-        return self._null_loss
-
-    @cached_property
-    def _null_loss(self) -> float:
         return self.loss(np.broadcast_to(self.intercept, self.targets.shape))[0]
 
     def _weigh(self, values: np.ndarray) -> np.ndarray:

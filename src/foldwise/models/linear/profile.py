@@ -39,7 +39,7 @@ class ProfileLikelihood(Likelihood):
     def intercept(self) -> np.ndarray:
         return np.zeros(1)
 
-    @property
+    @cached_property
     def null_loss(self) -> float:
         return self._null.loss
 
