@@ -5,7 +5,8 @@ from foldwise.version import __version__
 
 # Imported on first use, so that `--help` and `predict` start quickly.
 lazy from foldwise import explain, metrics, models, plots, simulate  # noqa: F401
-lazy from foldwise.learners.model import Model, load
+lazy from foldwise.learners.load import load
+lazy from foldwise.learners.model import Model
 lazy from foldwise.study.audit import audit
 lazy from foldwise.study.compare import compare
 lazy from foldwise.study.evaluate import evaluate

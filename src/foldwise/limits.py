@@ -11,6 +11,9 @@ MAX_WORKBOOK_BYTES = 2**31  # unpacked
 MAX_ARCHIVE_BYTES = 2**35  # the table in a zip archive, unpacked
 MAX_MODEL_BYTES = 2**32  # unpacked
 MAX_MODEL_JSON_BYTES = 2**27  # the part of a model that is not arrays
+MAX_SQL_COLUMNS = 1_600  # in one part of a query, as in PostgreSQL
+MAX_SQL_LEVELS = 10_000
+MAX_SQL_CHARACTERS = 250_000_000
 
 
 def check_limit(subject: str, found: int, most: int, unit: str, way_out: str) -> None:

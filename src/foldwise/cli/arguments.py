@@ -73,7 +73,29 @@ def build_parser() -> ArgumentParser:
     predict.add_argument("data", metavar="DATA", help=_TABLE)
     predict.add_argument("--out", metavar="FILE", help="where to write (default: standard output)")
     predict.add_argument("--drop", metavar="COL,...", help="predict as if these columns were missing")
+    predict.add_argument(
+        "--reasons", metavar="N", type=int, help="add each row's N strongest reasons, in words"
+    )
+    predict.add_argument(
+        "--level",
+        metavar="P",
+        type=float,
+        help="add an interval, or a set of classes, with this coverage, as in 0.9",
+    )
     _add_options(predict, "file")
+
+    export = command("export", "Write a saved model as SQL, or as a points score.", "MODEL --to sql|points ")
+    export.add_argument("model", metavar="MODEL", help="a model.foldwise file")
+    export.add_argument("--to", choices=("sql", "points"), required=True, help="the form to write")
+    export.add_argument("--out", metavar="FILE", help="where to write (default: standard output)")
+    sql, points = export.add_argument_group("sql"), export.add_argument_group("points")
+    sql.add_argument("--dialect", metavar="NAME", help="sqlite, postgres or duckdb (default: sqlite)")
+    sql.add_argument("--table", metavar="NAME", help="the table or view to predict (default: data)")
+    sql.add_argument("--schema", metavar="NAME", help="the schema that the table is in")
+    sql.add_argument("--id", metavar="COL,...", help="columns to copy to the result, to identify its rows")
+    points.add_argument(
+        "--max-points", metavar="N", type=int, help="about how many the strongest column spans"
+    )
 
     validate = command(
         "validate", "Judge a saved model on new rows, and find shifted columns.", "MODEL DATA "

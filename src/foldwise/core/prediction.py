@@ -8,12 +8,13 @@ import numpy as np
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import name_text, number_text
-from foldwise.core.task import Task
+from foldwise.core.task import Outcome, Task
 from foldwise.stored import Stored, require, require_array
 
 TAIL_SLOPE = 1e-3
-_MIN_POOLED = 1e-9
-_LOG_HAZARDS = -50.0, 6.5  # within these, neither chance underflows
+MIN_POOLED = 1e-9
+IMPOSSIBLE = -1e100  # stands for a log score of -inf, where sums have to stay finite
+LOG_HAZARDS = -50.0, 6.5  # within these, neither chance underflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,11 @@ class Prediction:
         )
 
 
+def of_truth(values: np.ndarray, truth: Outcome) -> np.ndarray:
+    """Return each row's probability of its own class, or its predicted number."""
+    return values[np.arange(len(values)), truth.y if truth.n_classes else 0]
+
+
 def _binary_proba(log_odds: np.ndarray) -> np.ndarray:
     proba = np.empty((*log_odds.shape, 2))
     with np.errstate(over="ignore", divide="ignore"):
@@ -69,13 +75,13 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 def hazard_scores(log_hazard: np.ndarray) -> np.ndarray:
     """Turn the log of a cumulative hazard into the log chances of no event and of one, along a new axis."""
-    hazard = np.exp(np.clip(log_hazard, *_LOG_HAZARDS))
+    hazard = np.exp(np.clip(log_hazard, *LOG_HAZARDS))
     return np.stack([-hazard, np.log(-np.expm1(-hazard))], axis=-1)
 
 
 def log_hazards(scores: np.ndarray) -> np.ndarray:
     """Undo `hazard_scores`, for any log scores of no event and of one."""
-    return np.log(np.clip(np.logaddexp(0, scores[..., 1] - scores[..., 0]), *np.exp(_LOG_HAZARDS)))
+    return np.log(np.clip(np.logaddexp(0, scores[..., 1] - scores[..., 0]), *np.exp(LOG_HAZARDS)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,7 +213,7 @@ def bounded_log(proba: np.ndarray) -> np.ndarray:
 
 def floored_log(proba: np.ndarray) -> np.ndarray:
     """Return log probabilities, so bounded that one certain learner cannot overrule a blend."""
-    return np.log(np.maximum(proba, _MIN_POOLED))
+    return np.log(np.maximum(proba, MIN_POOLED))
 
 
 def log_average(weights: Sequence[float], values: Sequence[np.ndarray]) -> np.ndarray:

@@ -7,8 +7,9 @@ from foldwise.core.errors import InputError
 from foldwise.explain.importance import Importance
 from foldwise.explain.probe import StudyLike, learner_in
 from foldwise.learners.catalogue.forest import RandomForest
-from foldwise.learners.fitting import Fitted, Training
+from foldwise.learners.fitting import Training
 from foldwise.metrics.inference import defined_mean
+from foldwise.models.fitted import Fitted
 from foldwise.models.trees.boost.predictor import SymmetricTrees
 from foldwise.models.trees.forest.forest import Forest, permutation_rises
 from foldwise.models.trees.forest.growth import Grower

@@ -35,7 +35,8 @@ def _text(value: str) -> pa.Scalar:
     return pa.scalar(value, pa.large_string())
 
 
-def _as_text(column: pa.ChunkedArray) -> pa.Array:
+def as_text(column: pa.ChunkedArray) -> pa.Array:
+    """Return a column's cells as a text file holds them."""
     kind = column.type
     if kind in (pa.string(), pa.large_string(), pa.float32(), pa.float64()) or pa.types.is_integer(kind):
         return column.combine_chunks().cast(pa.large_string()).fill_null("")
@@ -66,7 +67,7 @@ def delimited_text(batches: Batches, separator: str = ",") -> Iterator[str]:
     for number, batch in enumerate(batches):
         if number == 0:
             yield _lines([pa.array([name], pa.large_string()) for name in batch.column_names], separator)
-        yield _lines([_as_text(column) for column in batch.columns], separator)
+        yield _lines([as_text(column) for column in batch.columns], separator)
 
 
 def json_text(batches: Batches) -> Iterator[str]:

@@ -2,72 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import Any
 
 import numpy as np
 
-from foldwise.core.survival import Survival, truncated
+from foldwise.core.survival import truncated
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome
 from foldwise.features.pipelines import Candidate, Problem
-from foldwise.features.transformers import Features, FittedTransformer, Fold
+from foldwise.features.transformers import Features, Fold
 from foldwise.learners.learner import Context, Learner
+from foldwise.models.fitted import Fitted, floored
 from foldwise.models.link import AdjacentLink, Link
 from foldwise.models.output import widen
-from foldwise.models.predictor import Constant, Inputs, Predictor
-from foldwise.schema.schema import Schema
-from foldwise.schema.target import Target
-from foldwise.stored import Stored, require, require_array
-
-
-def _floored(scores: np.ndarray, non_negative: bool) -> np.ndarray:
-    return np.maximum(scores, 0) if non_negative else scores
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted(Stored, tag="fitted"):
-    """One learner with its feature steps. `present` marks the classes that it was trained on.
-
-    If it is `non_negative`, a prediction below 0 is raised to 0. Its `link` turns a predicted class number
-    into scores of the classes.
-    """
-
-    learner: str
-    settings: dict[str, Any]
-    steps: tuple[FittedTransformer, ...]
-    predictor: Predictor
-    present: np.ndarray
-    non_negative: bool = False
-    link: Link = Link()
-
-    def features(self, table: Table) -> Any:
-        """Return what the predictor sees of a table."""
-        x: Any = table
-        for step in self.steps:
-            x = step.transform(x)
-        return x
-
-    def inputs(self, schema: Schema, target: Target) -> Inputs:
-        """Describe the predictor's inputs and outputs."""
-        return Inputs(
-            schema,
-            tuple(compress(target.classes, self.present)),
-            self.steps,
-            target.task.positive_label,
-            studied=True,
-            non_negative=self.non_negative,
-            by_horizon=target.task.by_horizon if isinstance(target.task, Survival) else "",
-        )
-
-    def scores(self, table: Table) -> np.ndarray:
-        """Return raw scores (n_rows, n_outputs)."""
-        scores = self.link.inverse(self.predictor.scores(self.features(table)))
-        return _floored(widen(scores, self.present), self.non_negative)
-
-    def check(self) -> None:
-        require_array(self.present, np.bool_, (None,))
-        require(self.present.any(), "the model knows no class")
+from foldwise.models.predictor import Constant
 
 
 def _by_class(outcome: Outcome, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -172,5 +119,5 @@ class Training:
         outcome, link = self._outcome(learner, candidates[0])
         scores = link.inverse(learner.path(features.train, outcome, features.new, candidates, context))
         scores[~np.isfinite(scores).all(axis=(1, 2))] = np.nan
-        scores = _floored(widen(scores, self.present), self.non_negative)
+        scores = floored(widen(scores, self.present), self.non_negative)
         return scores + self.offset if self.offset.any() else scores

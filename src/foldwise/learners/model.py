@@ -1,17 +1,22 @@
 """The model that a study returns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 lazy from sklearn.metrics import get_scorer
 lazy from sklearn.utils import Tags, TargetTags
 
+from foldwise.conformal.intervals import Intervals
+from foldwise.conformal.quantiles import DEFAULT_LEVEL, checked_level
+from foldwise.conformal.sets import ClassSets
 from foldwise.core.errors import InputError, warn
 from foldwise.core.formatting import counted, number_text, quoted
-from foldwise.core.options import Columns, Options, checked_keywords
+from foldwise.core.options import Columns, Options, checked_keywords, listed
 from foldwise.core.prediction import (
     Calibration,
     Decision,
@@ -22,38 +27,45 @@ from foldwise.core.prediction import (
     pooled,
 )
 from foldwise.core.survival import Survival
-from foldwise.core.table import Column, Table, Texts
-from foldwise.core.task import Classification
+from foldwise.core.table import Table
+from foldwise.core.task import Classification, Regression
 from foldwise.io.frames import as_rows
 from foldwise.io.read import read_frame
 from foldwise.learners import file
 from foldwise.learners.development import Development
-from foldwise.learners.fitting import Fitted
 from foldwise.models.baseline_hazard import BaselineHazard
+from foldwise.models.fitted import Member
 from foldwise.models.output import Output
 from foldwise.models.predictor import Readable
-from foldwise.schema.names import find_columns
+from foldwise.schema.names import find_columns, unique_names
 from foldwise.schema.new_data import DataIssues, Ranges
 from foldwise.schema.schema import Schema
 from foldwise.schema.target import Target
+from foldwise.shapley.background import Background
+from foldwise.shapley.reasons import Reasoner
 from foldwise.stored import Stored, require, require_array
+lazy from foldwise.export.points import to_points
+lazy from foldwise.export.points_score import PointsScore
+lazy from foldwise.export.sql import to_sql
 lazy from foldwise.metrics.inputs import read_survival
 lazy from foldwise.metrics.scoring import METRICS
 
 DROP_HINT = "predict without it with --drop '{}'"
 
 
-@dataclass(frozen=True, eq=False)
-class Member(Stored, tag="member"):
-    """A fitted learner, its calibration, and its weight in the model's average."""
+def _kept[T](part: T | None, purpose: str) -> T:
+    if part is None:
+        raise InputError(
+            f"This model was saved before foldwise 0.7.0, without the summaries that {purpose} need. It "
+            "still predicts as it did. To get them, run its study again."
+        )
+    return part
 
-    fitted: Fitted
-    calibration: Calibration
-    weight: float = 1.0
 
-    def check(self) -> None:
-        require(0 < self.weight <= 1, "a member has a bad weight")
-        require(self.calibration.suits(len(self.fitted.present)), "a calibration is for other classes")
+def _indexed(result: pd.DataFrame, data: Any) -> pd.DataFrame:
+    return (
+        result.set_axis(data.index) if isinstance(data, pd.DataFrame) and len(data) == len(result) else result
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +82,8 @@ class Model(Stored, tag="model"):
     pooling: Calibration | None = None  # for a blend that averages log probabilities: what it applies after
     development: Development | None = None
     baseline_hazard: BaselineHazard | None = None  # for a time to an event
+    background: Background | None = None
+    conformal: Intervals | ClassSets | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -224,6 +238,214 @@ class Model(Stored, tag="model"):
         assert self.baseline_hazard is not None
         return self.baseline_hazard.survival(self.log_hazards(self.encode(data, Options.of(locals()))), times)
 
+    @checked_keywords
+    def predict_interval(
+        self,
+        data: Any,
+        level: float = DEFAULT_LEVEL,
+        *,
+        drop: Columns = (),
+        sep: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        names: Columns = (),
+        header_rows: int | None = None,
+    ) -> pd.DataFrame:
+        """Return a conformal interval for each row of a numeric target. It is wider where errors are larger.
+
+        Parameters
+        ----------
+        data, drop, sep, encoding, sheet, names, header_rows
+            As for `predict`.
+        level : float
+            The proportion of new rows whose value should lie inside.
+
+        Returns
+        -------
+        DataFrame
+            `low` and `high`, under the frame's index.
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "x1", learners="linear", repeats=1)
+        >>> study.model.predict_interval(frame.head(3), level=0.8).columns.tolist()
+        ['low', 'high']
+        """
+        self.target.task.require(Regression, "predict_interval")
+        table = self.encode(data, Options.of(locals()))
+        return _indexed(pd.DataFrame(self.covering(table, self.apply(table), level)), data)
+
+    @checked_keywords
+    def predict_set(
+        self,
+        data: Any,
+        level: float = DEFAULT_LEVEL,
+        *,
+        drop: Columns = (),
+        sep: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        names: Columns = (),
+        header_rows: int | None = None,
+    ) -> pd.DataFrame:
+        """Return a conformal set of classes for each row. It always holds the predicted one.
+
+        Parameters
+        ----------
+        data, drop, sep, encoding, sheet, names, header_rows
+            As for `predict`.
+        level : float
+            The proportion of each class's new rows whose set should hold it.
+
+        Returns
+        -------
+        DataFrame
+            Booleans, with a column for each of `classes_`, under the frame's index.
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="linear", repeats=1)
+        >>> study.model.predict_set(frame.head(3)).shape
+        (3, 2)
+        """
+        self.target.task.require(Classification, "predict_set")
+        table = self.encode(data, Options.of(locals()))
+        sets = pd.DataFrame(self.covering(table, self.apply(table), level))
+        return _indexed(sets.set_axis(self.classes_.tolist(), axis=1), data)
+
+    def covering(self, table: Table, prediction: Prediction, level: float) -> dict[str, np.ndarray]:
+        """Return `low` and `high`, or each `in_set_<label>`, for rows that are already predicted."""
+        task, level = self.target.task, checked_level(level)
+        if isinstance(task, Survival):
+            raise InputError("A time to an event has no interval or set, since censoring hides the errors.")
+        if isinstance(conformal := _kept(self.conformal, "intervals or sets"), Intervals):
+            return dict(zip(("low", "high"), conformal.around(table, prediction.point, level), strict=True))
+        sets = conformal.sets(prediction, task, level)
+        return {f"in_set_{label}": own for label, own in zip(task.classes, sets.T, strict=True)}
+
+    @cached_property
+    def reasoner(self) -> Reasoner:
+        """What explains rows that are already encoded."""
+        background = _kept(self.background, "reasons")
+        return Reasoner.of(self, background, _kept(self.development, "reasons").prevalence.proportions)
+
+    @checked_keywords
+    def reasons(
+        self,
+        data: Any,
+        *,
+        label: Any = None,
+        jobs: int | None = None,
+        drop: Columns = (),
+        sep: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        names: Columns = (),
+        header_rows: int | None = None,
+    ) -> pd.DataFrame:
+        """Return how far each column moves each row's output from the baseline, as Shapley values.
+
+        A row adds up to the predicted number, the log-odds of the positive class, the centred log
+        probability of one of many classes, the log-odds of an ordered class or higher, or the log of the
+        cumulative hazard by the horizon.
+
+        Parameters
+        ----------
+        data, drop, sep, encoding, sheet, names, header_rows
+            As for `predict`.
+        label : optional
+            The class to explain. The default is the positive one, each row's predicted one of many, or the
+            ordered class that about half of the training rows reach.
+        jobs : int, optional
+            Threads; every core by default. They do not change the result.
+
+        Returns
+        -------
+        DataFrame
+            A column for each that the model reads, and `baseline`, under the frame's index. Its `attrs` name
+            the `scale`, and list the learners whose values are `sampled`.
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="linear", repeats=1)
+        >>> study.model.reasons(frame.head(3)).columns.tolist()
+        ['x1', 'x2', 'baseline']
+        """
+        reasoner, table = self.reasoner, self.encode(data, Options.of(locals()))
+        found, (baseline, *columns) = (
+            reasoner.explain(table, label, jobs),
+            unique_names(["baseline", *self.schema.inputs]),
+        )
+        frame = pd.DataFrame(np.column_stack([found.values, found.baseline]), columns=[*columns, baseline])
+        frame.attrs = {"scale": reasoner.scale(label), "sampled": reasoner.sampled}
+        reasoner.warn()
+        return _indexed(frame, data)
+
+    @checked_keywords
+    def to_sql(
+        self, table: str = "data", dialect: str = "sqlite", *, schema: str | None = None, id: Columns = ()
+    ) -> str:
+        """Return one SELECT that gives `prediction` and each `p_<label>` for the rows of a database's table.
+
+        Parameters
+        ----------
+        table : str
+            The table or view, which has the model's columns under their own names.
+        dialect : str
+            "sqlite", "postgres" or "duckdb".
+        schema : str, optional
+            The schema that the table is in.
+        id : str or list of str
+            Columns to copy to the result, to identify its rows.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="linear", repeats=1)
+        >>> import sqlite3
+        >>> database = sqlite3.connect(":memory:")
+        >>> frame.to_sql("people", database)
+        200
+        >>> pd.read_sql(study.model.to_sql(table="people", id="index"), database).columns.tolist()
+        ['index', 'prediction', 'p_0', 'p_1']
+        >>> database.close()
+        """
+        return to_sql(
+            self, [table] if schema is None else [schema, table], dialect, list(map(str, listed(id)))
+        )
+
+    @checked_keywords
+    def to_points(self, *, max_points: int | None = None) -> PointsScore:
+        """Return a linear, lasso, additive or Cox model as whole points, with a look-up of what they predict.
+
+        Parameters
+        ----------
+        max_points : int, optional
+            About how many points the strongest column spans. The default keeps the rounding error near a
+            tenth of the scores' standard deviation, with at most 100.
+
+        Returns
+        -------
+        PointsScore
+
+        Examples
+        --------
+        >>> frame = foldwise.simulate.two_gaussians().sample(200)
+        >>> study = foldwise.compare(frame, "y", learners="linear", repeats=1)
+        >>> study.model.to_points(max_points=5).points.columns.tolist()
+        ['column', 'value', 'low', 'high', 'points']
+        """
+        return to_points(
+            self, _kept(self.background, "points"), _kept(self.ranges, "points"), self.encode, max_points
+        )
+
     def log_hazards(self, table: Table) -> np.ndarray:
         """Return the log of the cumulative hazard by the horizon, for rows that are already encoded."""
         return log_hazards(bounded_log(self.apply(table).values))
@@ -296,6 +518,11 @@ class Model(Stored, tag="model"):
             self.pooling is None or self.pooling.suits(task.n_outputs), "the pooling is for other classes"
         )
         require(bool(self.baseline_hazard) == isinstance(task, Survival), "the baseline hazard is in doubt")
+        require(
+            not self.background or self.background.suits(self.schema, len(self.members)), "bad background"
+        )
+        sets = len(self.conformal.classes) if isinstance(self.conformal, ClassSets) else 0
+        require(not self.conformal or sets == task.n_classes, "the intervals or sets are for another target")
         if self.priors is not None:
             require_array(self.priors, np.float64, (task.n_classes,))
         if (kept := self.development) is not None:
@@ -326,46 +553,3 @@ class Model(Stored, tag="model"):
         if self.holds_rows:
             lines.append("It holds training rows, so share it only as you would the table.")
         return "\n  ".join(lines)
-
-
-def load(path: str | Path) -> Model:
-    """Open a saved model. Loading runs no code from the file.
-
-    Parameters
-    ----------
-    path : str or Path
-        A file that `Model.save` or `Study.save` wrote.
-
-    Returns
-    -------
-    Model
-
-    Examples
-    --------
-    >>> frame = foldwise.simulate.two_gaussians().sample(200)
-    >>> foldwise.compare(frame, "y", learners="qda", repeats=1).model.save("qda.foldwise")
-    >>> foldwise.load("qda.foldwise").classes_.tolist()
-    [0, 1]
-    """
-    return file.read(Path(path), _try_out)
-
-
-def _highest(column: Column) -> float:
-    """Return a category's last level or, for a number, one that no level could be."""
-    if column.kind in ("numeric", "date"):
-        return 1e9
-    return 0.0 if column.kind == "text" else len(column.levels) - 1.0 if column.levels else np.nan
-
-
-def _try_out(model: Model) -> None:
-    """Predict two made-up rows, so that parts that do not fit each other are found on loading."""
-    require(isinstance(model, Model), "it holds something other than a model")
-    columns = model.schema.columns
-    values = np.array([list(map(_highest, columns)), [np.nan] * len(columns)], order="F")
-    texts = {c.name: Texts(np.array(["trial"], dtype=object)) for c in columns if c.kind == "text"}
-    with np.errstate(all="ignore"):
-        prediction = model.apply(Table(columns, values, texts))
-    task = model.target.task
-    require(prediction.values.shape == (2, task.n_outputs), "its outputs do not match its classes")
-    require(np.isfinite(prediction.values).all(), "its predictions are not finite")
-    task.decode(prediction.point)  # which fails if a label is no class

@@ -15,14 +15,14 @@ from foldwise.stored import Stored, require
 
 DAY = 86_400
 TREND = "trend"
-_MONTH_STARTS = np.arange(13) * 365 // 12
+MONTH_STARTS = np.arange(13) * 365 // 12
 # A count of days from an unknown start has a place in the week and in the year, but no names for them.
 LEVELS = {
     "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
     "month": tuple(month.title() for month in MONTHS),
     "hour": tuple(map(str, range(24))),
     "mod 7": tuple(map(str, range(7))),
-    "mod 365": tuple(f"{_MONTH_STARTS[k]} to {_MONTH_STARTS[k + 1] - 1}" for k in range(12)),
+    "mod 365": tuple(f"{MONTH_STARTS[k]} to {MONTH_STARTS[k + 1] - 1}" for k in range(12)),
 }
 _OFFSET = r"(?i)(:\d\d(?:[.,]\d+)?(?: ?[ap]m)?|t\d{4,6}) ?(?:utc|gmt)?[-+]\d\d(?::?\d\d)?"
 
@@ -68,7 +68,7 @@ def periods(part: str, seconds: np.ndarray) -> np.ndarray:
         months = np.nan_to_num(days).astype("datetime64[D]").astype("datetime64[M]").astype(np.float64)
         return np.where(np.isnan(days), np.nan, months)
     if part == "mod 365":
-        return days // 365 * 12 + _MONTH_STARTS.searchsorted(days % 365, "right") - 1
+        return days // 365 * 12 + MONTH_STARTS.searchsorted(days % 365, "right") - 1
     return np.floor(seconds / 3600) if part == "hour" else days + 3 * (part == "weekday")
 
 

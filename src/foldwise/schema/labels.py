@@ -13,6 +13,7 @@ _OPPOSITES = (
     ({"male", "m"}, {"female", "f"}),
     ({"positive", "pos"}, {"negative", "neg"}),
 )
+SYNONYMS = (*sorted(word for pair in _OPPOSITES for side in pair for word in side), "0", "1")
 _LETTER_PAIRS = ({"y", "n"}, {"t", "f"}, {"y", "n", "t", "f"}, {"j", "n"}, {"m", "f"})
 _GENOTYPE = re.compile(r"(([a-z])/?\2 ?)+")
 _SLIPS = 0.2  # the largest proportion of a short code's rows that slips of the shift key explain

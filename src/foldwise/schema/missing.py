@@ -68,12 +68,17 @@ class Missing:
             return []
         return [text for text in texts if text in self.codes or re.sub(r"[.,]0+$", "", text) in self.codes]
 
-    def among_numbers(self, values: np.ndarray) -> np.ndarray:
-        """Mark the values that equal one of the codes, as it is or in single precision."""
+    @property
+    def numbers(self) -> np.ndarray:
+        """The codes that are numbers, as they are and in single precision."""
         numeric = [
             code for code in self.codes if re.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", code)
         ]
-        return np.isin(values, in_both_precisions([float(value.replace(",", ".")) for value in numeric]))
+        return in_both_precisions([float(value.replace(",", ".")) for value in numeric])
+
+    def among_numbers(self, values: np.ndarray) -> np.ndarray:
+        """Mark the values that equal one of the codes."""
+        return np.isin(values, self.numbers)
 
     def code_of(self, value: float) -> str:
         """Return the code that a missing value equals."""

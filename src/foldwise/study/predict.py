@@ -6,22 +6,25 @@ import warnings
 import zipfile
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
-from foldwise.core.errors import FoldwiseWarning, warn
+from foldwise.core.errors import FoldwiseWarning, check_whole, warn
 from foldwise.core.formatting import quoted
 from foldwise.core.options import Options
 from foldwise.core.table import Table
 from foldwise.io.atomic import check_replaceable, check_writable, replacing
 from foldwise.io.formats import has_types
 from foldwise.io.read import read_batches
-from foldwise.io.write import MEASURED, VERBATIM, format_of, write_table
+from foldwise.io.write import MEASURED, VERBATIM, as_text, format_of, write_table
 from foldwise.learners.model import DROP_HINT, Model
 from foldwise.schema.names import match_names, unique_names
 from foldwise.schema.text import cell_text
+from foldwise.shapley.words import sentences, strongest, subjects
 
 _ADDED_PARTS = re.compile(
     r"comments|drawings|charts|pivot|media|tables|worksheets/(?!sheet1\.xml|_rels|$)", re.I
@@ -91,13 +94,42 @@ def holds_only_predictions(path: Path, first: pa.Table) -> bool:
     return old.keys() == new.keys() and not _were_filled_in(old, new, names[: names.index("prediction")])
 
 
-def _predictions(model: Model, table: Table) -> pa.Table:
+@dataclass(frozen=True)
+class Extras:
+    """How many `reasons` to give for each row, and the `level` of its interval or set, if any."""
+
+    reasons: int | None = None
+    level: float | None = None
+
+
+def _reasons(model: Model, table: Table, cells: pa.Table, count: int) -> dict[str, pa.Array]:
+    """Word each row's strongest reasons, with its cells as they were typed."""
+    schema, reasons = model.schema, model.reasoner.explain(table)
+    ranks, own_names = strongest(reasons, count), match_names(schema.inputs, cells.column_names)
+    places = {source: j for j, source in enumerate(schema.sources.values())}
+    named = []
+    for name, j in places.items():
+        shown = name in own_names and schema.columns[j].kind != "text"
+        named.append(
+            subjects(name, as_text(cells[own_names[name]]) if shown else None, np.isnan(table.values[:, j]))
+        )
+    return {
+        f"reason_{k}": sentences(reasons, model.target.task, named, own) for k, own in enumerate(ranks, 1)
+    }
+
+
+def _predictions(model: Model, table: Table, cells: pa.Table, extras: Extras) -> pa.Table:
     """Return the columns that are added to the input's, of the same types whether or not there are rows."""
-    columns = model.apply(table).columns(model.target.task)
-    return pa.table({n: pa.array(c, pa.string() if c.dtype == object else None) for n, c in columns.items()})
+    columns = (prediction := model.apply(table)).columns(model.target.task)
+    if extras.level is not None:
+        columns |= model.covering(table, prediction, extras.level)
+    added = {n: pa.array(c, pa.string() if c.dtype == object else None) for n, c in columns.items()}
+    if extras.reasons is not None:
+        added |= _reasons(model, table, cells, check_whole("reasons", extras.reasons, 1))
+    return pa.table(added)
 
 
-def predicted_batches(model: Model, data: str | Path, options: Options) -> Iterator[pa.Table]:
+def predicted_batches(model: Model, data: str | Path, options: Options, extras: Extras) -> Iterator[pa.Table]:
     """Yield the file's columns as typed, then the predictions. Warnings cover the whole file.
 
     The last batch waits for the check of the whole, so a short file that is refused gives no output.
@@ -106,7 +138,7 @@ def predicted_batches(model: Model, data: str | Path, options: Options) -> Itera
     waiting: list[pa.Table] = []
     size = _OUTPUT_CELLS // (len(model.target.classes) + 1)
     for cells, frame in read_batches(data, model.schema.inputs, options, size):
-        added = _predictions(model, model.schema.encode(frame, issues))
+        added = _predictions(model, model.schema.encode(frame, issues), cells, extras)
         given = unique_names([*added.column_names, *cells.column_names])[added.num_columns :]
         yield from waiting
         waiting = [pa.table([*cells.columns, *added.columns], [*given, *added.column_names])]
@@ -115,6 +147,8 @@ def predicted_batches(model: Model, data: str | Path, options: Options) -> Itera
     if renamed := {old: new for old, new in zip(cells.column_names, given, strict=True) if old != new}:
         warn(f"The input already has {quoted(renamed)}, which the output calls {quoted(renamed.values())}.")
     issues.warn()
+    if extras.reasons:
+        model.reasoner.warn()
 
 
 def _uses(model: Model, names: Sequence[str], typed: bool) -> dict[str, str]:
@@ -126,10 +160,12 @@ def _uses(model: Model, names: Sequence[str], typed: bool) -> dict[str, str]:
     return uses | {"prediction": VERBATIM}
 
 
-def write_predictions(model: Model, data: str, out: Path, options: Options, inputs: Sequence[str]) -> int:
+def write_predictions(
+    model: Model, data: str, out: Path, options: Options, inputs: Sequence[str], extras: Extras
+) -> int:
     """Write the predictions for a file atomically, over none of the `inputs`. Return the number of rows."""
     format_of(out)
-    batches, rows = predicted_batches(model, data, options), 0
+    batches, rows = predicted_batches(model, data, options, extras), 0
     first = next(batches)
     uses = _uses(model, first.column_names, has_types(Path(data)))
 

@@ -20,7 +20,8 @@ from foldwise.core.survival import Survival
 from foldwise.core.task import Outcome
 from foldwise.io.frames import with_column
 from foldwise.io.read import read_frame
-from foldwise.learners.model import Model, load
+from foldwise.learners.load import load
+from foldwise.learners.model import Model
 from foldwise.schema.cells import distinct_cells
 from foldwise.schema.names import find_columns, match_names
 from foldwise.study.followup import require_followed, with_times

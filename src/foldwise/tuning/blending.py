@@ -15,6 +15,7 @@ from foldwise.core.prediction import (
     Prediction,
     floored_log,
     log_average,
+    of_truth,
     pooled,
     softmax,
 )
@@ -35,11 +36,13 @@ class Mix:
     """Weights by learner, heaviest first and adding up to 1, and the rule that labels their average.
 
     `pooling` turns the average of their log probabilities into probabilities. Regression has none.
+    `held_out` is as in `Choice`.
     """
 
     weights: dict[str, float]
     pooling: Calibration | None
     decision: Decision
+    held_out: np.ndarray
 
     def predict(self, values: Mapping[str, np.ndarray]) -> Prediction:
         """Blend the learners' calibrated predictions of some rows."""
@@ -115,7 +118,7 @@ def _mix(
     else:
         fitted = fit_weights(held_out.weigh(stacked - held_out.targets(), 0.5)[..., 0], n_rows)
     ranked = sorted(zip(values, fitted.tolist(), strict=True), key=lambda member: -member[1])
-    mix = Mix({name: weight for name, weight in ranked if weight}, None, policy.decision)
+    mix = Mix({name: weight for name, weight in ranked if weight}, None, policy.decision, np.empty(0))
     if classes and len(mix.weights) > 1:
         scores = log_average(list(mix.weights.values()), [values[name] for name in mix.weights])
         units = rows if design.groups is None else design.groups[rows]
@@ -123,7 +126,8 @@ def _mix(
         mix = replace(
             mix, pooling=choose_calibration(scores, held_out, sides(splits, design.groups), units, methods)
         )
-    return replace(mix, decision=policy.decision_for(held_out, mix.predict(values).values))
+    blended = mix.predict(values).values
+    return replace(mix, decision=policy.decision_for(held_out, blended), held_out=of_truth(blended, held_out))
 
 
 def blend(

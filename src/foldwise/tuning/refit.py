@@ -13,8 +13,11 @@ from foldwise.core.task import Outcome
 from foldwise.core.threads import Memo, serial_blas, thread_count
 from foldwise.learners.development import Development, Expected
 from foldwise.learners.fitting import Training
-from foldwise.learners.model import Member, Model
+from foldwise.learners.model import Model
 from foldwise.models.baseline_hazard import BaselineHazard
+from foldwise.models.fitted import Member
+from foldwise.shapley.background import Background
+from foldwise.tuning.coverage import fit_conformal
 from foldwise.tuning.results import Results
 
 
@@ -48,8 +51,7 @@ def _baseline_hazard(results: Results, model: Model) -> BaselineHazard:
     """Estimate it given each row's hazard. Trees fit their own rows too well, so theirs are out of fold."""
     data, row, folds = results.data, results.row(model.learner), results.design.folds
     if all(results.tunings[member.fitted.learner].spec.learner.own_hazard for member in model.members):
-        with serial_blas:
-            return BaselineHazard.of(data.outcome, model.log_hazards(data.table))
+        return BaselineHazard.of(data.outcome, model.log_hazards(data.table))
     truth, values = (
         Outcome.joined(results.sample.truths[:folds]),
         Prediction.joined(row.predictions[:folds]).values,
@@ -67,12 +69,17 @@ def _model(
     data, decision = results.data, results.decision(name, nest)
     priors = None if data.outcome.weights is None else data.development.prevalence.proportions
     pooling = results.blend.mix(nest).pooling if name == "blend" and results.blend else None
-    development = _development(results, name) if nest is None else None
-    model = Model(
-        name, data.schema, data.target, members, decision, data.ranges, priors, pooling, development
-    )
-    timed = nest is None and data.outcome.times is not None
-    return replace(model, baseline_hazard=_baseline_hazard(results, model)) if timed else model
+    model = Model(name, data.schema, data.target, members, decision, data.ranges, priors, pooling)
+    if nest is not None or rows is not None:  # it is only asked to predict
+        return model
+    with serial_blas:
+        return replace(
+            model,
+            development=_development(results, name),
+            baseline_hazard=None if data.outcome.times is None else _baseline_hazard(results, model),
+            background=Background.of(data.schema, members, data.table, data.outcome),
+            conformal=fit_conformal(data, results.design, None, results.choice(name).held_out),
+        )
 
 
 def refit(results: Results, name: str, nest: int | None = None, rows: np.ndarray | None = None) -> Model:

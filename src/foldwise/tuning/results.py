@@ -13,10 +13,11 @@ from foldwise.learners.catalogue import catalogue
 from foldwise.metrics.inference import Difference, Estimate, HeldOutFolds, Measure, defined_mean
 from foldwise.metrics.scoring import Metric
 from foldwise.splits.design import Design
-from foldwise.tuning.blending import Blend
+from foldwise.tuning.blending import Blend, Mix
+from foldwise.tuning.coverage import Coverage, measure_coverage
 from foldwise.tuning.dataset import Dataset
 from foldwise.tuning.policy import SelectionPolicy
-from foldwise.tuning.selection import InnerScore, TuningResult
+from foldwise.tuning.selection import Choice, InnerScore, TuningResult
 from foldwise.validation.against import Comparison
 from foldwise.validation.assessment import Assessment
 from foldwise.validation.results import ValidationResults
@@ -170,6 +171,12 @@ class Results:
         """The whole procedure's predictions in the first repeat, with the scores of all the folds."""
         return assessment_of(self, self.selected)
 
+    @cached_property
+    def coverage(self) -> tuple[Coverage, ...]:
+        """How often the whole procedure's intervals or sets held the truth, at each of a few levels."""
+        inner = [self.choice(name, nest).held_out for nest, name in enumerate(self.picks)]
+        return measure_coverage(self.data, self.design, inner, self.selected.predictions)
+
     @property
     def metric(self) -> Metric:
         """The metric that the study ranks by."""
@@ -240,11 +247,13 @@ class Results:
         """Say whether the study ran the built-in learner of this name, and not an estimator so named."""
         return name in self.tunings and type(self.tunings[name].spec.learner) is type(catalogue().get(name))
 
+    def choice(self, name: str, nest: int | None = None) -> Choice | Mix:
+        """Return what was chosen for a row's model: in one outer fold, or for all rows."""
+        return self.blend.mix(nest) if name == "blend" and self.blend else self.tunings[name].choice(nest)
+
     def decision(self, name: str, nest: int | None = None) -> Decision:
-        """Return a row's decision rule, with its threshold: in one outer fold, or for all rows."""
-        if name == "blend" and self.blend:
-            return self.blend.mix(nest).decision
-        return self.tunings[name].choice(nest).decision
+        """Return that choice's decision rule, with its threshold."""
+        return self.choice(name, nest).decision
 
     @property
     def skipped_lines(self) -> list[str]:

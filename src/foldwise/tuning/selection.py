@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.core.prediction import Calibration, Decision, Prediction
+from foldwise.core.prediction import Calibration, Decision, Prediction, of_truth
 from foldwise.core.task import Outcome
 from foldwise.learners.specs import LearnerSpec
 from foldwise.metrics.inference import HeldOutFolds, defined_mean
@@ -48,12 +48,14 @@ class Choice:
     """What a set of splits chose for one learner.
 
     `values` are its calibrated predictions of those splits' test rows, end to end, kept only for a blend.
+    `held_out` is always kept: each of those rows' predicted number, or the probability of its own class.
     """
 
     candidate: int
     calibration: Calibration
     decision: Decision
     inner: InnerScore
+    held_out: np.ndarray
     values: np.ndarray | None = None
 
 
@@ -167,7 +169,14 @@ def _choose(
     loss = float(policy.tie_breaker.score(sample.truth, Prediction(values)))
     error = sample.measure(metric, predictions).error if policy.select == "simplest" else np.nan
     kept = values if policy.select == "blend" else None
-    return Choice(usable[best], calibration, decision, InnerScore(score, loss, error), kept)
+    return Choice(
+        usable[best],
+        calibration,
+        decision,
+        InnerScore(score, loss, error),
+        of_truth(values, sample.truth),
+        kept,
+    )
 
 
 def tune(

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldwise.conformal.quantiles import HeldOut
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
-from foldwise.core.prediction import Calibration, Rescaling, bounded_log
+from foldwise.core.prediction import Calibration, Rescaling, bounded_log, of_truth
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome, Regression
 from foldwise.learners.development import Prevalence
@@ -46,7 +47,10 @@ def _of_classes(model: Model, table: Table, truth: Outcome, slope: bool) -> Mode
 
 
 def recalibrate(model: Model, table: Table, sample: HeldOutFolds, slope: bool) -> Model:
-    """Return the model with a new intercept and, if asked, slope. Its order of the rows stays."""
+    """Return the model with a new intercept and, if asked, slope. Its order of the rows stays.
+
+    Its intervals or sets are then those that suit these rows.
+    """
     truth, task = sample.truth, sample.truth.task
     counts = zip(task.classes, truth.known[1].class_counts(), strict=True)
     if scarce := [label for label, rows in counts if rows < _MIN_ROWS]:
@@ -61,6 +65,11 @@ def recalibrate(model: Model, table: Table, sample: HeldOutFolds, slope: bool) -
         model = _of_classes(model, table, truth, slope)
     if truth.times is not None:
         model = replace(model, baseline_hazard=BaselineHazard.of(truth, model.log_hazards(table)))
+    if model.conformal:
+        held_out = HeldOut(
+            truth, of_truth(model.apply(table).values, truth), np.zeros(len(truth)), sample.row_groups
+        )
+        model = replace(model, conformal=model.conformal.renewed(table, held_out))
     if (old := model.development) is None:
         return model
     ranked = old.expected and old.expected.metric in METRICS and METRICS[old.expected.metric].reads == "ranks"

@@ -69,9 +69,20 @@ class Frequencies(Likelihood, tag="bayes-frequencies"):
         cells += self._seen * (self._by_column(cells) == 0)
         return np.divide(cells, self._by_column(cells), out=np.zeros_like(cells), where=cells > 0)
 
+    def _logs(self, alpha: Strength) -> np.ndarray:
+        proba = self._shares(alpha)
+        return np.log(np.where(proba > 0, proba, _IN_PLACE_OF_ZERO)) * self._seen
+
+    def log_tables(self, alpha: Strength) -> list[np.ndarray]:
+        """Return each column's log-likelihoods, (n_levels, n_classes)."""
+        return np.split(self._logs(alpha), np.cumsum(self.sizes)[:-1])
+
+    def by_column(self, x: TextTable, strength: Strength) -> Iterator[tuple[int, np.ndarray]]:
+        for j, logs in zip(self.places, self.log_tables(strength), strict=True):
+            yield j, _indicators(x.table.values[:, [j]], np.array([len(logs)]), self.binary) @ logs
+
     def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
-        proba = np.hstack([self._shares(alpha) for alpha in strengths])
-        logs = np.log(np.where(proba > 0, proba, _IN_PLACE_OF_ZERO)) * self._seen
+        logs = np.hstack([self._logs(alpha) for alpha in strengths])
         out = np.empty((len(x), logs.shape[1]))
         for rows in blocks(len(x), len(self.places)):
             out[rows] = _indicators(x.table.values[rows][:, self.places], self.sizes, self.binary) @ logs

@@ -14,9 +14,9 @@ from foldwise.models.bayes.likelihood import Conditional, Likelihood, Strength, 
 from foldwise.stored import Stored, require
 
 _MIN_VARIANCE = 1e-200  # of a column's own: whatever the floor, scores stay finite
-_NODES_A_BANDWIDTH = 16
+NODES_A_BANDWIDTH = 16
 _MIN_BANDWIDTH = 1e-9  # of the column's deviation
-_NEGLIGIBLE = -60.0  # a log that adds nothing to a sum; `exp` is slow where it underflows
+NEGLIGIBLE = -60.0  # a log that adds nothing to a sum; `exp` is slow where it underflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +49,14 @@ class Gaussian(Likelihood, tag="bayes-gaussian"):
     def n_classes(self) -> int:
         return self.mean.shape[1]
 
-    def _floored(self, floor: Strength) -> np.ndarray:
+    def floored(self, floor: Strength) -> np.ndarray:
+        """Return the variances that score a row."""
         return np.maximum(self.variance, max(floor or 0.0, _MIN_VARIANCE))
 
     def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
         used = self.scale > 0
         places, centre, scale, mean = self.places[used], self.centre[used], self.scale[used], self.mean[used]
-        variances = np.stack([self._floored(floor)[used].T for floor in strengths], axis=-1)
+        variances = np.stack([self.floored(floor)[used].T for floor in strengths], axis=-1)
         precisions, logs = 1 / variances, np.log(variances)
         out = np.empty((len(x), len(strengths), self.n_classes))
         for rows in blocks(len(x), len(places)):
@@ -66,9 +67,15 @@ class Gaussian(Likelihood, tag="bayes-gaussian"):
                 out[rows, :, k] = ((z - mean[:, k]) * known) ** 2 @ precisions[k] + known @ logs[k]
         return -0.5 * out
 
+    def by_column(self, x: TextTable, strength: Strength) -> Iterator[tuple[int, np.ndarray]]:
+        arrays = self.places, self.centre, self.scale, self.mean, self.variance
+        for j in np.flatnonzero(self.scale):
+            alone = Gaussian(*(array[j : j + 1] for array in arrays))
+            yield self.places[j], alone.log_likelihoods(x, [strength])[:, 0]
+
     def conditionals(self, columns: tuple[Column, ...], strength: Strength) -> Iterator[Conditional]:
         means = self.centre[:, None] + self.scale[:, None] * self.mean
-        deviations = self.scale[:, None] * np.sqrt(self._floored(strength))
+        deviations = self.scale[:, None] * np.sqrt(self.floored(strength))
         for j, mean, deviation in zip(self.places, means, deviations, strict=True):
             yield Conditional(columns[j].name, "gaussian", ("mean", "sd"), np.stack([mean, deviation]))
 
@@ -106,10 +113,10 @@ def _estimates(values: np.ndarray, outcome: Outcome, members: csc_array) -> tupl
 
 def _between_nodes(z: np.ndarray, bandwidth: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the lattice nodes next to some values, and each value's two nodes and weights (2, n_values)."""
-    position = z * (_NODES_A_BANDWIDTH / bandwidth)
+    position = z * (NODES_A_BANDWIDTH / bandwidth)
     below = np.floor(position)
     nodes, places = np.unique([below, below + 1], return_inverse=True)
-    return nodes / _NODES_A_BANDWIDTH, places, np.stack([1 - (position - below), position - below])
+    return nodes / NODES_A_BANDWIDTH, places, np.stack([1 - (position - below), position - below])
 
 
 def _bandwidth(z: np.ndarray, weights: np.ndarray) -> float:
@@ -146,7 +153,7 @@ class Density(Stored, tag="bayes-density"):
         for run in blocks(len(nodes), len(self.nodes)):
             terms = log_mass - 0.5 * (nodes[run, None] - self.nodes) ** 2
             top = terms.max(axis=1)
-            relative = np.maximum(terms - top[:, None], _NEGLIGIBLE)
+            relative = np.maximum(terms - top[:, None], NEGLIGIBLE)
             at_nodes[run] = top + np.log(np.exp(relative).sum(axis=1))
         return (at_nodes[places] * proba).sum(axis=0) - np.log(self.bandwidth * np.sqrt(2 * np.pi))
 
@@ -184,11 +191,16 @@ class Kernel(Likelihood, tag="bayes-kernel"):
 
     def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
         out = np.zeros((len(x), 1, self.n_classes))
+        for _, logs in self.by_column(x, None):
+            out[:, 0] += logs
+        return out.repeat(len(strengths), axis=1)
+
+    def by_column(self, x: TextTable, strength: Strength) -> Iterator[tuple[int, np.ndarray]]:
         for j in np.flatnonzero(self.scale):
             z = standardise(x.table.values[:, self.places[j]], self.centre[j], self.scale[j])
-            known = ~np.isnan(z)
-            out[known, 0] += np.column_stack([density.logs(z[known]) for density in self.densities[j]])
-        return out.repeat(len(strengths), axis=1)
+            known, logs = ~np.isnan(z), np.zeros((len(x), self.n_classes))
+            logs[known] = np.column_stack([density.logs(z[known]) for density in self.densities[j]])
+            yield self.places[j], logs
 
     def conditionals(self, columns: tuple[Column, ...], strength: Strength) -> Iterator[Conditional]:
         for j, centre, scale, densities in zip(

@@ -47,6 +47,10 @@ class Likelihood(Stored):
         """Return (n_rows, n_strengths, n_classes), up to a constant a row. Missing cells add nothing."""
         raise NotImplementedError
 
+    def by_column(self, x: TextTable, strength: Strength) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each column's place, the texts' after the others', and its part of the log-likelihoods."""
+        raise NotImplementedError
+
     def conditionals(self, columns: tuple[Column, ...], strength: Strength) -> Iterator[Conditional]:
         """Give each column's table in the user's words and units."""
         raise NotImplementedError

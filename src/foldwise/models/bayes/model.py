@@ -15,7 +15,7 @@ from foldwise.core.task import Outcome
 from foldwise.features.text.counts import TextTable
 from foldwise.models.bayes.frequencies import Frequencies
 from foldwise.models.bayes.gaussian import Gaussian, Kernel
-from foldwise.models.bayes.likelihood import BayesTables, Likelihood, require_floats
+from foldwise.models.bayes.likelihood import BayesTables, Likelihood, Strength, require_floats
 from foldwise.models.bayes.terms import Bernoulli, Multinomial, Tallies
 from foldwise.models.predictor import Inputs, Predictor
 from foldwise.stored import Stored, require
@@ -66,13 +66,20 @@ class BayesModel(Predictor, tag="bayes"):
     likelihoods: tuple[Likelihood, ...]
     smoothing: Smoothing
 
+    @property
+    def log_priors(self) -> np.ndarray:
+        return np.log(self.priors, out=np.full(len(self.priors), _RULED_OUT), where=self.priors > 0)
+
+    def strength(self, likelihood: Likelihood) -> Strength:
+        """Return how much one of the likelihoods is smoothed."""
+        return getattr(self.smoothing, likelihood.smoothed_by)
+
     def scores(self, x: Table | TextTable) -> np.ndarray:
         return self.path(x, [self.smoothing])[0]
 
     def path(self, x: Table | TextTable, smoothings: Sequence[Smoothing]) -> np.ndarray:
         """Return scores (n_smoothings, n_rows, n_classes). The best class of each row scores 0."""
-        log_priors = np.log(self.priors, out=np.full(len(self.priors), _RULED_OUT), where=self.priors > 0)
-        scores = np.tile(log_priors, (len(smoothings), len(x), 1))
+        scores = np.tile(self.log_priors, (len(smoothings), len(x), 1))
         for likelihood in self.likelihoods:
             wanted = [getattr(smoothing, likelihood.smoothed_by) for smoothing in smoothings]
             distinct = list(dict.fromkeys(wanted))
@@ -87,9 +94,7 @@ class BayesModel(Predictor, tag="bayes"):
         conditionals = [
             conditional
             for likelihood in self.likelihoods
-            for conditional in likelihood.conditionals(
-                inputs.columns, getattr(self.smoothing, likelihood.smoothed_by)
-            )
+            for conditional in likelihood.conditionals(inputs.columns, self.strength(likelihood))
         ]
         return BayesTables(
             inputs.classes,

@@ -37,8 +37,15 @@ def _term_table(column: Column, likelihood: str, proba: np.ndarray) -> Condition
     return Conditional(column.name, likelihood, [column.levels[t] for t in order], proba[order], terms=True)
 
 
+class _OfText(Likelihood):
+    text: int
+
+    def by_column(self, x: TextTable, strength: Strength) -> Iterator[tuple[int, np.ndarray]]:
+        yield len(x.table.columns) + self.text, self.log_likelihoods(x, [strength])[:, 0]
+
+
 @dataclass(frozen=True, eq=False)
-class Multinomial(Likelihood, tag="bayes-multinomial"):
+class Multinomial(_OfText, tag="bayes-multinomial"):
     """`counts` (n_terms, n_classes) is how often each class uses each term of text column number `text`."""
 
     text: int
@@ -65,7 +72,7 @@ class Multinomial(Likelihood, tag="bayes-multinomial"):
 
 
 @dataclass(frozen=True, eq=False)
-class Bernoulli(Likelihood, tag="bayes-bernoulli"):
+class Bernoulli(_OfText, tag="bayes-bernoulli"):
     """`counts` (n_terms, n_classes) is how many of each class's `documents` hold each term.
 
     An absent term is evidence too, unless the whole text is missing.
@@ -137,8 +144,16 @@ class Tallies(Likelihood, tag="bayes-tallies"):
     def log_likelihoods(self, x: TextTable, strengths: Sequence[Strength]) -> np.ndarray:
         return _multinomial(_tallies(x, self.places), self.counts, strengths)
 
+    def logs(self, alpha: Strength) -> np.ndarray:
+        """Return the log-likelihoods of one count, (n_columns, n_classes)."""
+        return _multinomial_logs(self.counts, alpha)
+
+    def by_column(self, x: TextTable, strength: Strength) -> Iterator[tuple[int, np.ndarray]]:
+        for j, logs in zip(self.places, self.logs(strength), strict=True):
+            yield j, _tallies(x, j[None]) @ logs[None]
+
     def conditionals(self, columns: tuple[Column, ...], strength: Strength) -> Iterator[Conditional]:
-        for j, proba in zip(self.places, np.exp(_multinomial_logs(self.counts, strength)), strict=True):
+        for j, proba in zip(self.places, np.exp(self.logs(strength)), strict=True):
             yield Conditional(columns[j].name, "multinomial", ("share",), proba[None])
 
     def check(self) -> None:

@@ -18,7 +18,7 @@ from foldwise.models.predictor import Predictor
 from foldwise.stored import require_array
 
 _BLOCK_ROWS = 2_048
-_SQUASH = 1.5  # deviations, past which a number counts by about its log
+SQUASH = 1.5  # deviations, past which a number counts by about its log
 _POOL = 2 * MIN_SUBJECTS  # the rows that are searched for each centre
 _FIRST_CENTRES = 100
 _FIRST_ROWS = 4_000
@@ -29,7 +29,7 @@ _DAMPING = 0.8  # the power of a column's steepness by which it is stretched
 
 
 def _squashed(x: np.ndarray) -> np.ndarray:
-    return _SQUASH * np.arcsinh(x / _SQUASH)
+    return SQUASH * np.arcsinh(x / SQUASH)
 
 
 def _features(points: np.ndarray, centres: np.ndarray, gamma: float) -> np.ndarray:

@@ -14,7 +14,8 @@ from foldwise.models.rules.conditions import BLOCK_ROWS, Condition, Conjunctions
 from foldwise.stored import require, require_array
 
 VOTE_DIGITS = 3  # votes are printed in full, so that a reader's sums are the model's
-_NUDGE = 1e-9  # settles a tie as the printed rules do, whoever turns the scores into a label
+NUDGE = 1e-9  # settles a tie as the printed rules do, whoever turns the scores into a label
+MIN_LEAD = 0.02  # by which a confidence is taken to exceed a guess, as a proportion of that
 _FIRST_MATCH = "The first rule that a row meets decides."
 _VOTING = (
     "Each rule that a row meets adds its confidence to its class. The largest sum wins, and a tie goes to "
@@ -40,13 +41,18 @@ class Rule(NamedTuple):
     confidence: float | None = None
 
 
+def confidence_bounds(n_classes: int) -> tuple[float, float]:
+    """Return the least and the most that the winning rules' mean confidence counts as."""
+    return min((1 + MIN_LEAD) / n_classes, 0.999), 0.999
+
+
 def _vote_proba(votes: np.ndarray, voters: np.ndarray) -> np.ndarray:
     """Return class proportions in the order of the votes. A lone rule gives its class its confidence."""
     n_classes, winner = votes.shape[1], (np.arange(len(votes)), votes.argmax(axis=1))
     # Every class gets the same allowance for doubt, set by the mean confidence of the winner's rules.
-    sure = np.clip(votes[winner] / voters[winner].clip(min=1), min(1.02 / n_classes, 0.999), 0.999)[:, None]
-    doubt = (1 - sure) * sure / np.maximum(n_classes * sure - 1, 0.02)
-    proba = votes + doubt + np.linspace(_NUDGE, 0, n_classes)
+    sure = np.clip(votes[winner] / voters[winner].clip(min=1), *confidence_bounds(n_classes))[:, None]
+    doubt = (1 - sure) * sure / np.maximum(n_classes * sure - 1, MIN_LEAD)
+    proba = votes + doubt + np.linspace(NUDGE, 0, n_classes)
     return proba / proba.sum(axis=1, keepdims=True)
 
 
@@ -124,20 +130,21 @@ class RuleSet(Predictor, tag="rules"):
             return self.outputs
         if self.voting:
             voters = np.eye(len(self.prior))[self.label]
-            return np.log(_vote_proba(voters * self._votes[:, None], voters))
+            return np.log(_vote_proba(voters * self.votes[:, None], voters))
         scores = log_proba(self.outputs, np.maximum(self.coverage, 1.0)[:, None])
-        scores[np.arange(len(scores)), self.label] += _NUDGE
+        scores[np.arange(len(scores)), self.label] += NUDGE
         return scores
 
     @property
-    def _votes(self) -> np.ndarray:
+    def votes(self) -> np.ndarray:
+        """What each rule adds to its class, and last the default."""
         return np.append(self.confidence[:-1], max(self.confidence[-1], 10.0**-VOTE_DIGITS))
 
     def _vote(self, x: Table) -> np.ndarray:
         n_classes = len(self.prior)
         votes, first = self.conditions.tally(x, self.label, self.confidence, n_classes)
         voters = self.conditions.tally(x, self.label, np.ones(len(self)), n_classes)[0]
-        votes[first == len(self), self.label[-1]] = self._votes[-1]
+        votes[first == len(self), self.label[-1]] = self.votes[-1]
         return _vote_proba(votes, voters)
 
     def readable(self, inputs: Inputs) -> ReadableRules:

@@ -36,6 +36,12 @@ class Binned:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def floats(self, dtype: type = np.float64) -> np.ndarray:
+        """Return the codes as numbers, with NaN for a missing cell."""
+        values: np.ndarray = self.codes.astype(dtype)
+        values[self.codes == np.where(self.widths, self.widths - 1, MISSING)] = np.nan
+        return values
+
 
 @kernel(allocates=False, forceinline=True)
 def _even_step(mass: np.ndarray, count: int) -> float:
@@ -145,6 +151,13 @@ class Bins(FittedTransformer, tag="bins"):
     edges: np.ndarray
     widths: np.ndarray
 
+    @classmethod
+    def of(cls, edges: np.ndarray, level_counts: np.ndarray) -> Bins:
+        """Give each category a code for each level, and one for a missing cell."""
+        return cls(
+            edges, np.where(level_counts, np.minimum(level_counts + 1, _MAX_CODES), 0).astype(np.int32)
+        )
+
     def transform(self, x: Table, jobs: int = 1) -> Binned:
         require(len(x.columns) == len(self.widths), "the table has the wrong number of columns")
         codes = np.empty(x.values.shape[::-1], dtype=np.uint16)
@@ -187,4 +200,4 @@ class Bin:
             edges[chosen] = found
 
         map_threads(place, range(0, len(numbers), step), jobs if len(numbers) > step else 1)
-        return Bins(edges, np.where(levels, np.minimum(levels + 1, _MAX_CODES), 0).astype(np.int32))
+        return Bins.of(edges, levels)

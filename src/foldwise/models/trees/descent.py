@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise._numba.jit import kernel
-from foldwise.models.trees.structure import SPREAD, Detail, Surrogates, Trees
+from foldwise.models.trees.structure import SPREAD, STOP, Detail, Surrogates, Trees
 from foldwise.stored import require
 
 _BLOCK = 1 << 16  # rows a call, so that Ctrl-C is seen
 
 
-class _Tests(NamedTuple):
+class Tests(NamedTuple):
     """The arrays that choose a branch, as the kernel takes them."""
 
     widths: np.ndarray
@@ -40,9 +40,24 @@ def _answer(value: float, threshold: float, table: int, width: int, tables: np.n
     return -1 if np.isnan(value) else int(value > threshold)
 
 
+@kernel(inline="always")
+def branch_of(tests: Tests, cells: np.ndarray, n: int, row: int, node: int) -> int:
+    """Return the branch that a row takes at an inner node, or SPREAD or STOP. `cells` has columns of `n`."""
+    widths, feature, threshold, table, tables, missing, start, spare, cut, spare_table, flipped = tests
+    j, s = feature[node], start[node]
+    branch = _answer(cells[j * n + row], threshold[node], table[node], widths[j], tables)
+    while branch < 0 and s < start[node + 1]:
+        k = spare[s]
+        answer = _answer(cells[k * n + row], cut[s], spare_table[s], widths[k], tables)
+        if answer >= 0:
+            branch = int((answer > 0) != flipped[s])
+        s += 1
+    return branch if branch >= 0 else missing[node]
+
+
 @kernel(allocates=False)
 def _descend(
-    tests: _Tests,
+    tests: Tests,
     child: np.ndarray,
     branches: np.ndarray,
     weight: np.ndarray,
@@ -57,25 +72,11 @@ def _descend(
     blend: np.ndarray,
 ) -> None:
     """Fill `ends` with each row's node and, unless `blend` has no columns, add its outputs to `blend`."""
-    widths, feature, threshold, table, tables, missing, start, spare, cut, spare_table, flipped = tests
-    n = len(ends)
     for row in range(first_row, last_row):
         node, part, held = np.int64(roots[row if len(roots) > 1 else 0]), 1.0, 0
         ends[row] = -1
         while True:
-            j = feature[node]
-            branch = -1
-            if j >= 0:
-                branch = _answer(cells[j * n + row], threshold[node], table[node], widths[j], tables)
-                s = start[node]
-                while branch < 0 and s < start[node + 1]:
-                    k = spare[s]
-                    answer = _answer(cells[k * n + row], cut[s], spare_table[s], widths[k], tables)
-                    if answer >= 0:
-                        branch = int((answer > 0) != flipped[s])
-                    s += 1
-                if branch < 0:
-                    branch = missing[node]
+            branch = branch_of(tests, cells, len(ends), row, node) if tests.feature[node] >= 0 else STOP
             if branch >= 0:
                 node = child[node] + branch
                 continue
@@ -84,7 +85,7 @@ def _descend(
             if not blend.shape[1]:
                 break
             total = 0.0
-            if j >= 0 and branch == SPREAD:
+            if branch == SPREAD:
                 for below in range(child[node], child[node] + branches[node]):
                     total += weight[below]
             if total > 0:
@@ -107,21 +108,23 @@ def detail_of(trees: Trees) -> Detail:
     return trees.detail
 
 
-def _no_surrogates(n_nodes: int) -> Surrogates:
-    none = np.empty(0, np.int32)
-    return Surrogates(np.zeros(n_nodes + 1, np.int32), none, np.empty(0), none, np.empty(0, np.bool_))
+def tests_of(trees: Trees) -> Tests:
+    """Gather the tests of any trees, with their surrogates if they have some."""
+    none, starts = np.empty(0, np.int32), np.zeros(len(trees.feature) + 1, np.int32)
+    spare = (trees.detail and trees.detail.surrogates) or Surrogates(
+        starts, none, np.empty(0), none, none > 0
+    )
+    own = (trees.widths, trees.feature, trees.threshold, trees.table, trees.tables, trees.missing)
+    return Tests(
+        *map(_plain, (*own, spare.start, spare.feature, spare.threshold, spare.table, spare.flipped))
+    )
 
 
 def _run(
     trees: Trees, values: np.ndarray, tree: int | np.ndarray, outputs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     require(values.ndim == 2 and values.shape[1] == len(trees.widths), "the rows do not suit the tree")
-    detail, n_nodes = detail_of(trees), len(trees.feature)
-    spare = detail.surrogates or _no_surrogates(n_nodes)
-    own = (trees.widths, trees.feature, trees.threshold, trees.table, trees.tables, trees.missing)
-    tests = _Tests(
-        *map(_plain, (*own, spare.start, spare.feature, spare.threshold, spare.table, spare.flipped))
-    )
+    detail, tests, n_nodes = detail_of(trees), tests_of(trees), len(trees.feature)
     shape = tuple(map(_plain, (trees.child, detail.branches, detail.weight, outputs)))
     cells = _plain(np.asarray(values, np.float64).ravel(order="F"))
     n, roots = len(values), trees.roots[np.atleast_1d(tree)]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.core.table import Table
-from foldwise.models.predictor import Inputs, Predictor, log_proba
+from foldwise.models.predictor import Inputs, log_proba
 from foldwise.models.trees.descent import detail_of, row_outputs
 from foldwise.models.trees.display import Tree
 from foldwise.models.trees.ordered import SurvivalTree
 from foldwise.models.trees.structure import Trees
+from foldwise.models.trees.summed import TreeSum
 from foldwise.stored import require
 
 
@@ -22,17 +23,22 @@ def node_scores(trees: Trees) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class TreePredictor(Predictor, tag="tree"):
+class TreePredictor(TreeSum, tag="tree"):
     """A tree with `Detail`. It has one output for regression, and otherwise one a class."""
 
     trees: Trees
 
+    @property
+    def summed_trees(self) -> list[Trees]:
+        scores = node_scores(self.trees)
+        return [self.trees.with_outputs(scores if scores.shape[1] == 1 else np.exp(scores))]
+
+    def from_sums(self, sums: np.ndarray) -> np.ndarray:
+        return sums if sums.shape[1] == 1 else np.log(sums)
+
     def scores(self, x: Table) -> np.ndarray:
         require(np.array_equal(x.level_counts, self.trees.widths), "the tree was made for other columns")
-        scores = node_scores(self.trees)
-        if scores.shape[1] == 1:
-            return row_outputs(self.trees, x.values, outputs=scores)
-        return np.log(row_outputs(self.trees, x.values, outputs=np.exp(scores)))
+        return self.from_sums(row_outputs(self.summed_trees[0], x.values))
 
     def readable(self, inputs: Inputs) -> Tree:
         return (SurvivalTree if inputs.by_horizon else Tree)(

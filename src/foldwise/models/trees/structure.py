@@ -1,6 +1,6 @@
 """One tree or many, as flat arrays. Every tree learner produces this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,6 +68,21 @@ class Trees(Stored, tag="trees"):
     outputs: np.ndarray  # float64 (n_rows, n_outputs): class proportions, or values
     detail: Detail | None = None
 
+    @property
+    def branches(self) -> np.ndarray:
+        """Each node's number of children."""
+        return self.detail.branches if self.detail else (self.feature != LEAF) * np.int32(2)
+
+    def with_outputs(self, outputs: np.ndarray) -> Trees:
+        """Return the same trees with other outputs, one row a node."""
+        return replace(self, output=np.arange(len(self.feature), dtype=np.int32), outputs=outputs)
+
+    def children(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return all the children of some nodes, and the place among `nodes` of each one's parent."""
+        count = (self.feature[nodes] != LEAF) * (self.detail.branches[nodes] if self.detail else 2)
+        parents = np.repeat(np.arange(len(nodes)), count)
+        return (self.child[nodes] - np.cumsum(count) + count)[parents] + np.arange(len(parents)), parents
+
     def check(self) -> None:
         n = len(self.feature)
         require_array(self.widths, np.int32, (None,), (0, 2**31))
@@ -87,7 +102,7 @@ class Trees(Stored, tag="trees"):
         first, count = self.child[inner].astype(np.int64), branches[inner]
         require(((first > inner) & (first + count <= n) & (count >= 2)).all(), "a child is out of range")
         require((self.missing[inner] < count).all(), "a branch is out of range")
-        children = np.repeat(first - np.cumsum(count) + count, count) + np.arange(count.sum())
+        children = self.children(inner)[0]
         require(np.bincount(np.concatenate([children, self.roots])).max() == 1, "a node has two parents")
         for node in inner[np.isnan(self.threshold[inner])]:
             start, width = self.table[node], self.widths[self.feature[node]]

@@ -47,7 +47,7 @@ def _add_four(values: np.ndarray, leaves: Any, sums: Any) -> Any:
 def _add_leaves(leaves: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
     """Add up some trees' values, for eight rows at a time, whose leaves are the bytes of one number."""
     for start in range(0, len(sums), 8):
-        a = b = c = d = e = f = g = h = np.float32(0)
+        a = b = c = d = e = f = g = h = 0.0
         for tree in range(len(leaves)):
             own, eight = values[tree], lane(view(load(leaves, tree * _TILE + start, 8), np.uint64), 0)
             a, b, c, d = _add_four(own, eight, (a, b, c, d))
@@ -109,6 +109,21 @@ class SymmetricTrees(Predictor, tag="symmetric_trees"):
     @cached_property
     def _starts(self) -> np.ndarray:
         return np.append(0, np.cumsum(np.where(self.widths, self.widths, MISSING + 1)[self.sources]))
+
+    @cached_property
+    def column_tables(self) -> list[np.ndarray]:
+        """Each column's table."""
+        return np.split(self.tables, self._starts[1:-1])
+
+    def leaves(self, x: Binned) -> np.ndarray:
+        """Return each row's leaf, as uint8 (n_trees, n_rows)."""
+        pairs = zip(self.column_tables, self.sources, strict=True)
+        columns = np.stack([table.take(x.codes[:, source]) for table, source in pairs])
+        leaves = np.zeros((len(self.columns), len(x)), np.uint8)
+        for level in reversed(range(self.columns.shape[1])):
+            leaves += leaves
+            leaves += (columns[self.columns[:, level]] > self.thresholds[:, level, None]).view(np.uint8)
+        return leaves
 
     def staged_scores(self, x: Binned, rounds: Sequence[int], jobs: int = 1) -> np.ndarray:
         """Return the scores after each number of `rounds`, visiting each tree once."""

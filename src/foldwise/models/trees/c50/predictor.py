@@ -14,6 +14,7 @@ from foldwise.models.rules.ruleset import RuleSet
 from foldwise.models.trees.descent import detail_of, row_outputs
 from foldwise.models.trees.display import Tree
 from foldwise.models.trees.structure import LEAF, Trees
+from foldwise.models.trees.summed import TreeSum
 from foldwise.stored import Stored, require, require_array
 
 
@@ -126,11 +127,18 @@ def read_together(readables: list[Any]) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Committee(Predictor, tag="c50"):
+class Committee(TreeSum, tag="c50"):
     """Trees, or rule sets, whose class proportions are averaged."""
 
     members: tuple[Member, ...]
     stakes: ClassCosts  # the model format's name for them
+
+    @property
+    def summed_trees(self) -> list[Trees]:
+        return [own.trees.with_outputs(own.shares) for own in self.members if isinstance(own, PrunedTree)]
+
+    def from_sums(self, sums: np.ndarray, count: int | None = None) -> np.ndarray:
+        return np.log(sums / ((count or len(self.members)) * self.stakes.tilt))
 
     def staged_scores(self, x: Table, trials: list[int]) -> np.ndarray:
         """Return the scores (n_trials, n_rows, n_classes) of the first so many members."""
@@ -140,7 +148,7 @@ class Committee(Predictor, tag="c50"):
         for count, member in enumerate(self.members[: wanted.max()], start=1):
             total += np.exp(member.scores(x))
             if count in wanted:
-                staged[wanted == count] = np.log(total / (count * self.stakes.tilt))
+                staged[wanted == count] = self.from_sums(total, count)
         return staged
 
     def scores(self, x: Table) -> np.ndarray:
@@ -167,7 +175,7 @@ class Committee(Predictor, tag="c50"):
         return Trials(tuple(member.readable(alone) for member in self.members), notes)
 
     def check(self) -> None:
-        require(self.members, "the committee is empty")
+        require(len(set(map(type, self.members))) == 1, "the committee is empty, or of two kinds")
         for member in self.members:
             proba = member.outputs if isinstance(member, RuleSet) else member.shares
             require(proba.shape[1] == len(self.stakes.tilt), "the members differ in their classes")

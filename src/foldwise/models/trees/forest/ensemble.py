@@ -20,9 +20,9 @@ import numpy as np
 from foldwise._numba.jit import kernel
 from foldwise._numba.simd import load, store
 from foldwise.core.threads import map_threads
-from foldwise.models.predictor import Predictor
 from foldwise.models.trees.bins import MISSING, Binned
 from foldwise.models.trees.structure import NO_TABLE, Trees
+from foldwise.models.trees.summed import TreeSum
 from foldwise.stored import require
 
 _CHILD, _LEAF_BIT, _FEATURE = 8, 1 << 40, 41
@@ -189,7 +189,7 @@ class Packed:
 
 
 @dataclass(frozen=True, eq=False)
-class Ensemble(Predictor):
+class Ensemble(TreeSum):
     """Two-way trees over `Binned` columns, whose thresholds are bin codes."""
 
     trees: Trees
@@ -197,6 +197,10 @@ class Ensemble(Predictor):
     @cached_property
     def packed(self) -> Packed:
         return Packed.of(self.trees)
+
+    @property
+    def summed_trees(self) -> list[Trees]:
+        return [self.trees]
 
     def check(self) -> None:
         require(self.trees.detail is None and len(self.trees.widths) < 2**22, "the trees cannot be packed")

@@ -16,6 +16,8 @@ from foldwise.models.trees.forest.ensemble import Ensemble, Packed, Tiles, join
 from foldwise.models.trees.forest.growth import Batch, Grower, Settings
 from foldwise.stored import require, require_array
 
+MIN_EVENTS = 1e-9
+
 
 @kernel(allocates=False)
 def _add_votes(
@@ -105,10 +107,14 @@ def permutation_rises(packed: Packed, grower: Grower, seed: int) -> np.ndarray:
     return rises
 
 
+def risk_scores(ratios: np.ndarray, n_trees: int, hazard: float) -> np.ndarray:
+    """Score observed over expected events. As in `log_proba`, half a vote keeps a risk from being 0."""
+    return hazard_scores(np.log(hazard * (ratios + 0.5 / n_trees)))
+
+
 def _scores(means: np.ndarray, n_trees: int, hazard: float | None) -> np.ndarray:
-    if hazard is not None:  # as in `log_proba`, half a vote keeps a risk from being 0
-        ratios = (means[..., 0] + 1e-9) / (means[..., 1] + 1e-9) + 0.5 / n_trees
-        return hazard_scores(np.log(hazard * ratios))
+    if hazard is not None:
+        return risk_scores((means[..., 0] + MIN_EVENTS) / (means[..., 1] + MIN_EVENTS), n_trees, hazard)
     return means if means.shape[-1] == 1 else log_proba(means, n_trees)
 
 
@@ -140,8 +146,11 @@ class Forest(Ensemble, tag="forest"):
         """Return the trees' mean class proportions, or their mean value."""
         return self.packed.sums(x, jobs) / len(self.trees.roots)
 
+    def from_sums(self, sums: np.ndarray) -> np.ndarray:
+        return _scores(sums / len(self.trees.roots), len(self.trees.roots), self.hazard)
+
     def scores(self, x: Binned, jobs: int = 1) -> np.ndarray:
-        return _scores(self.means(x, jobs), len(self.trees.roots), self.hazard)
+        return self.from_sums(self.packed.sums(x, jobs))
 
     def check(self) -> None:
         super().check()

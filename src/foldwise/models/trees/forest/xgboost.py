@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.core.task import Outcome
 from foldwise.core.threads import importing
-from foldwise.models.trees.bins import MISSING, Binned
+from foldwise.models.trees.bins import Binned
 from foldwise.models.trees.forest.ensemble import Ensemble, join
 from foldwise.models.trees.structure import LEAF, NO_TABLE, UNKNOWN, Trees
 from foldwise.stored import require_array
@@ -22,8 +22,11 @@ class Boosted(Ensemble, tag="boosted"):
     start: np.ndarray
     gain: np.ndarray
 
+    def from_sums(self, sums: np.ndarray) -> np.ndarray:
+        return self.start + sums
+
     def scores(self, x: Binned) -> np.ndarray:
-        return self.start + self.packed.sums(x)
+        return self.from_sums(self.packed.sums(x))
 
     def check(self) -> None:
         super().check()
@@ -33,9 +36,7 @@ class Boosted(Ensemble, tag="boosted"):
 
 def _floats(x: Binned) -> np.ndarray:
     """XGBoost gets bin codes, since its float32 would merge close values such as timestamps."""
-    values = x.codes.astype(np.float32)
-    values[x.codes == np.where(x.widths, x.widths - 1, MISSING)] = np.nan
-    return values
+    return x.floats(np.float32)
 
 
 class Boosting:

@@ -1,0 +1,48 @@
+"""Sets of classes, which cover each class by a threshold of its own (Sadinle, Lei and Wasserman, 2019)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.conformal.quantiles import HeldOut, Quantiles
+from foldwise.core.prediction import Prediction
+from foldwise.core.table import Table
+from foldwise.core.task import Ordinal, Task
+from foldwise.stored import Stored
+
+_MARGIN = 1.28  # standard errors, so that nine samples in ten give a class a threshold that is low enough
+
+
+@dataclass(frozen=True, eq=False)
+class ClassSets(Stored, tag="class_sets"):
+    """For each class, the quantiles of minus the probability that its own rows were given."""
+
+    classes: tuple[Quantiles, ...]
+
+    @classmethod
+    def of(cls, held_out: HeldOut) -> ClassSets:
+        parts = (
+            held_out.take(np.flatnonzero(held_out.truth.y == k)) for k in range(held_out.truth.n_classes)
+        )
+        return cls(tuple(Quantiles.of(-part.predicted, part) for part in parts))
+
+    def renewed(self, table: Table, held_out: HeldOut) -> ClassSets:
+        """Return the sets that suit other rows."""
+        return self.of(held_out)
+
+    def thresholds(self, level: float) -> np.ndarray:
+        """Return the probability from which each class is in a set. One with too few rows always is."""
+        margin = _MARGIN * np.sqrt(level * (1 - level))
+        bounds = [
+            own.bound(level + margin / np.sqrt(own.worth)) if own.reaches(level) else 0
+            for own in self.classes
+        ]
+        return -np.array(bounds, dtype=np.float64)
+
+    def sets(self, prediction: Prediction, task: Task, level: float) -> np.ndarray:
+        """Mark each row's classes. They include its label and, if they are ordered, leave no gap."""
+        inside = prediction.values >= self.thresholds(level) * (1 - 1e-9)  # a tie may differ by rounding
+        inside[np.arange(len(inside)), prediction.point] = True
+        if isinstance(task, Ordinal):
+            return inside.cumsum(axis=1).astype(bool) & inside[:, ::-1].cumsum(axis=1)[:, ::-1].astype(bool)
+        return inside

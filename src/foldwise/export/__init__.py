@@ -1,0 +1,1 @@
+"""A model in another form: as SQL, or as a table of points."""

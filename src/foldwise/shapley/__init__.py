@@ -1,0 +1,1 @@
+"""Shapley values of a model's output, on the user's own columns."""
