@@ -52,8 +52,9 @@ def assert_predicts_alike(model, frame, dialects=DIALECTS):
     """The query gives `predict`'s columns, labels and numbers."""
     expected = model.apply(model.encode(frame)).columns(model.target.task)
     for dialect in dialects:
-        with database(dialect, frame, 'the "rows"') as connection:
-            found = result(connection, model.to_sql(table='the "rows"', dialect=dialect))
+        with database(dialect, frame.assign(key=range(len(frame))), 'the "rows"') as connection:
+            found = result(connection, model.to_sql(table='the "rows"', dialect=dialect, id="key"))
+        found = found.set_index("key").sort_index()
         assert list(found) == list(expected)
         for name, values in expected.items():
             if values.dtype.kind == "f":

@@ -1,7 +1,7 @@
 """What differs between SQLite, PostgreSQL and DuckDB. A user's text enters a query only through here."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -21,9 +21,9 @@ def _enclosed(text: str, mark: str) -> str:
     return mark + text.replace(mark, 2 * mark) + mark
 
 
-def _texts(values: np.ndarray) -> list[str]:
+def _texts(values: np.ndarray, missing: str = "null") -> list[str]:
     finite = np.clip(values, -LARGEST, LARGEST, dtype=np.float64).tolist()
-    return [number_text(value) if value == value else "null" for value in finite]
+    return [number_text(value) if value == value else missing for value in finite]
 
 
 class Dialect:
@@ -75,8 +75,21 @@ class Dialect:
             for name, values in columns.items()
         )
 
+    def keyed_rows(self, keys: np.ndarray, columns: Mapping[str, np.ndarray]) -> str:
+        """Select rows that `join` can find by `keys`, which are distinct whole numbers from 0."""
+        return self.rows({"id": keys, **columns})
+
+    def join(self, table: str, alias: str, key: str, columns: Iterable[str]) -> str:
+        """Join the one of some `keyed_rows` that has a key, or NULLs if none has."""
+        return f"LEFT JOIN {table} AS {alias} ON {alias}.id = {key}"
+
 
 class PostgreSQL(Dialect):
+    """Its planner knows nothing of a table of constants, and may cross it with all the rows.
+
+    So keyed rows are arrays. They have NaN for NULL, since one with a NULL is searched from its start.
+    """
+
     brackets = "{", "}"
 
     def text(self, text: str) -> str:
@@ -88,6 +101,21 @@ class PostgreSQL(Dialect):
 
     def as_number(self, cell: str, text: str) -> str:
         return f"CASE WHEN {text} ~ '{_PLAIN_NUMBER}' THEN CAST({text} AS {REAL}) END"
+
+    def keyed_rows(self, keys: np.ndarray, columns: Mapping[str, np.ndarray]) -> str:
+        arrays = np.full((len(columns), keys.max(initial=-1) + 1), np.nan)
+        arrays[:, keys] = list(columns.values())
+        return "SELECT " + ", ".join(
+            f"CAST('{{{','.join(_texts(values, 'NaN'))}}}' AS {REAL}[]) AS {name}"
+            for name, values in zip(columns, arrays, strict=True)
+        )
+
+    def join(self, table: str, alias: str, key: str, columns: Iterable[str]) -> str:
+        cells = (
+            f"NULLIF((SELECT {name} FROM {table})[CAST({key} AS INTEGER) + 1], 'NaN') AS {name}"
+            for name in columns
+        )
+        return f"CROSS JOIN LATERAL (SELECT {', '.join(cells)} OFFSET 0) AS {alias}"
 
 
 class SQLite(Dialect):

@@ -103,21 +103,18 @@ def quadratic_scores(query: Query, x: Sequence[str], model: Quadratic) -> list[s
 
 
 def kernel_scores(query: Query, x: Sequence[str], model: KernelMachine) -> list[str]:
-    """Score a row by its squashed cells, and by its kernel with each centre."""
-    number, n = query.number, len(x)
+    """Score a row by its squashed cells, and by its kernel with each centre. A first class scores 0."""
+    number, n, classes = query.number, len(x), model.weights.shape[1] > 1
+    weights = model.weights[:, 1:] - model.weights[:, :1] if classes else model.weights
     points = [
         query.let(f"{number(SQUASH * stretch)} * asinh({cell} / {number(SQUASH)})")
         for cell, stretch in zip(x, model.stretch, strict=True)
     ]
-    table = query.constants(**_columns("c", model.centres), **_columns("w", model.weights[1 + n :]))
+    table = query.constants(**_columns("c", model.centres), **_columns("w", weights[1 + n :]))
     distance = grouped_sum([f"({point} - c.c{j}) * ({point} - c.c{j})" for j, point in enumerate(points)])
-    kernel, outputs = query.exp(f"{number(-model.gamma)} * {distance}"), range(model.weights.shape[1])
-    sums = query.aggregates(
-        [f"sum({kernel} * c.w{k})" for k in outputs], f"{ROWS} AS x CROSS JOIN {table} AS c"
-    )
-    return [
-        query.total(
-            [own, *(f"{number(w)} * {point}" for w, point in zip(weights, ["1", *points], strict=True))]
-        )
-        for own, weights in zip(sums, model.weights[: 1 + n].T, strict=True)
+    kernel, source = query.exp(f"{number(-model.gamma)} * {distance}"), f"{ROWS} AS x CROSS JOIN {table} AS c"
+    sums = query.aggregates([f"sum({kernel} * c.w{k})" for k in range(weights.shape[1])], source)
+    return [query.let("0")] * classes + [
+        query.total([total, *(f"{number(w)} * {point}" for w, point in zip(own, ["1", *points], strict=True))])
+        for total, own in zip(sums, weights[: 1 + n].T, strict=True)
     ]

@@ -21,7 +21,6 @@ _VALUE = re.compile("\0(\\d+)\0")  # no user's text can hold this
 _MAX_TERMS = 100  # in one sum or one call
 _MAX_JOINS = 16  # in one layer
 _MIN_EXPONENT = -300  # PostgreSQL stops at a result that underflows
-_TOO_WIDE = "Use fewer columns, as with --screen, or fewer classes."
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,11 @@ class _Aggregate:
 
 def _used(text: str) -> set[int]:
     return set(map(int, _VALUE.findall(text)))
+
+
+def _check_width(columns: int) -> None:
+    way_out = "Use fewer columns, as with --screen, or fewer classes."
+    limits.check_limit("A part of the query", columns, limits.MAX_SQL_COLUMNS, "columns", way_out)
 
 
 def grouped_sum(terms: Sequence[str]) -> str:
@@ -77,11 +81,18 @@ class Query:
             return expression
         return self._define(self._layer(expression) + 1, f"CAST({expression} AS {REAL})")
 
+    def _table(self, select: str) -> str:
+        self._constants.append(f"{(name := self.new_name())} AS MATERIALIZED ({select})")
+        return name
+
     def constants(self, **columns: np.ndarray) -> str:
         """Make a table of floats, in which NaN is NULL, and return its name."""
-        limits.check_limit("The query", len(columns), limits.MAX_SQL_COLUMNS, "columns", _TOO_WIDE)
-        self._constants.append(f"{(name := self.new_name())} AS MATERIALIZED ({self.dialect.rows(columns)})")
-        return name
+        _check_width(len(columns))
+        return self._table(self.dialect.rows(columns))
+
+    def join(self, alias: str, key: str, keys: np.ndarray, **columns: np.ndarray) -> str:
+        """Make such a table, and return the clause that joins its row for `key` as `alias`."""
+        return self.dialect.join(self._table(self.dialect.keyed_rows(keys, columns)), alias, key, columns)
 
     def aggregates(self, expressions: Sequence[str], source: str, before: str = "") -> list[str]:
         """Name aggregates for each row, from a `source` that may use ROWS and the table defined `before`."""
@@ -136,7 +147,7 @@ class Query:
         last, reading = self._layer(final), defaultdict[int, set[int]](set)
         for layer in reversed(range(last + 1)):
             needed |= reading[layer]
-            limits.check_limit("The query", len(needed), limits.MAX_SQL_COLUMNS, "columns", _TOO_WIDE)
+            _check_width(len(needed))
             own = {number: self._values[number][1] for number in needed if self._values[number][0] == layer}
             columns = [f"{own[n]} AS v{n}" if n in own else f"x.v{n}" for n in sorted(needed)]
             source = f"foldwise_layer_{layer - 1} AS x" if layer else f"{table} AS x"

@@ -10,7 +10,7 @@ from foldwise.export.query import ROWS, Query
 from foldwise.models.trees.bins import MISSING, Bins
 from foldwise.models.trees.boost.predictor import SymmetricTrees
 from foldwise.models.trees.descent import tests_of
-from foldwise.models.trees.structure import LEAF, NO_TABLE, SPREAD, UNKNOWN, Trees
+from foldwise.models.trees.structure import LEAF, NO_TABLE, SPREAD, STOP, UNKNOWN, Trees
 
 
 def _pick(index: str, cells: Sequence[tuple[int, str]]) -> str:
@@ -27,82 +27,84 @@ def _cuts(bins: Bins, feature: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return edges[feature, np.clip(np.floor(codes) + 1, 0, MISSING + 1).astype(np.intp)]
 
 
-def _graph(trees: Trees, bins: Bins | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the steps of a descent, and the outputs at which it ends.
+def _steps(trees: Trees, bins: Bins | None) -> pd.DataFrame:
+    """Return the tests, by number. Each takes a row to `first + stride * branch`, or else to `missing`.
 
-    A step takes a row from `node` to `first + stride * branch`, or to `missing`. A missing cell leads through
-    the node's surrogates, and from them to a branch or to the node's own twin, `n + node`. A twin ends the
-    descent or, if the row is spread, has a step to each child.
+    Of n nodes, node i has the number i and a twin n + i, and the surrogates come after those. A missing cell
+    leads through the node's surrogates, and then to a branch or, if the row stops or is spread, to the twin.
     """
     tests, n, inner = tests_of(trees), len(trees.feature), np.flatnonzero(trees.feature != LEAF)
     owners = np.repeat(np.arange(n), np.diff(tests.start))
-    nodes, spares = np.append(inner, owners), 2 * n + np.arange(len(owners))
-    following = np.append(tests.start[inner], spares - 2 * n + 1)
+    nodes, spares = np.append(inner, owners), np.arange(len(owners))
+    following = np.append(tests.start[inner], spares + 1)
     fallback = np.where(trees.missing >= 0, trees.child + trees.missing, n + np.arange(n))
     flipped = np.append(np.zeros(len(inner), np.intp), tests.flipped)
-    steps = pd.DataFrame(
-        {
-            "node": np.append(inner, spares),
-            "feature": np.append(trees.feature[inner], tests.spare_feature),
-            "cut": np.append(trees.threshold[inner], tests.spare_threshold),
-            "levels": np.append(trees.table[inner], tests.spare_table),
-            "first": trees.child[nodes] + flipped,
-            "stride": 1 - 2 * flipped,
-            "missing": np.where(following < tests.start[nodes + 1], 2 * n + following, fallback[nodes]),
-            "share": 1.0,
-        }
+    feature, cut = (
+        np.append(trees.feature[inner], tests.spare_feature),
+        np.append(trees.threshold[inner], tests.spare_threshold),
     )
-    if bins:
-        numbers = steps[steps.levels == NO_TABLE]
-        steps.loc[numbers.index, "cut"] = _cuts(bins, numbers.feature.to_numpy(), numbers.cut.to_numpy())
-    spread = inner[trees.missing[inner] == SPREAD]
-    if trees.detail and len(spread):
-        children, parents = trees.children(spread)
-        weights, forks = trees.detail.weight[children], steps.set_index("node").loc[spread[parents]]
-        shares = weights / np.bincount(parents, weights)[parents]
-        forks = forks.assign(
-            node=n + spread[parents], first=children, stride=0, missing=children, share=shares
-        )
-        steps = pd.concat([steps, forks])
-    ends = np.append(np.flatnonzero(trees.feature == LEAF), n + inner[trees.missing[inner] < SPREAD])
-    return steps, pd.DataFrame(trees.outputs[trees.output[ends % n]]).add_prefix("o").assign(node=ends)
+    table = np.append(trees.table[inner], tests.spare_table)
+    columns = {
+        "feature": feature,
+        "cut": np.where(table == NO_TABLE, _cuts(bins, feature, cut), cut) if bins else cut,
+        "levels": np.where(table == NO_TABLE, np.nan, table),
+        "first": trees.child[nodes] + flipped,
+        "stride": 1 - 2 * flipped,
+        "missing": np.where(following < tests.start[nodes + 1], 2 * n + following, fallback[nodes]),
+    }
+    return pd.DataFrame(columns, np.append(inner, 2 * n + spares))
 
 
-def _table(query: Query, frames: list[pd.DataFrame]) -> str:
-    return query.constants(**{str(name): own.to_numpy() for name, own in pd.concat(frames).items()})
+def _forks(trees: Trees) -> pd.DataFrame:
+    """Return the `share` of a spread row that goes from a twin to each child."""
+    spread = np.flatnonzero((trees.feature != LEAF) & (trees.missing == SPREAD))
+    children, parents = trees.children(spread)
+    weights = trees.detail.weight[children] if trees.detail else np.ones(0)
+    shares = weights / np.bincount(parents, weights)[parents]
+    return pd.DataFrame({"node": len(trees.feature) + spread[parents], "child": children, "share": shares})
+
+
+def _ends(trees: Trees) -> pd.DataFrame:
+    """Return the outputs of the leaves, and of the twins at which a row stops."""
+    leaves, n = trees.feature == LEAF, len(trees.feature)
+    ends = np.flatnonzero(np.append(leaves, ~leaves & (trees.missing == STOP)))
+    return pd.DataFrame(trees.outputs[trees.output[ends % n]], ends).add_prefix("o")
+
+
+def _arrays(frame: pd.DataFrame) -> dict[str, np.ndarray]:
+    return {str(name): cells.to_numpy() for name, cells in frame.items()}
 
 
 def tree_sums(query: Query, cells: Sequence[str], parts: Sequence[Trees], bins: Bins | None) -> list[str]:
     """Return the sum of some trees' outputs. With `bins`, their thresholds are bin codes."""
-    steps, ends, roots, levels, first_node, first_level = [], [], [], [], 0, 0
+    found, node, level = [], 0, 0
     for trees in parts:
-        own, outputs = _graph(trees, bins)
-        own[["node", "first", "missing"]] += first_node
-        steps.append(own.assign(levels=own.levels.where(own.levels != NO_TABLE) + first_level))
-        ends.append(outputs.assign(node=outputs.node + first_node))
-        roots.append(pd.DataFrame({"node": trees.roots + first_node}))
-        known = np.flatnonzero(trees.tables != UNKNOWN)
-        levels.append(pd.DataFrame({"place": known + first_level, "entry": trees.tables[known]}))
-        first_node += 2 * len(trees.feature) + len(own)
-        first_level += len(trees.tables)
-    cell = _pick("s.feature", [(j, cells[j]) for j in np.unique(pd.concat(steps).feature)])
+        steps, forks, ends = _steps(trees, bins), _forks(trees), _ends(trees)
+        steps[["first", "missing", "levels"]] += node, node, level
+        forks[["node", "child"]] += node
+        steps.index, ends.index = steps.index + node, ends.index + node
+        found.append((steps, forks, ends, pd.DataFrame({"node": trees.roots + node})))
+        node, level = node + 2 * len(trees.feature) + len(steps), level + len(trees.tables)
+    steps, forks, ends, roots = map(pd.concat, zip(*found, strict=True))
+    entries = np.concatenate([trees.tables for trees in parts])
+    cell, known = _pick("s.feature", [(j, cells[j]) for j in np.unique(steps.feature)]), entries != UNKNOWN
     branch = (
         f"CASE WHEN s.levels IS NULL THEN CAST({cell} > s.cut AS INTEGER) WHEN s.cut IS NULL THEN l.entry "
         "ELSE CAST(l.entry > s.cut AS INTEGER) END"
     )
     walk = query.new_name()
     descent = f"""{walk} (r, node, share) AS (
-  SELECT x.r, t.node, CAST(1 AS {REAL}) FROM {ROWS} AS x CROSS JOIN {_table(query, roots)} AS t
+  SELECT x.r, t.node, CAST(1 AS {REAL}) FROM {ROWS} AS x CROSS JOIN {query.constants(**_arrays(roots))} AS t
   UNION ALL
-  SELECT w.r, COALESCE(s.first + s.stride * {branch}, s.missing), w.share * s.share
-  FROM {walk} AS w CROSS JOIN {_table(query, steps)} AS s CROSS JOIN {ROWS} AS x
-  LEFT JOIN {_table(query, levels)} AS l ON l.place = s.levels + {cell}
-  WHERE s.node = w.node AND x.r = w.r),
+  SELECT w.r, COALESCE(s.first + s.stride * {branch}, s.missing, f.child), w.share * COALESCE(f.share, 1)
+  FROM {walk} AS w CROSS JOIN {ROWS} AS x
+  {query.join("s", "w.node", steps.index.to_numpy(), **_arrays(steps))}
+  {query.join("l", f"s.levels + {cell}", np.flatnonzero(known), entry=entries[known])}
+  LEFT JOIN {query.constants(**_arrays(forks))} AS f ON f.node = w.node
+  WHERE x.r = w.r AND COALESCE(s.missing, f.child) IS NOT NULL),
 """
-    sums = [f"sum(x.share * e.o{k})" for k in range(parts[0].outputs.shape[1])]
-    return query.aggregates(
-        sums, f"{walk} AS x CROSS JOIN {_table(query, ends)} AS e WHERE e.node = x.node", descent
-    )
+    source = f"{walk} AS x {query.join('e', 'x.node', ends.index.to_numpy(), **_arrays(ends))}"
+    return query.aggregates([f"sum(x.share * e.{name})" for name in ends], source, descent)
 
 
 def symmetric_scores(query: Query, cells: Sequence[str], boosted: SymmetricTrees, bins: Bins) -> list[str]:
@@ -123,10 +125,10 @@ def symmetric_scores(query: Query, cells: Sequence[str], boosted: SymmetricTrees
     levels = {f"{name}{level}": array[:, level] for level in range(depth) for name, array in arrays.items()}
     trees = query.constants(first=np.arange(n_trees) << depth, **levels)
     values = {f"o{k}": own.ravel() for k, own in enumerate(boosted.values)}
-    leaves = query.constants(leaf=np.arange(n_trees << depth), **values)
     tests = (f"CAST({_pick(f't.feature{d}', columns)} > t.cut{d} AS INTEGER)" for d in range(depth))
     bits = " + ".join(f"{2**d} * COALESCE({test}, t.missing{d})" for d, test in enumerate(tests))
-    source = f"{ROWS} AS x CROSS JOIN {trees} AS t CROSS JOIN {leaves} AS e WHERE e.leaf = t.first + {bits}"
+    leaves = query.join("e", f"t.first + {bits}", np.arange(n_trees << depth), **values)
+    source = f"{ROWS} AS x CROSS JOIN {trees} AS t {leaves}"
     sums = ["0"] * (len(boosted.start) - len(values)) + query.aggregates(
         [f"sum(e.{o})" for o in values], source
     )
