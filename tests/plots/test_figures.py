@@ -28,7 +28,7 @@ FIGURES = [
     *((two_class_study, name, ("sensitivity",)) for name in ("intervals", "fold_boxes", "differences")),
     *((two_class_study, name, ()) for name in ("calibration", "thresholds", "confusion", "class_counts")),
     *((two_class_study, name, (["cart", "knn"],)) for name in ("roc", "precision_recall", "decision_curve")),
-    *((two_class_study, name, ()) for name in ("importance", "coefficients", "out_of_bag")),
+    *((two_class_study, name, ()) for name in ("importance", "reasons", "coefficients", "out_of_bag")),
     *((two_class_study, "tuning", (learner,)) for learner in ("knn", "cart", "bayes", "xgboost")),
     *((two_class_study, name, ("ctree",)) for name in ("tree", "sankey")),
     *((two_class_study, name, (PAIR,)) for name in ("posterior", "posterior_surface")),

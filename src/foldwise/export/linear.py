@@ -115,6 +115,8 @@ def kernel_scores(query: Query, x: Sequence[str], model: KernelMachine) -> list[
     kernel, source = query.exp(f"{number(-model.gamma)} * {distance}"), f"{ROWS} AS x CROSS JOIN {table} AS c"
     sums = query.aggregates([f"sum({kernel} * c.w{k})" for k in range(weights.shape[1])], source)
     return [query.let("0")] * classes + [
-        query.total([total, *(f"{number(w)} * {point}" for w, point in zip(own, ["1", *points], strict=True))])
+        query.total(
+            [total, *(f"{number(w)} * {point}" for w, point in zip(own, ["1", *points], strict=True))]
+        )
         for total, own in zip(sums, weights[: 1 + n].T, strict=True)
     ]

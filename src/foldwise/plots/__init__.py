@@ -7,6 +7,7 @@ from foldwise.plots.effects import coefficients, dependence, importance
 from foldwise.plots.outcomes import class_counts, confusion, predicted_observed, residuals
 from foldwise.plots.posteriors import posterior, posterior_surface
 from foldwise.plots.probabilities import decision_curve, precision_recall, roc, thresholds
+from foldwise.plots.reasons import reasons
 from foldwise.plots.refits import instability, learning_curve
 from foldwise.plots.saving import save
 from foldwise.plots.survival import kaplan_meier, proportional_hazards
@@ -41,6 +42,7 @@ __all__ = [
     "precision_recall",
     "predicted_observed",
     "proportional_hazards",
+    "reasons",
     "residuals",
     "roc",
     "sankey",

@@ -15,6 +15,7 @@ from foldwise.metrics.inference import Difference
 from foldwise.report.validation_export import assessment_dict, comparison_dict, validation_dict
 from foldwise.report.verdict import verdict
 from foldwise.schema.names import unique_names
+from foldwise.tuning.coverage import Coverage
 from foldwise.tuning.results import LeaderboardRow, Results
 from foldwise.version import __version__
 
@@ -107,6 +108,14 @@ def _outcome(results: Results) -> dict[str, Any]:
     }
 
 
+def _coverage(found: Coverage) -> dict[str, Any]:
+    covered = {"covered": found.covered.score, "low": found.covered.low, "high": found.covered.high}
+    parts = [{"part": name} | _coverage(own) for name, own in found.parts.items()]
+    return {"level": found.level, "rows": found.rows, **covered, "size": found.size} | (
+        {"parts": parts} if parts else {}
+    )
+
+
 def to_dict(results: Results) -> dict[str, Any]:
     """Return what `results.json` holds."""
     data, task, design = results.data, results.task, results.design
@@ -156,6 +165,7 @@ def to_dict(results: Results) -> dict[str, Any]:
         "thresholds": results.assessment.thresholds() if isinstance(task, Binary) else None,
         "gains": results.assessment.gains if isinstance(task, Binary) else None,
         **assessment_dict(results.assessment),
+        "coverage": list(map(_coverage, results.coverage)),
         "added_value": results.added_value and comparison_dict(results.added_value, "columns"),
         "sample_size": (needed := rows_needed(results)) and asdict(needed),
     }

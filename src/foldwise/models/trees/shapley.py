@@ -20,7 +20,7 @@ from foldwise._numba.simd import load, spread, store, where
 from foldwise.models.trees.descent import Tests, branch_of, tests_of
 from foldwise.models.trees.structure import SPREAD, STOP, Trees
 
-_TILE = 32  # rows
+_TILE = 8  # rows
 _TINY = 1e-16  # the part of the training rows that a branch with none is taken to have
 _MAX_COUNTED = 256  # players
 
@@ -63,50 +63,66 @@ def _go_up(level: int, earlier: int, gap: Any, earlier_gap: Any, weights: np.nda
     return part
 
 
+@kernel(allocates=False, forceinline=True)
+def _visit_leaf(
+    level: int, earlier: int, o: Any, z: float, earlier_gap: Any, value: Any, rule: Any, buffers: Any
+) -> Any:
+    """Go down to a leaf and up again, which takes no division."""
+    (points, weights), (products, inverses, sums) = rule, buffers
+    size, part = len(points) * _TILE, spread(0.0, _TILE)
+    for q in range(len(points)):
+        at, inverse = level * size + q * _TILE, load(inverses, earlier * size + q * _TILE, _TILE)
+        others = load(products, at, _TILE) * inverse * value
+        below = others * ((o - z) * points[q] + z)
+        store(sums, at, load(sums, at, _TILE) + below)
+        part += (others * (o - z) - below * inverse * earlier_gap) * weights[q]
+    return part
+
+
 @kernel(allocates=False)
 def _add_values(
     tests: Tests, nodes: Any, rule: Any, cells: np.ndarray, directions: np.ndarray, work: Any, out: np.ndarray
 ) -> None:
     """Add a tile's values to `out` (n_players, _TILE). Level 0 of the buffers stands for no split."""
     roots, child, branches, output, outputs, players, passing, spreading = nodes
-    (points, weights), (path, latest, zs, os, taken, buffers) = rule, work
-    products, _, sums = buffers
+    path, latest, zs, os, taken, buffers = work
     for root in roots:
         level, path[0, 0], path[0, 1] = 0, root, 0  # a level's node, its next branch, and its `earlier`
-        while True:
+        while tests.feature[root] >= 0:
             node, branch = path[level, 0], path[level, 1]
-            if branch < 0 or tests.feature[node] < 0:
-                value = spread(0.0, _TILE)
-                for k in range(outputs.shape[1]):
-                    value += load(directions, k * _TILE, _TILE) * outputs[output[node], k]
-                for at in range(level * len(points) * _TILE, (level + 1) * len(points) * _TILE, _TILE):
-                    store(sums, at, load(products, at, _TILE) * value)
-            elif branch < branches[node] + (tests.missing[node] == STOP):
+            if branch < branches[node] + (tests.missing[node] == STOP):
                 if not branch:
                     _choose_branches(tests, cells, node, taken[level])
-                stops, own = branch == branches[node], load(taken, level * _TILE, _TILE)
-                below, earlier = node if stops else child[node] + branch, latest[players[node]]
+                path[level, 1] += 1
+                player, stops, own = (
+                    players[node],
+                    branch == branches[node],
+                    load(taken, level * _TILE, _TILE),
+                )
+                below, earlier = node if stops else child[node] + branch, latest[player]
                 o = where(own == SPREAD, spread(spreading[below], _TILE), 0.0)
                 o = where(own == (STOP if stops else branch), spread(1.0, _TILE), o)
-                o, z = (
-                    o * load(os, earlier * _TILE, _TILE),
-                    zs[earlier] * (_TINY if stops else passing[below]),
-                )
-                path[level, 1] += 1
-                level += 1
-                path[level, 0], path[level, 1], path[level, 2] = below, -1 if stops else 0, earlier
-                latest[players[node]], zs[level] = level, z
-                store(os, level * _TILE, o)
-                _go_down(level, earlier, o, z, points, buffers)
-                continue
-            if not level:
+                before = load(os, earlier * _TILE, _TILE)
+                o, z = o * before, zs[earlier] * (_TINY if stops else passing[below])
+                if not stops and tests.feature[below] >= 0:
+                    level += 1
+                    path[level, 0], path[level, 1], path[level, 2] = below, 0, earlier
+                    latest[player], zs[level] = level, z
+                    store(os, level * _TILE, o)
+                    _go_down(level, earlier, o, z, rule[0], buffers)
+                    continue
+                value = spread(0.0, _TILE)
+                for k in range(outputs.shape[1]):
+                    value += load(directions, k * _TILE, _TILE) * outputs[output[below], k]
+                part = _visit_leaf(level, earlier, o, z, before - zs[earlier], value, rule, buffers)
+            elif level:
+                player, earlier = players[path[level - 1, 0]], path[level, 2]
+                o, before = load(os, level * _TILE, _TILE), load(os, earlier * _TILE, _TILE)
+                part = _go_up(level, earlier, o - zs[level], before - zs[earlier], rule[1], buffers)
+                latest[player], level = earlier, level - 1
+            else:
                 break
-            player, earlier = players[path[level - 1, 0]], path[level, 2]
-            gap, before = load(os, level * _TILE, _TILE), load(os, earlier * _TILE, _TILE)
-            part = _go_up(level, earlier, gap - zs[level], before - zs[earlier], weights, buffers)
             store(out, player * _TILE, load(out, player * _TILE, _TILE) + part)
-            latest[player] = earlier
-            level -= 1
 
 
 def _tiles(values: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from foldwise.plots.style import PALETTE
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Prose, Section, guarded
 from foldwise.report.context import ReportContext
 from foldwise.report.sections import hazards
+from foldwise.report.sections.coverage import coverage_blocks
 from foldwise.report.sections.subgroups import against_blocks, subgroup_blocks
 from foldwise.report.sentences import costs_sentence, paragraph
 from foldwise.tuning.results import LeaderboardRow
@@ -253,7 +254,7 @@ def section(study: ReportContext) -> Section:
     if len(results.design.nests) > 1:
         which = "the folds of the first repeat" if results.design.repeats > 1 else "the folds"
         lead += f" The figures pool {which}, so they can differ a little from the means over folds."
-    blocks = assessment_blocks(study, results.baseline)
+    blocks = assessment_blocks(study, results.baseline) + guarded("the coverage", coverage_blocks(results))
     if isinstance(results.task, Survival):
         blocks += guarded("the tests of proportional hazards", hazards.by_column(study))
     return Section(

@@ -11,6 +11,8 @@ from foldwise.explain import Importance
 from foldwise.plots.words import CLOUD_WORDS
 from foldwise.report.blocks import Block, Chart, Folded, Grid, Pairs, Section, guarded
 from foldwise.report.context import ReportContext
+from foldwise.report.sentences import paragraph
+from foldwise.shapley.background import N_ROWS
 
 _BARS = 15
 _CURVES, _CURVE_POINTS, _CURVE_ROWS = 4, 14, 60
@@ -18,6 +20,7 @@ _MAP_POINTS, _MAP_ROWS = 20, 10
 _SAMPLE = 2_000
 _SOME_VALUES = 10  # a column with fewer makes a poor axis for a map
 _OUT_OF_BAG_CELLS = 200_000
+_REASON_ROWS, _FEWEST_REASON_ROWS, _REASON_PREDICTIONS = 200, 15, 60_000
 _TEXT_COLUMNS, _CLOUDS, _LISTED_WORDS = 2, 6, 8
 
 
@@ -85,6 +88,24 @@ def _saved_model(study: ReportContext) -> Iterator[Block]:
     )
 
 
+def _reasons(study: ReportContext) -> Iterator[Block]:
+    model = study.models[study.results.selected.learner]
+    rows = min(_REASON_ROWS, len(study.results.data.table))
+    if sampled := len(model.reasoner.sampled):
+        width = len(model.schema.columns)
+        rows = min(rows, _REASON_PREDICTIONS // (sampled * 2 * N_ROWS * width * (1 + width // 100)))
+        if rows < _FEWEST_REASON_ROWS:
+            return
+    reading = (
+        f"A dot is one of {rows:,} training rows, placed by how far the column moves its prediction from the "
+        "baseline (its Shapley value). Grey dots are categories, texts or missing cells. foldwise predict "
+        "--reasons gives them for new rows."
+    )
+    yield Chart(
+        "Reasons", paragraph([reading, model.reasoner.sampling_note]), plots.reasons(study, rows=rows)
+    )
+
+
 def _built_in(study: ReportContext) -> Iterator[Block]:
     problem, table = study.results.problem, study.results.data.table
     if problem.has_text or problem.options.components:  # the trees split on components, which mean little
@@ -142,7 +163,11 @@ def section(study: ReportContext) -> Section:
         f"This describes the saved model, {name}. It shows what the model uses, which need not be what "
         "causes the outcome."
     )
-    blocks = [] if name == results.baseline.learner else guarded("the explanations", _saved_model(study))
+    blocks = (
+        []
+        if name == results.baseline.learner
+        else [*guarded("the explanations", _saved_model(study)), *guarded("the reasons", _reasons(study))]
+    )
     if not results.signal:
         lead = "There is no evidence of signal, so any pattern below is likely to be chance."
         blocks = [Folded("What the saved model uses, for the record", blocks)] if blocks else []
