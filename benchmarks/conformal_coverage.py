@@ -3,8 +3,8 @@
     python benchmarks/conformal_coverage.py [intervals|sets]
 
 Each third of a table is predicted from the other two, and the figures pool the thirds. `width` is the mean
-width over that of MAPIE's CV+ with five folds, around the study's own learner with its tuned settings. Nothing
-was tuned on these tables. `reported` is what the studies measured for themselves.
+width over that of MAPIE's CV+ with five folds, around the study's own learner with its tuned settings.
+Nothing was tuned on these tables. `reported` is what the studies measured for themselves.
 """
 
 import sys

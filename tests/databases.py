@@ -26,7 +26,9 @@ def database(dialect, frame, table="data"):
     """Open a database whose temporary table holds a frame, with NULL for a missing cell."""
     columns = ", ".join(f"{_name(name)} {_TYPES.get(frame[name].dtype.kind, 'TEXT')}" for name in frame)
     connect = {"sqlite": sqlite3.connect, "duckdb": duckdb.connect}.get(dialect)
-    connection = connect(":memory:") if connect else psycopg.connect(POSTGRES, autocommit=True)
+    connection = (
+        connect(":memory:") if connect else psycopg.connect(POSTGRES, autocommit=True, options="-c jit=off")
+    )
     connection.execute(f"CREATE TEMPORARY TABLE {_name(table)} ({columns})")
     plain = frame.astype(dict.fromkeys(frame.select_dtypes("datetime"), "str")).astype(object)
     rows = plain.where(frame.notna(), None).to_numpy().tolist()

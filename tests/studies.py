@@ -6,7 +6,8 @@ import sys
 import warnings
 from functools import cache
 
-from samples import mixed_frame
+import numpy as np
+from samples import GRADES, graded_frame, mixed_frame, timed_frame
 
 import foldwise
 
@@ -23,6 +24,37 @@ def quick_study(frame, **options):
 def shared_study(task="binary", learners=None):
     """Study the mixed sample, with every learner unless some are named."""
     return quick_study(mixed_frame(task), learners=learners)
+
+
+def _with_notes(frame):
+    words = np.random.default_rng(0).choice(["fever", "cough", "sleep", "mild", "night"], (2, len(frame), 6))
+    notes, others = (list(map(" ".join, own)) for own in words)
+    return frame.assign(
+        note=notes + np.where((frame.y == "ill") ^ (frame.index % 7 == 0), " worse", "").astype(object),
+        other=others,
+    )
+
+
+_SUMS = "linear,lasso,additive,cart,boost"
+OTHER_STUDIES = {
+    "skewed": lambda: (mixed_frame("regression").assign(y=lambda f: 1e4 * np.exp(f.y)), _SUMS, {}),
+    "survival": lambda: (timed_frame(), f"{_SUMS},forest", {"followup": "days"}),
+    "ordinal": lambda: (graded_frame(), _SUMS, {"ordinal": "y=" + "<".join(GRADES)}),
+    "components": lambda: (mixed_frame(), "lda,bayes,c50", {"components": 3, "screen": 4, "cost": "4:1"}),
+    "costs": lambda: (
+        mixed_frame("many"),
+        "lda,bayes,c50_rules",
+        {"cost": "actual=severe predicted=mild cost=5"},
+    ),
+    "text": lambda: (_with_notes(mixed_frame()), "linear,bayes,cart,lda", {"text": "note,other"}),
+}
+
+
+@cache
+def other_study(kind):
+    """Blend a few learners, for a kind of target or option that `shared_study` lacks."""
+    frame, learners, options = OTHER_STUDIES[kind]()
+    return quick_study(frame, learners=learners, select="blend", **options)
 
 
 def outputs(model, data):

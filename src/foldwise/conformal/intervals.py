@@ -24,7 +24,6 @@ _MIN_ROWS = 100
 _MAX_COLUMNS = 50
 _PREDICTION_BINS = 20
 _CLIPPED = 0.99  # the quantile of the errors, past which they count alike in the fit
-_POWER = 0.45  # of the expected square. Just under the root gives narrower intervals in the mean
 _MIN_SQUARE = 1e-6  # as a proportion of the greatest
 
 
@@ -33,7 +32,7 @@ def _inputs(table: Table, places: np.ndarray, predicted: np.ndarray) -> Table:
 
 
 def _sizes(squares: np.ndarray) -> np.ndarray:
-    return np.maximum(squares, _MIN_SQUARE) ** _POWER
+    return np.sqrt(np.maximum(squares, _MIN_SQUARE))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from foldwise.export.dialects import REAL
 from foldwise.export.query import ROWS, Query
 from foldwise.models.trees.bins import MISSING, Bins
 from foldwise.models.trees.boost.predictor import SymmetricTrees
-from foldwise.models.trees.descent import tests_of
+from foldwise.models.trees.descent import gather_tests
 from foldwise.models.trees.structure import LEAF, NO_TABLE, SPREAD, STOP, UNKNOWN, Trees
 
 
@@ -33,7 +33,7 @@ def _steps(trees: Trees, bins: Bins | None) -> pd.DataFrame:
     Of n nodes, node i has the number i and a twin n + i, and the surrogates come after those. A missing cell
     leads through the node's surrogates, and then to a branch or, if the row stops or is spread, to the twin.
     """
-    tests, n, inner = tests_of(trees), len(trees.feature), np.flatnonzero(trees.feature != LEAF)
+    tests, n, inner = gather_tests(trees), len(trees.feature), np.flatnonzero(trees.feature != LEAF)
     owners = np.repeat(np.arange(n), np.diff(tests.start))
     nodes, spares = np.append(inner, owners), np.arange(len(owners))
     following = np.append(tests.start[inner], spares + 1)
@@ -80,7 +80,7 @@ def tree_sums(query: Query, cells: Sequence[str], parts: Sequence[Trees], bins: 
     found, node, level = [], 0, 0
     for trees in parts:
         steps, forks, ends = _steps(trees, bins), _forks(trees), _ends(trees)
-        steps[["first", "missing", "levels"]] += node, node, level
+        steps[["first", "missing", "levels"]] += np.array([node, node, level])
         forks[["node", "child"]] += node
         steps.index, ends.index = steps.index + node, ends.index + node
         found.append((steps, forks, ends, pd.DataFrame({"node": trees.roots + node})))

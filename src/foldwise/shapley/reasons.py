@@ -97,7 +97,7 @@ class Reasoner:
     def sampling_note(self) -> str:
         """The sentence that says which values are estimates, if any are."""
         return (
-            f"The reasons of {joined(self.sampled)} are sampled, from {2 * N_ROWS} orders of the columns. "
+            f"The reasons of {joined(self.sampled)} are sampled, against {N_ROWS} made-up rows. "
             "They add up exactly, but each one is an estimate."
         ) * bool(self.sampled)
 

@@ -2,12 +2,13 @@
 
 Each background row is changed into the row a column at a time, in an order of its own and then in the
 reverse. That is exact for what columns do alone and in pairs. The orders are fixed, so a row's values do not
-depend on the other rows.
+depend on the other rows. With few columns, every order is taken.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import comb
 
 from foldwise.core.table import Table
 from foldwise.models.fitted import Fitted
@@ -15,6 +16,21 @@ from foldwise.models.terms import origins
 from foldwise.shapley.chain import Scores
 
 _BLOCK_CELLS = 2**19
+_MAX_ENUMERATED = 5  # columns
+
+
+def _every(n_players: int) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the players of every coalition, and give its weight in each player's value."""
+    coalitions = (np.arange(2**n_players)[:, None] >> np.arange(n_players) & 1).astype(bool)
+    others = coalitions.sum(axis=1, keepdims=True) - coalitions
+    return coalitions, np.where(coalitions, 1, -1) / (n_players * comb(n_players - 1, others))
+
+
+def _in_order(turns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Do as `_every`, for the coalitions that form as players join by their `turns`, and in reverse."""
+    sizes = np.arange(len(turns) + 1)[:, None]
+    weights = ((sizes == turns + 1) * 1.0 - (sizes == turns)) / 2
+    return np.vstack([turns < sizes, turns >= sizes]), np.vstack([weights, -weights])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +54,17 @@ class Sampled:
         places = origins(self.fitted.steps, table.columns)
         used = np.unique(self.players if places is None else self.players[places])
         values, rng = np.zeros((len(table), self.players.max() + 1)), np.random.default_rng(0)
-        step = max(1, _BLOCK_CELLS // (2 * (len(used) + 1) * (len(self.players) + directions.shape[1])))
         for other in self.background:
-            order, turns = rng.permutation(used), np.zeros(values.shape[1], np.intp)
-            turns[order] = np.arange(len(order))
-            present = turns[self.players] < np.arange(len(order) + 1)[:, None]
+            coalitions, weights = (
+                _every(len(used)) if len(used) <= _MAX_ENUMERATED else _in_order(rng.permutation(len(used)))
+            )
+            present = np.zeros((len(coalitions), values.shape[1]), dtype=bool)
+            present[:, used] = coalitions
+            step = max(1, _BLOCK_CELLS // (len(present) * (len(self.players) + directions.shape[1])))
             for start in range(0, len(table), step):
                 rows = slice(start, start + step)
-                mixed = np.where([present, ~present], table.values[rows, None, None], other)
-                outputs = np.einsum("idsk,ik->dis", self._scores(table, mixed), directions[rows])
-                values[rows, order] += np.diff(outputs[0] - outputs[1])
-        return values / (2 * len(self.background))
+                scores = self._scores(
+                    table, np.where(present[:, self.players], table.values[rows, None], other)
+                )
+                values[rows, used] += np.einsum("isk,ik->is", scores, directions[rows]) @ weights
+        return values / len(self.background)

@@ -108,7 +108,7 @@ def detail_of(trees: Trees) -> Detail:
     return trees.detail
 
 
-def tests_of(trees: Trees) -> Tests:
+def gather_tests(trees: Trees) -> Tests:
     """Gather the tests of any trees, with their surrogates if they have some."""
     none, starts = np.empty(0, np.int32), np.zeros(len(trees.feature) + 1, np.int32)
     spare = (trees.detail and trees.detail.surrogates) or Surrogates(
@@ -124,7 +124,7 @@ def _run(
     trees: Trees, values: np.ndarray, tree: int | np.ndarray, outputs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     require(values.ndim == 2 and values.shape[1] == len(trees.widths), "the rows do not suit the tree")
-    detail, tests, n_nodes = detail_of(trees), tests_of(trees), len(trees.feature)
+    detail, tests, n_nodes = detail_of(trees), gather_tests(trees), len(trees.feature)
     shape = tuple(map(_plain, (trees.child, detail.branches, detail.weight, outputs)))
     cells = _plain(np.asarray(values, np.float64).ravel(order="F"))
     n, roots = len(values), trees.roots[np.atleast_1d(tree)]

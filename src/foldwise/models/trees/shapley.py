@@ -17,7 +17,7 @@ import numpy as np
 
 from foldwise._numba.jit import kernel
 from foldwise._numba.simd import load, spread, store, where
-from foldwise.models.trees.descent import Tests, branch_of, tests_of
+from foldwise.models.trees.descent import Tests, branch_of, gather_tests
 from foldwise.models.trees.structure import SPREAD, STOP, Trees
 
 _TILE = 8  # rows
@@ -172,7 +172,7 @@ class TreeGame:
         reach = np.bincount(trees.output, reach * (trees.feature < 0), len(trees.outputs))
         n_points = max(_most_players(levels, players) + 1, 2) // 2
         players = players.astype(np.int32)
-        return cls(trees, tests_of(trees), players, passing, spreading, reach, len(levels), n_points)
+        return cls(trees, gather_tests(trees), players, passing, spreading, reach, len(levels), n_points)
 
     def values(self, cells: np.ndarray, directions: np.ndarray, n_players: int) -> np.ndarray:
         """Return the Shapley values (n_rows, n_players) of each row's outputs times its `directions`."""
