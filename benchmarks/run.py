@@ -25,13 +25,15 @@ SCRIPTS = {
     "report": ["report_cost.py"],
     "start": ["start_up.py"],
     "scale": ["scale.py"],
+    "stream": ["using_cost.py", "stream"],
+    "sql": ["using_cost.py", "sql"],
 }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", metavar="NAME", help=f"{', '.join(SCRIPTS)}, pycaret, boost or blend"
+        "names", nargs="*", metavar="NAME", help=f"{', '.join(SCRIPTS)}, pycaret, boost, reasons or blend"
     )
     parser.add_argument("--pycaret", metavar="PYTHON")
     parser.add_argument("--autogluon", metavar="PYTHON")
@@ -41,6 +43,7 @@ def main():
         scripts["pycaret"] = ["study_speed.py", "--pycaret", arguments.pycaret]
     if arguments.autogluon:
         scripts["boost"] = ["boost_speed.py", arguments.autogluon]
+        scripts["reasons"] = ["reasons_speed.py", arguments.autogluon]
         scripts["blend"] = ["study_accuracy.py", arguments.autogluon]
     if unknown := set(arguments.names) - set(scripts):
         parser.error(f"cannot run {', '.join(unknown)}")

@@ -60,5 +60,5 @@ def sql(learner):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     part, *learners = sys.argv[1:]
-    learners = learners or ["linear", "cart", "boost", "xgboost", "blend", "forest", "kernel"]
+    learners = learners or ["linear", "boost", "xgboost", "blend", "forest"]
     show([{"learner": learner} | {"stream": stream, "sql": sql}[part](learner) for learner in learners])

@@ -19,7 +19,8 @@ MEMBERS = {
     "Study": "verdict leaderboard findings model predictions confusion thresholds final_check differences "
     "contenders calibration subgroups gains participants validation to_dict save",
     "Validation": "verdict metrics subgroups shifted recalibrated to_dict save",
-    "Model": "classes_ threshold holds_rows readable predict predict_proba score save",
+    "Model": "classes_ threshold holds_rows readable predict predict_proba predict_survival "
+    "predict_interval predict_set reasons to_sql to_points score save",
     "Mixture": "sample predict predict_proba error bayes_error nearest_neighbor_error cover_hart_band",
 }
 

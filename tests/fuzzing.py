@@ -60,4 +60,7 @@ def loader_round(seed, folder, parts, new):
         ) is None:
             return False
         assert model.apply(table).values.shape == (len(table), len(model.classes_) or 1)
+        if model.background and (reasons := _or_refusal(model.reasons, new)) is not None:
+            assert len(reasons) == len(table)
+            _or_refusal(model.predict_set if model.target.classes else model.predict_interval, new)
     return True

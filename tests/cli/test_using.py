@@ -63,6 +63,12 @@ def test_text_is_not_repeated_and_an_unread_cell_is_named():
     assert words.str.startswith("age = old, read as missing, ").sum() == 3
 
 
+def test_an_earlier_output_can_gain_these_columns_but_not_lose_them():
+    predicted(model := shared_study().models["linear"])
+    assert "reason_1" in predicted(model, "--reasons", "1", "--level", "0.9")
+    assert main(["predict", "model", "new.csv", "--out", "out.csv"]) == 2
+
+
 def test_a_file_with_no_rows_gets_the_columns():
     NEW[:0].to_csv("new.csv", index=False)
     out = predicted(shared_study("regression").models["boost"], "--reasons", "1", "--level", "0.9")

@@ -183,7 +183,7 @@ def test_what_cannot_be_exported_is_refused_with_the_reason():
     outside = quick_study(mixed_frame("regression"), learners=[("mine", Ridge(), {})]).models["mine"]
     for export, message in (
         (other_study("text").models["linear"].to_sql, "free text in 'note', 'other'"),
-        (outside.to_sql, "'mine' is an outside estimator"),
+        (outside.to_sql, "'mine' is not one of"),
         (lambda: model.to_sql(dialect="oracle"), "dialect must be one of"),
         (lambda: model.to_sql(table="a\0b"), "NUL"),
         (lambda: model.to_sql(table=""), "table must be a name"),

@@ -29,9 +29,7 @@ print(json.dumps([found, list(sys.modules)]))
 """
 
 
-@pytest.fixture(
-    scope="module", params=["format1", "format1-0.2.0", "format1-0.4.0", "format1-0.5.0", "format1-0.6.0"]
-)
+@pytest.fixture(scope="module", params=["format1", *(f"format1-0.{minor}.0" for minor in (2, 4, 5, 6, 7))])
 def folder(request):
     return FIXTURES / request.param
 
@@ -80,3 +78,13 @@ def test_saved_survival_curves_stay_as_they_were():
     for name, then in curves.items():
         found = load(folder / f"{name}.foldwise").predict_survival(folder / "new.csv", [5, 40])
         np.testing.assert_allclose(found, then, rtol=1e-6, err_msg=name)
+
+
+@pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
+def test_saved_reasons_intervals_and_sets_stay_as_they_were():
+    folder = FIXTURES / "format1-0.7.0"
+    for name, then in json.loads((folder / "expected.json").read_text()).items():
+        model, new = load(folder / f"{name}.foldwise"), folder / "new.csv"
+        covering = model.predict_set(new) if model.target.classes else model.predict_interval(new)
+        np.testing.assert_allclose(covering.to_numpy(float), then["covering"], rtol=1e-6, err_msg=name)
+        np.testing.assert_allclose(model.reasons(new), then["reasons"], rtol=1e-6, atol=1e-9, err_msg=name)

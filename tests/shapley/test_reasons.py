@@ -1,5 +1,6 @@
 """Reasons add up to a model's output, and are the Shapley values that enumeration gives."""
 
+import pickle
 from dataclasses import replace
 from itertools import product
 from math import comb
@@ -237,6 +238,7 @@ def test_a_label_picks_the_class_and_the_index_is_kept():
     with pytest.raises(InputError, match="label must be among"):
         two.reasons(new, label="dead")
     assert two.reasons(new[:0]).shape == (0, 6)
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(two)).reasons(new, jobs=1), two.reasons(new))
 
 
 def test_the_baseline_is_the_weighted_mean_of_the_training_predictions():

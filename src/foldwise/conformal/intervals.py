@@ -11,9 +11,10 @@ from foldwise.conformal.quantiles import HeldOut, Quantiles
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted
 from foldwise.core.table import Table
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, Task
 from foldwise.features.screen import column_evidence
 from foldwise.features.text.counts import largest
+from foldwise.models.link import LogLink
 from foldwise.models.trees.bins import MISSING, Binned, Bins
 from foldwise.models.trees.boost.predictor import SymmetricTrees
 from foldwise.stored import Stored, require, require_array
@@ -49,6 +50,8 @@ class ErrorSize(Stored, tag="error_size"):
 
     def check(self) -> None:
         require_array(self.places, np.int64, (len(self.bins.widths) - 1,), (0, 2**31))
+        suited = np.array_equal(self.bins.widths, self.trees.widths) and isinstance(self.trees.link, LogLink)
+        require(suited and len(self.trees.start) == 1, "the trees do not predict a size of error")
 
 
 def _coarse_bins(table: Table, predicted: np.ndarray, deciles: np.ndarray) -> tuple[np.ndarray, Bins]:
@@ -133,6 +136,10 @@ class Intervals(Stored, tag="intervals"):
             predicted + sizes * end for end in (min(self.median - reach, 0), max(self.median + reach, 0))
         )
         return np.maximum(low, 0) if self.non_negative else low, high
+
+    def suits(self, n_columns: int, task: Task) -> bool:
+        """Say whether it can belong to a model of so many columns."""
+        return not task.classes and not (self.size and (self.size.places >= n_columns).any())
 
     def check(self) -> None:
         require(np.isfinite(self.median), "the intervals are not finite")

@@ -46,3 +46,7 @@ class ClassSets(Stored, tag="class_sets"):
         if isinstance(task, Ordinal):
             return inside.cumsum(axis=1).astype(bool) & inside[:, ::-1].cumsum(axis=1)[:, ::-1].astype(bool)
         return inside
+
+    def suits(self, n_columns: int, task: Task) -> bool:
+        """Say whether it can belong to a model of this task."""
+        return len(self.classes) == task.n_classes > 0

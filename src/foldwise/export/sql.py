@@ -110,7 +110,7 @@ def _scores(query: Query, cells: list[str], fitted: Fitted) -> list[str]:
     reason = (
         "holds training rows, which the query would show"
         if fitted.predictor.holds_rows
-        else "is an outside estimator"
+        else "is not one of foldwise's own learners"
     )
     raise InputError(
         f"The model cannot be written as SQL, because '{fitted.learner}' {reason}. Choose another learner "

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from foldwise.conformal.intervals import Intervals
 from foldwise.core.table import Column, Table, Texts
 from foldwise.learners import file
 from foldwise.learners.model import Model
@@ -47,12 +46,7 @@ def _try_out(model: Model) -> None:
     values = np.array([list(map(_highest, columns)), [np.nan] * len(columns)], order="F")
     texts = {c.name: Texts(np.array(["trial"], dtype=object)) for c in columns if c.kind == "text"}
     with np.errstate(all="ignore"):
-        prediction = model.apply(table := Table(columns, values, texts))
-        if isinstance(model.conformal, Intervals):
-            require(
-                np.isfinite(model.conformal.sizes(table, prediction.point)).all(),
-                "its intervals are not finite",
-            )
+        prediction = model.apply(Table(columns, values, texts))
     task = model.target.task
     require(prediction.values.shape == (2, task.n_outputs), "its outputs do not match its classes")
     require(np.isfinite(prediction.values).all(), "its predictions are not finite")

@@ -482,6 +482,11 @@ class Model(Stored, tag="model"):
         """Raise InputError. scikit-learn's inspection tools look for this method, and do not call it."""
         raise InputError("A model cannot be fitted again. To learn from other rows, use foldwise.compare.")
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name != "reasoner"
+        }  # it cannot be pickled
+
     def __sklearn_tags__(self) -> Any:
         return Tags(self.target.task.estimator_type, TargetTags(required=True), requires_fit=False)
 
@@ -521,8 +526,7 @@ class Model(Stored, tag="model"):
         require(
             not self.background or self.background.suits(self.schema, len(self.members)), "bad background"
         )
-        sets = len(self.conformal.classes) if isinstance(self.conformal, ClassSets) else 0
-        require(not self.conformal or sets == task.n_classes, "the intervals or sets are for another target")
+        require(not self.conformal or self.conformal.suits(len(self.schema.columns), task), "bad intervals")
         if self.priors is not None:
             require_array(self.priors, np.float64, (task.n_classes,))
         if (kept := self.development) is not None:

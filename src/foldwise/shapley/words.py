@@ -16,10 +16,10 @@ def _joined(*parts: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
 
 
-def subjects(name: str, cells: pa.Array | None, missing: np.ndarray) -> pa.Array:
-    """Name each of a column's cells, as in `age = 54`. Free text, which has no `cells`, is not repeated."""
-    if cells is None:
-        return pc.if_else(missing, f"Missing {name}", f"The text of {name}")
+def subjects(name: str, cells: pa.Array | None, missing: np.ndarray, is_text: bool) -> pa.Array:
+    """Name each of a column's cells, as in `age = 54`. Free text is not repeated."""
+    if is_text or cells is None:
+        return pc.if_else(missing, f"Missing {name}", f"The text of {name}" if is_text else name)
     texts = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     named = _joined(f"{name} = ", texts)
     unread = pc.if_else(pc.equal(texts, ""), f"Missing {name}", _joined(named, ", read as missing,"))

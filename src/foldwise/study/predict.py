@@ -29,6 +29,7 @@ from foldwise.shapley.words import sentences, strongest, subjects
 _ADDED_PARTS = re.compile(
     r"comments|drawings|charts|pivot|media|tables|worksheets/(?!sheet1\.xml|_rels|$)", re.I
 )
+_EXTRA = re.compile(r"low|high|in_set_.*|reason_\d+", re.S)
 _PLAIN_FILLS = 2  # every workbook has these
 _COMPARED_ROWS = 200
 _OUTPUT_CELLS = 2_000_000
@@ -91,7 +92,10 @@ def holds_only_predictions(path: Path, first: pa.Table) -> bool:
     if not old:
         return old is not None and path.read_bytes().strip() == b"[]"  # no rows, as JSON
     new, names = _cells(first), list(old)
-    return old.keys() == new.keys() and not _were_filled_in(old, new, names[: names.index("prediction")])
+    gained = set(filter(_EXTRA.fullmatch, list(new)[list(new).index("prediction") :])) - old.keys()
+    return old.keys() | gained == new.keys() and not _were_filled_in(
+        old, new, names[: names.index("prediction")]
+    )
 
 
 @dataclass(frozen=True)
@@ -109,10 +113,8 @@ def _reasons(model: Model, table: Table, cells: pa.Table, count: int) -> dict[st
     places = {source: j for j, source in enumerate(schema.sources.values())}
     named = []
     for name, j in places.items():
-        shown = name in own_names and schema.columns[j].kind != "text"
-        named.append(
-            subjects(name, as_text(cells[own_names[name]]) if shown else None, np.isnan(table.values[:, j]))
-        )
+        typed = as_text(cells[own_names[name]]) if name in own_names else None
+        named.append(subjects(name, typed, np.isnan(table.values[:, j]), schema.columns[j].kind == "text"))
     return {
         f"reason_{k}": sentences(reasons, model.target.task, named, own) for k, own in enumerate(ranks, 1)
     }
