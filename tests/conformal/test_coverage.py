@@ -13,7 +13,8 @@ from studies import other_study, quick_study, shared_study
 import foldwise
 from foldwise import InputError
 from foldwise.conformal.quantiles import HeldOut, Quantiles
-from foldwise.core.task import Outcome
+from foldwise.conformal.sets import ClassSets
+from foldwise.core.task import Outcome, Task
 from foldwise.tuning.coverage import fit_conformal
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldwise.FoldwiseWarning")
@@ -109,6 +110,15 @@ def test_sets_cover_a_rare_class_too(name):
     assert sets.sum(axis=1).mean() < 2.3
     assert all(sets[label][study.model.predict(new) == label].all() for label in sets)
     assert [part["part"] for part in study.to_dict()["coverage"][1]["parts"]] == list(sets)
+
+
+def test_a_large_leaf_just_short_of_the_held_out_threshold_stays_in_the_set():
+    truth = Outcome(np.arange(400) % 2, Task.of(2))
+    probabilities = np.where(np.arange(400) < 120, 0.31, 0.8)
+    sets = ClassSets.of(rows := HeldOut(truth, probabilities, np.zeros(400)))
+    assert sets.thresholds(0.9).tolist() == [0.31, 0.31]
+    assert sets.covering(replace(rows, predicted=probabilities - 0.01)).thresholds(0.9) == pytest.approx(0.3)
+    assert shared_study().models["oner"].conformal.trained
 
 
 def test_a_class_with_too_few_rows_is_in_every_set_and_ordered_sets_have_no_gap():

@@ -90,4 +90,7 @@ class Quantiles(Stored, tag="quantiles"):
         require_array(self.scores, np.float64, (None,))
         require_array(self.proportions, np.float64, self.scores.shape)
         require(len(self.scores) and np.isfinite(self.scores).all(), "the quantiles are not finite")
-        require(0 <= self.worth < np.inf and self.rows >= 0, "the quantiles are of no rows")
+        require(
+            0 <= self.worth < np.inf and self.rows >= 0 and bool(self.worth) == bool(self.rows),
+            "the quantiles are of no rows",
+        )

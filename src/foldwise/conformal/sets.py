@@ -13,18 +13,35 @@ from foldwise.stored import Stored
 _MARGIN = 1.28  # standard errors, so that nine samples in ten give a class a threshold that is low enough
 
 
+def _by_class(rows: HeldOut) -> tuple[Quantiles, ...]:
+    parts = (rows.take(np.flatnonzero(rows.truth.y == k)) for k in range(rows.truth.n_classes))
+    return tuple(Quantiles.of(-part.predicted, part) for part in parts)
+
+
+def _threshold(scores: Quantiles, level: float) -> float:
+    if not scores.reaches(level):
+        return 0.0
+    return -scores.bound(level + _MARGIN * np.sqrt(level * (1 - level) / scores.worth))
+
+
 @dataclass(frozen=True, eq=False)
 class ClassSets(Stored, tag="class_sets"):
-    """For each class, the quantiles of minus the probability that its own rows were given."""
+    """For each class, the quantiles of minus the probability that its own held-out rows were given.
+
+    `trained` has the same for the model's own training rows. A tree gives few distinct probabilities, and
+    others than those of the folds' trees, so a large leaf can fall just short of a held-out threshold.
+    """
 
     classes: tuple[Quantiles, ...]
+    trained: tuple[Quantiles, ...] = ()
 
     @classmethod
     def of(cls, held_out: HeldOut) -> ClassSets:
-        parts = (
-            held_out.take(np.flatnonzero(held_out.truth.y == k)) for k in range(held_out.truth.n_classes)
-        )
-        return cls(tuple(Quantiles.of(-part.predicted, part) for part in parts))
+        return cls(_by_class(held_out))
+
+    def covering(self, trained: HeldOut) -> ClassSets:
+        """Return the sets that also cover the training rows."""
+        return ClassSets(self.classes, _by_class(trained))
 
     def renewed(self, table: Table, held_out: HeldOut) -> ClassSets:
         """Return the sets that suit other rows."""
@@ -32,12 +49,8 @@ class ClassSets(Stored, tag="class_sets"):
 
     def thresholds(self, level: float) -> np.ndarray:
         """Return the probability from which each class is in a set. One with too few rows always is."""
-        margin = _MARGIN * np.sqrt(level * (1 - level))
-        bounds = [
-            own.bound(level + margin / np.sqrt(own.worth)) if own.reaches(level) else 0
-            for own in self.classes
-        ]
-        return -np.array(bounds, dtype=np.float64)
+        pairs = zip(self.classes, self.trained or self.classes, strict=True)
+        return np.array([min(_threshold(own, level) for own in pair) for pair in pairs])
 
     def sets(self, prediction: Prediction, task: Task, level: float) -> np.ndarray:
         """Mark each row's classes. They include its label and, if they are ordered, leave no gap."""
@@ -49,4 +62,4 @@ class ClassSets(Stored, tag="class_sets"):
 
     def suits(self, n_columns: int, task: Task) -> bool:
         """Say whether it can belong to a model of this task."""
-        return len(self.classes) == task.n_classes > 0
+        return len(self.classes) == len(self.trained or self.classes) == task.n_classes > 0

@@ -12,7 +12,7 @@ from foldwise.core.table import Table, spread
 from foldwise.explain.probe import StudyLike, probe_of
 from foldwise.learners.model import Model
 from foldwise.plots import style
-from foldwise.plots.style import axis, figure, wrapped
+from foldwise.plots.style import Spec, axis, figure, wrapped
 
 _SWARM_BINS, _SWARM_HEIGHT = 60, 0.36
 _MAX_COLOURED = 2  # levels, for a category to count as low and high
@@ -40,6 +40,20 @@ def _cells(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
         return np.full(len(table), np.nan), names
     ranks = cells.rank()
     return ((ranks - ranks.min()) / (ranks.max() - ranks.min())).to_numpy(), names
+
+
+def _level_labels(table: Table, names: list[str], values: np.ndarray) -> Spec:
+    """Name the levels that move each category's predictions furthest down and up, beside its outer dots."""
+    labels = []
+    for k, (name, own) in enumerate(zip(names, values, strict=True)):
+        if name in table.names and (levels := table.columns[j := table.names.index(name)].levels):
+            means = pd.Series(own).groupby(table.values[:, j]).mean()
+            if means.nunique() > 1:
+                ends = (own.min(), means.idxmin(), "middle left"), (own.max(), means.idxmax(), "middle right")
+                labels += [(x, k, f" {wrapped(levels[int(code)], 18, 1)} ", side) for x, code, side in ends]
+    x, y, texts, sides = zip(*labels, strict=True) if labels else ((),) * 4
+    look: Spec = {"textfont": {"size": 11, "color": style.MUTED}, "hoverinfo": "skip"}
+    return style.line(x, y, mode="text", text=texts, textposition=sides, **look)
 
 
 def reasons(
@@ -96,5 +110,14 @@ def reasons(
         if own.any()
     ]
     title = capitalised(f"change in the {model.reasoner.scale(label)}")
-    x = axis(title, 30, zeroline=True, zerolinecolor=style.MUTED)
-    return figure(traces, x, style.rows_axis(names), 110 + 38 * len(names))
+    room = np.array([-0.15, 0.15]) * (np.ptp(values) or 1)
+    x = axis(
+        title,
+        30,
+        range=room + np.array([values.min(), values.max()]),
+        zeroline=True,
+        zerolinecolor=style.MUTED,
+    )
+    return figure(
+        [*traces, _level_labels(table, names, values)], x, style.rows_axis(names), 110 + 38 * len(names)
+    )

@@ -6,19 +6,26 @@ from functools import partial
 
 import numpy as np
 
+from foldwise.conformal.intervals import Intervals
+from foldwise.conformal.quantiles import HeldOut
+from foldwise.conformal.sets import ClassSets
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.formatting import quoted
-from foldwise.core.prediction import Prediction, bounded_log, log_hazards
+from foldwise.core.prediction import Prediction, bounded_log, log_hazards, of_truth
+from foldwise.core.table import spread
 from foldwise.core.task import Outcome
 from foldwise.core.threads import Memo, serial_blas, thread_count
 from foldwise.learners.development import Development, Expected
 from foldwise.learners.fitting import Training
 from foldwise.learners.model import Model
+from foldwise.metrics.ranks import among
 from foldwise.models.baseline_hazard import BaselineHazard
 from foldwise.models.fitted import Member
 from foldwise.shapley.background import Background
 from foldwise.tuning.coverage import fit_conformal
 from foldwise.tuning.results import Results
+
+_MAX_CLASS_ROWS = 5_000
 
 
 def _member(results: Results, name: str, nest: int | None, rows: np.ndarray | None) -> Member:
@@ -59,6 +66,17 @@ def _baseline_hazard(results: Results, model: Model) -> BaselineHazard:
     return BaselineHazard.of(truth, log_hazards(bounded_log(values)))
 
 
+def _conformal(results: Results, model: Model) -> Intervals | ClassSets | None:
+    data, groups = results.data, results.design.groups
+    fitted = fit_conformal(data, results.design, None, results.choice(model.learner).held_out)
+    if not isinstance(fitted, ClassSets) or model.holds_rows:
+        return fitted
+    classes = (np.flatnonzero(data.outcome.y == k) for k in range(data.outcome.n_classes))
+    rows = np.concatenate([own[spread(len(own), _MAX_CLASS_ROWS)] for own in classes])
+    truth, values = data.outcome.take(rows), model.apply(data.table.take(rows)).values
+    return fitted.covering(HeldOut(truth, of_truth(values, truth), np.zeros(len(rows)), among(groups, rows)))
+
+
 def _model(
     results: Results, name: str, nest: int | None, fitted: Memo, rows: np.ndarray | None = None
 ) -> Model:
@@ -78,7 +96,7 @@ def _model(
             development=_development(results, name),
             baseline_hazard=None if data.outcome.times is None else _baseline_hazard(results, model),
             background=Background.of(data.schema, members, data.table, data.outcome),
-            conformal=fit_conformal(data, results.design, None, results.choice(name).held_out),
+            conformal=_conformal(results, model),
         )
 
 

@@ -25,9 +25,9 @@ def coverage_blocks(results: Results) -> Iterator[Block]:
     classes = bool(results.task.classes)
     kind = "set of classes" if classes else "interval"
     reading = (
-        f"foldwise predict --level gives each row its {kind}. Each fold's were made without its rows. "
-        + "Sets cover more than their level, so that every class reaches it." * classes
-    )
+        f"With --level, foldwise predict gives each row its {kind}. This is how often those held the truth, "
+        "for rows that had no part in making them."
+    ) + " Sets cover more than their level, so that every class reaches it." * classes
     columns = {"Level": [f"{own.level:.0%}" for own in found]} | _columns(list(found), classes)
     yield Grid.of(
         f"Coverage of prediction {'sets' if classes else 'intervals'}", reading, columns, slice(1, None)

@@ -98,8 +98,8 @@ def _reasons(study: ReportContext) -> Iterator[Block]:
             return
     reading = (
         f"A dot is one of {rows:,} training rows, placed by how far the column moves its prediction from the "
-        "baseline (its Shapley value). Grey dots are categories, texts or missing cells. foldwise predict "
-        "--reasons gives them for new rows."
+        "baseline (its Shapley value). Grey dots are categories, texts or missing cells. For the reasons "
+        "of new rows, use foldwise predict --reasons."
     )
     yield Chart(
         "Reasons", paragraph([reading, model.reasoner.sampling_note]), plots.reasons(study, rows=rows)
