@@ -62,10 +62,14 @@ def test_no_column_could_do_better(rows, columns, n_classes, thin, seed):
     np.testing.assert_allclose(slopes(some)[kept], -penalty * np.sign(some[1:][kept]), rtol=0.01)
 
 
-def test_single_precision_moves_no_coefficient_of_a_long_table(monkeypatch):
+@pytest.mark.parametrize("apart", [0.2, 1.0])
+def test_single_precision_moves_no_coefficient_of_a_long_table(apart, monkeypatch):
     rng = np.random.default_rng(0)
     x = np.hstack(
-        [rng.normal(size=(20_000, 1)) + 0.2 * rng.normal(size=(20_000, 25)), np.eye(5)[np.arange(20_000) % 5]]
+        [
+            rng.normal(size=(20_000, 1)) + apart * rng.normal(size=(20_000, 25)),
+            np.eye(5)[np.arange(20_000) % 5],
+        ]
     )
     likelihood = Likelihood(
         Outcome(x @ rng.normal(size=30) + rng.normal(size=len(x)), weights=rng.random(len(x)))

@@ -18,6 +18,7 @@ RUNGS = 5  # a path passes through this many penalties in each power of ten
 _MAX_STEPS = 100
 _BLOCK_ROWS = 1_024
 _LONG_PASS = 10**7  # multiplications
+_COLLINEAR, _PROBED_ROWS = 0.9, 100  # a correlation, and the rows that it is judged by
 _MAX_JOINT, _MAX_JOINT_CELLS = 400, 30_000_000  # weights, and those times the rows
 # Proportions of the null loss. A pass, or a Newton step, that gains less than this is the last. Steps for one
 # class at a time close in slowly.
@@ -46,16 +47,25 @@ def _ridge(likelihood: Likelihood, l1_ratio: float) -> float:
     return (1 - l1_ratio) / l1_ratio / (deviation or 1)
 
 
+def _nearly_collinear(x: np.ndarray) -> bool:
+    """Say whether two columns are close. Those that are the same, like a yes and its no, do no harm."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        sizes = abs(np.corrcoef(x, rowvar=False))
+    return bool(((sizes > _COLLINEAR) & (sizes < 1 - 1e-9)).any())
+
+
 def _tall_path(x: np.ndarray, likelihood: Likelihood, ratios: Sequence[float], ridge: float) -> np.ndarray:
     """Solve least squares from the inner products of the columns, which one pass over the rows gives.
 
     Where that pass is long, each block of rows is multiplied in single precision, which halves its time.
+    Nearly collinear columns would magnify that rounding, so they keep double precision.
     """
     outcome, size = likelihood.outcome, x.shape[1] + 2
     y = outcome.y - likelihood.mean
     unit, roots = abs(y).max() or 1.0, np.sqrt(outcome.relative_weights)
     gram = np.zeros((size, size))
-    buffer = np.empty((_BLOCK_ROWS, size), np.float32 if len(x) * size**2 > _LONG_PASS else np.float64)
+    single = len(x) * size**2 > _LONG_PASS and not _nearly_collinear(x[:: len(x) // _PROBED_ROWS + 1])
+    buffer = np.empty((_BLOCK_ROWS, size), np.float32 if single else np.float64)
     for start in range(0, len(x), _BLOCK_ROWS):
         block, rows = buffer[: len(x) - start], slice(start, start + _BLOCK_ROWS)
         block[:, 0], block[:, 1], block[:, 2:] = 1, y[rows] / unit, x[rows]
