@@ -74,6 +74,7 @@ def test_every_odd_column_at_once_stops_no_learner(task):
     frame = mixed_frame(task, rows=90).assign(**{name: make(rng, 90) for name, make in COLUMNS.items()})
     study = quick_study(frame, keep=list(COLUMNS))
     assert_valid_study(study, frame)
+    assert all(np.isfinite(model.reasons(frame[:3])).all(axis=None) for model in study.models.values())
     assert set(study.models) >= {
         "linear",
         "bayes" if task == "binary" else "knn",

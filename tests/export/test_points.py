@@ -70,6 +70,7 @@ def test_what_is_no_single_sum_is_refused():
         (shared_study().models["forest"], "it is 'forest'"),
         (shared_study("many").models["linear"], "each of its 3 classes"),
         (other_study("survival").models["blend"], "a blend"),
+        (quick_study(FRAME.assign(dose=FRAME.dose * 1e300), learners="linear").model, "'dose' exceeds"),
         (other_study("text").models["linear"], "free text"),
     ):
         with pytest.raises(InputError, match=message):

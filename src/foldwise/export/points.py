@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from foldwise.shapley.background import Background
 
 _NOISE = 0.1  # by default, the deviation of the rounding error as a proportion of that of the score
 _MAX_POINTS = 100  # by default, for one column
+_LARGEST = 1e100
 _NORMAL_SCORES = 400
 
 
@@ -84,6 +86,10 @@ def _bands(
     score: _Score, background: Background, ranges: Ranges, max_points: int | None
 ) -> tuple[list[Bands], float]:
     """Return each column's bands, and the part of the score that a point stands for."""
+    if vast := list(compress(score.model.schema.names, np.fmax(-ranges.low, ranges.high) > _LARGEST)):
+        raise InputError(
+            f"The model cannot be written as points, because {quoted(vast)} exceeds {_LARGEST:g}."
+        )
     shapes = list(zip(score.model.schema.columns, ranges.low, ranges.high, background.whole, strict=True))
     fine = [Grid.of(*shape) for shape in shapes]
     terms = terms_on(fine, score.effects)
