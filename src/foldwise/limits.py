@@ -13,7 +13,7 @@ MAX_MODEL_BYTES = 2**32  # unpacked
 MAX_MODEL_JSON_BYTES = 2**27  # the part of a model that is not arrays
 MAX_SQL_COLUMNS = 1_600  # in one part of a query, as in PostgreSQL
 MAX_SQL_LEVELS = 10_000
-MAX_SQL_CHARACTERS = 250_000_000
+MAX_SQL_NUMBERS = 20_000_000  # in its tables of constants
 
 
 def check_limit(subject: str, found: int, most: int, unit: str, way_out: str) -> None:

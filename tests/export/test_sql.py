@@ -178,6 +178,12 @@ def test_an_older_model_is_exported(name):
     assert_predicts_alike(foldwise.load(path), pd.read_csv(path.with_name("new.csv")))
 
 
+def test_a_query_past_a_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("foldwise.limits.MAX_SQL_NUMBERS", 1_000)
+    with pytest.raises(InputError, match="numbers, and the limit is 1,000"):
+        shared_study().models["forest"].to_sql()
+
+
 def test_what_cannot_be_exported_is_refused_with_the_reason():
     model = shared_study().models["linear"]
     outside = quick_study(mixed_frame("regression"), learners=[("mine", Ridge(), {})]).models["mine"]

@@ -55,7 +55,7 @@ class Query:
         self._known: dict[str, str] = {}
         self._constants: list[str] = []
         self._aggregates: dict[int, list[_Aggregate]] = defaultdict(list)  # by the layer that joins them
-        self._tables = 0
+        self._tables = self._numbers = 0
 
     def _layer(self, text: str) -> int:
         return max((self._values[number][0] for number in _used(text)), default=0)
@@ -81,17 +81,24 @@ class Query:
             return expression
         return self._define(self._layer(expression) + 1, f"CAST({expression} AS {REAL})")
 
+    def _count(self, columns: Mapping[str, np.ndarray]) -> None:
+        self._numbers += sum(map(len, columns.values()))
+        _check_width(len(columns))
+        way_out = "Choose a smaller learner with --select."
+        limits.check_limit("The query", self._numbers, limits.MAX_SQL_NUMBERS, "numbers", way_out)
+
     def _table(self, select: str) -> str:
         self._constants.append(f"{(name := self.new_name())} AS MATERIALIZED ({select})")
         return name
 
     def constants(self, **columns: np.ndarray) -> str:
         """Make a table of floats, in which NaN is NULL, and return its name."""
-        _check_width(len(columns))
+        self._count(columns)
         return self._table(self.dialect.rows(columns))
 
     def join(self, alias: str, key: str, keys: np.ndarray, **columns: np.ndarray) -> str:
         """Make such a table, and return the clause that joins its row for `key` as `alias`."""
+        self._count(columns)
         return self.dialect.join(self._table(self.dialect.keyed_rows(keys, columns)), alias, key, columns)
 
     def aggregates(self, expressions: Sequence[str], source: str, before: str = "") -> list[str]:
@@ -161,6 +168,4 @@ class Query:
         tables = ",\n".join([*self._constants, *reversed(parts)])
         inner = f"WITH RECURSIVE\n{tables}\nSELECT * FROM foldwise_layer_{last}"
         text = f"SELECT {final}\nFROM ( /* {SIGNATURE} */\n{inner}) AS x\nORDER BY x.r"
-        way_out = "Choose a smaller learner with --select."
-        limits.check_limit("The query", len(text), limits.MAX_SQL_CHARACTERS, "characters", way_out)
         return _VALUE.sub(r"x.v\1", text)

@@ -87,7 +87,8 @@ def reasons(
         raise InputError(f"Reasons need a study or its model; got a {type(source).__name__}.")
     table = probe_of(source, data).table
     table = table.take(spread(len(table), check_whole("rows", rows, 1)))
-    values = model.reasoner.explain(table, label).values
+    jobs = source.results.problem.options.jobs if isinstance(source, StudyLike) else None
+    values = model.reasoner.explain(table, label, jobs).values
     order = np.argsort(-np.abs(values).mean(axis=0), kind="stable")[: check_whole("most", most, 1)]
     names, values = [model.schema.inputs[j] for j in order], values.T[order]
     heights = np.concatenate([k + _swarm(own, np.ptp(values)) for k, own in enumerate(values)])

@@ -82,6 +82,11 @@ class Background(Stored, tag="background"):
         whole = ~(sample.values % 1 > 0).any(axis=0)
         return cls(_made_up_rows(sample, weights[few]), whole, tuple(summaries))
 
+    @property
+    def size(self) -> int:
+        """How many nodes and terms it sums up, which a row's reasons take time in proportion to."""
+        return sum(array.size for summary in self.summaries for array in summary)
+
     def suits(self, schema: Schema, n_members: int) -> bool:
         """Say whether it can belong to a model of these columns and so many members."""
         if len(self.whole) != len(schema.columns) or len(self.summaries) != n_members:

@@ -21,6 +21,7 @@ _SAMPLE = 2_000
 _SOME_VALUES = 10  # a column with fewer makes a poor axis for a map
 _OUT_OF_BAG_CELLS = 200_000
 _REASON_ROWS, _FEWEST_REASON_ROWS, _REASON_PREDICTIONS = 200, 15, 60_000
+_REASON_NODES = 100_000_000  # of trees, times the rows
 _TEXT_COLUMNS, _CLOUDS, _LISTED_WORDS = 2, 6, 8
 
 
@@ -90,7 +91,12 @@ def _saved_model(study: ReportContext) -> Iterator[Block]:
 
 def _reasons(study: ReportContext) -> Iterator[Block]:
     model = study.models[study.results.selected.learner]
-    rows = min(_REASON_ROWS, len(study.results.data.table))
+    nodes = model.background.size if model.background else 0
+    rows = min(
+        _REASON_ROWS,
+        len(study.results.data.table),
+        max(_REASON_NODES // (nodes + 1), 2 * _FEWEST_REASON_ROWS),
+    )
     if sampled := len(model.reasoner.sampled):
         width = len(model.schema.columns)
         rows = min(rows, _REASON_PREDICTIONS // (sampled * 2 * N_ROWS * width * (1 + width // 100)))
