@@ -1,6 +1,7 @@
 """People's data stays out of a study's outputs."""
 
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -50,8 +51,11 @@ def text_of(path):
 
 
 def planted(text):
-    names = {*invented(60, 1), *invented(60, 2), *invented(20, 3)}
-    return {name for name in names if name.lower()[:7] in text.lower()}
+    names, found = (
+        {*invented(60, 1), *invented(60, 2), *invented(20, 3)},
+        set(re.findall("(?=(zq.{5}))", text.lower())),
+    )
+    return {name for name in names if name.lower()[:7] in found}
 
 
 @pytest.mark.parametrize("group", [None, "none"])
