@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.core.errors import InputError, check_number
+from foldwise.core.prediction import of_truth
 from foldwise.core.task import Outcome, effective_size
 from foldwise.stored import Stored, require, require_array
 
@@ -32,6 +33,11 @@ class HeldOut:
     predicted: np.ndarray
     folds: np.ndarray
     groups: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, truth: Outcome, values: np.ndarray, groups: np.ndarray | None) -> HeldOut:
+        """Take the probabilities or values of some rows, as one fold."""
+        return cls(truth, of_truth(values, truth), np.zeros(len(truth)), groups)
 
     def take(self, rows: np.ndarray) -> HeldOut:
         """Return the given rows."""

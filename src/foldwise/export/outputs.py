@@ -65,7 +65,8 @@ def inverse(query: Query, scores: list[str], link: Link) -> list[str]:
 def _softmax(query: Query, scores: Sequence[str]) -> list[str]:
     top = query.let(query.greatest(*scores))
     parts = [query.let(query.exp(f"{score} - {top}")) for score in scores]
-    return [query.let(f"{part} / {query.total(parts)}") for part in parts]
+    total = query.total(parts)
+    return [query.let(f"{part} / {total}") for part in parts]
 
 
 def calibrated(query: Query, scores: list[str], calibration: Calibration) -> list[str]:

@@ -83,20 +83,19 @@ class _Score:
 
 
 def _bands(
-    score: _Score, background: Background, ranges: Ranges, max_points: int | None
+    score: _Score, whole: np.ndarray, ranges: Ranges, spread: float, max_points: int | None
 ) -> tuple[list[Bands], float]:
-    """Return each column's bands, and the part of the score that a point stands for."""
+    """Return each column's bands, and the part of the score that a point stands for, given its `spread`."""
     if vast := list(compress(score.model.schema.names, np.fmax(-ranges.low, ranges.high) > _LARGEST)):
         raise InputError(
             f"The model cannot be written as points, because {quoted(vast)} exceeds {_LARGEST:g}."
         )
-    shapes = list(zip(score.model.schema.columns, ranges.low, ranges.high, background.whole, strict=True))
+    shapes = list(zip(score.model.schema.columns, ranges.low, ranges.high, whole, strict=True))
     fine = [Grid.of(*shape) for shape in shapes]
     terms = terms_on(fine, score.effects)
     spans = np.array([np.ptp(own[1]) for own in terms])
     if not spans.any():
         raise InputError("The model cannot be written as points, because no column changes its prediction.")
-    spread = np.array(score.effects(list(background.rows.T))).sum(axis=0).std()
     unit = np.clip(
         _NOISE * spread * np.sqrt(12 / np.count_nonzero(spans)), spans.max() / _MAX_POINTS, spans.max()
     )
@@ -135,14 +134,14 @@ def to_points(
 ) -> PointsScore:
     """Make the score, in which the strongest column spans about `max_points`."""
     score, task = _Score.of(model), model.target.task
-    bands, unit = _bands(score, background, ranges, max_points)
+    terms = np.array(score.effects(list(background.rows.T)))
+    bands, unit = _bands(score, background.whole, ranges, terms.sum(axis=0).std(), max_points)
 
     def points_of(values: np.ndarray) -> np.ndarray:
         return np.array(
             [own.points[own.grid.place(cells)] for own, cells in zip(bands, values.T, strict=True)]
         )
 
-    terms = np.array(score.effects(list(background.rows.T)))
     errors = terms - np.array([[own.least] for own in bands]) - unit * points_of(background.rows)
     noise, intercept = float(np.sqrt(errors.var(axis=1).sum())), score.terms.intercept @ score.contrast
     worst = sum(np.abs(own.errors - mean).max() for own, mean in zip(bands, errors.mean(axis=1), strict=True))

@@ -51,7 +51,8 @@ def _vote(query: Query, met: Sequence[str], rules: RuleSet) -> list[str]:
     parts = [
         query.let(f"{own} + {doubt} + {number(nudge)}") for own, nudge in zip(votes, nudges, strict=True)
     ]
-    return [query.let(f"ln({part} / {query.total(parts)})") for part in parts]
+    whole = query.total(parts)
+    return [query.let(f"ln({part} / {whole})") for part in parts]
 
 
 def rule_scores(query: Query, cells: Sequence[str], rules: RuleSet) -> list[str]:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
 from foldwise.core.prediction import IMPOSSIBLE
@@ -19,7 +17,7 @@ from foldwise.features.project import Projected
 from foldwise.features.screen import Screened
 from foldwise.features.transformers import FittedTransformer
 from foldwise.models.bayes.model import BayesModel
-from foldwise.models.fitted import Fitted, Member, ModelLike
+from foldwise.models.fitted import Fitted, Member, ModelLike, known_classes
 from foldwise.models.linear.curves import Additive
 from foldwise.models.linear.discriminant import Quadratic
 from foldwise.models.linear.kernel import KernelMachine
@@ -132,7 +130,7 @@ def to_sql(model: ModelLike, table: Sequence[str], dialect: str, ids: Sequence[s
     """Write the query that gives the `ids`, the prediction and the probabilities of a table's rows."""
     query, task = Query(dialect_named(dialect)), model.target.task
     source, cells = table_name(query.dialect, table), read_cells(query, model.schema)
-    members, known = model.members, np.any([member.fitted.present for member in model.members], axis=0)
+    members, known = model.members, known_classes(model.members)
     values = [_member(query, cells, member) for member in members]
     blend = outputs.pooled(query, [member.weight for member in members], values, model.pooling, known)
     columns = {"prediction": outputs.decided(query, blend, model.decision, task)}

@@ -10,7 +10,7 @@ from foldwise.export.query import ROWS, Query
 from foldwise.models.trees.bins import MISSING, Bins
 from foldwise.models.trees.boost.predictor import SymmetricTrees
 from foldwise.models.trees.descent import gather_tests
-from foldwise.models.trees.structure import LEAF, NO_TABLE, SPREAD, STOP, UNKNOWN, Trees
+from foldwise.models.trees.structure import LEAF, NO_TABLE, SPREAD, STOP, UNKNOWN, Trees, sibling_proportions
 
 
 def _pick(index: str, cells: Sequence[tuple[int, str]]) -> str:
@@ -60,7 +60,7 @@ def _forks(trees: Trees) -> pd.DataFrame:
     spread = np.flatnonzero((trees.feature != LEAF) & (trees.missing == SPREAD))
     children, parents = trees.children(spread)
     weights = trees.detail.weight[children] if trees.detail else np.ones(0)
-    shares = weights / np.bincount(parents, weights)[parents]
+    shares = sibling_proportions(weights, parents)
     return pd.DataFrame({"node": len(trees.feature) + spread[parents], "child": children, "share": shares})
 
 

@@ -483,9 +483,8 @@ class Model(Stored, tag="model"):
         raise InputError("A model cannot be fitted again. To learn from other rows, use foldwise.compare.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name != "reasoner"
-        }  # it cannot be pickled
+        """Leave out the cached reasoner, which cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "reasoner"}
 
     def __sklearn_tags__(self) -> Any:
         return Tags(self.target.task.estimator_type, TargetTags(required=True), requires_fit=False)

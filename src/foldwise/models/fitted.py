@@ -1,5 +1,6 @@
 """The parts of a study's model: each learner with its feature steps, its calibration and its weight."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, Protocol
@@ -82,6 +83,11 @@ class Member(Stored, tag="member"):
     def check(self) -> None:
         require(0 < self.weight <= 1, "a member has a bad weight")
         require(self.calibration.suits(len(self.fitted.present)), "a calibration is for other classes")
+
+
+def known_classes(members: Sequence[Member]) -> np.ndarray:
+    """Mark the classes that any member was trained on."""
+    return np.array([member.fitted.present for member in members]).any(axis=0)
 
 
 class ModelLike(Protocol):

@@ -21,7 +21,7 @@ from foldwise.core.survival import Survival
 from foldwise.core.table import Table
 from foldwise.core.task import Multiclass, Ordinal, Task
 from foldwise.core.threads import map_threads, serial_blas, thread_count
-from foldwise.models.fitted import Member, ModelLike, floored
+from foldwise.models.fitted import Member, ModelLike, floored, known_classes
 from foldwise.schema.labels import find_label
 from foldwise.shapley.background import N_ROWS, Background, block_rows, players_of
 from foldwise.shapley.chain import Scores
@@ -162,7 +162,7 @@ class Reasoner:
         task, scores = self.model.target.task, self._scores(table)
         labels = np.full(len(table), place or 0)
         if isinstance(task, Multiclass) and not isinstance(task, Ordinal):
-            known = np.any([member.fitted.present for member in self.model.members], axis=0)
+            known = known_classes(self.model.members)
             if place is None:
                 labels = self.model.decision.decide(
                     softmax(np.where(known, scores.values[1:], -np.inf))

@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.conformal.intervals import Intervals
 from foldwise.conformal.quantiles import DEFAULT_LEVEL, HeldOut
 from foldwise.conformal.sets import ClassSets
-from foldwise.core.prediction import Prediction, of_truth
+from foldwise.core.prediction import Prediction
 from foldwise.core.table import spread
 from foldwise.metrics.exact import clopper_pearson
 from foldwise.metrics.inference import Estimate
@@ -114,10 +114,7 @@ def measure_coverage(
     tests, outer = [nest.outer.test for nest in design.nests[: design.folds]], outer[: design.folds]
     rows = np.concatenate(tests)
     truth, groups = data.outcome.take(rows), None if design.groups is None else design.groups[rows]
-    held_out, found = (
-        HeldOut(truth, of_truth(Prediction.joined(outer).values, truth), np.zeros(len(rows)), groups),
-        [],
-    )
+    held_out, found = HeldOut.of(truth, Prediction.joined(outer).values, groups), []
     for level in LEVELS:
         if all(isinstance(own, ClassSets) or own.distances.reaches(level) for own in fits):
             folds = [

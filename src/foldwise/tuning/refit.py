@@ -11,14 +11,13 @@ from foldwise.conformal.quantiles import HeldOut
 from foldwise.conformal.sets import ClassSets
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.formatting import quoted
-from foldwise.core.prediction import Prediction, bounded_log, log_hazards, of_truth
+from foldwise.core.prediction import Prediction, bounded_log, log_hazards
 from foldwise.core.table import spread
 from foldwise.core.task import Outcome
 from foldwise.core.threads import Memo, serial_blas, thread_count
 from foldwise.learners.development import Development, Expected
 from foldwise.learners.fitting import Training
 from foldwise.learners.model import Model
-from foldwise.metrics.ranks import among
 from foldwise.models.baseline_hazard import BaselineHazard
 from foldwise.models.fitted import Member
 from foldwise.shapley.background import Background
@@ -73,8 +72,10 @@ def _conformal(results: Results, model: Model) -> Intervals | ClassSets | None:
         return fitted
     classes = (np.flatnonzero(data.outcome.y == k) for k in range(data.outcome.n_classes))
     rows = np.concatenate([own[spread(len(own), _MAX_CLASS_ROWS)] for own in classes])
-    truth, values = data.outcome.take(rows), model.apply(data.table.take(rows)).values
-    return fitted.covering(HeldOut(truth, of_truth(values, truth), np.zeros(len(rows)), among(groups, rows)))
+    values = model.apply(data.table.take(rows)).values
+    return fitted.covering(
+        HeldOut.of(data.outcome.take(rows), values, None if groups is None else groups[rows])
+    )
 
 
 def _model(

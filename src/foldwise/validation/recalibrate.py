@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.conformal.quantiles import HeldOut
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
-from foldwise.core.prediction import Calibration, Rescaling, bounded_log, of_truth
+from foldwise.core.prediction import Calibration, Rescaling, bounded_log
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome, Regression
 from foldwise.learners.development import Prevalence
@@ -16,6 +16,7 @@ from foldwise.metrics.inference import HeldOutFolds
 from foldwise.metrics.recalibration import fit_scaling
 from foldwise.metrics.scoring import METRICS
 from foldwise.models.baseline_hazard import BaselineHazard
+from foldwise.models.fitted import known_classes
 from foldwise.schema.distributions import Sample
 from foldwise.validation.calibration import SLOPE, CalibrationCheck
 
@@ -36,7 +37,7 @@ def _of_classes(model: Model, table: Table, truth: Outcome, slope: bool) -> Mode
     blend = len(model.members) > 1
     if blend and model.pooling is None:
         model = replace(model, pooling=Calibration())
-    known = np.any([member.fitted.present for member in model.members], axis=0)
+    known = known_classes(model.members)
     scores = np.where(known, bounded_log(model.apply(table).values), -np.inf)
     rows = known[truth.y]
     scaling = fit_scaling(scores[rows], truth.take(rows), slope)
@@ -66,9 +67,7 @@ def recalibrate(model: Model, table: Table, sample: HeldOutFolds, slope: bool) -
     if truth.times is not None:
         model = replace(model, baseline_hazard=BaselineHazard.of(truth, model.log_hazards(table)))
     if model.conformal:
-        held_out = HeldOut(
-            truth, of_truth(model.apply(table).values, truth), np.zeros(len(truth)), sample.row_groups
-        )
+        held_out = HeldOut.of(truth, model.apply(table).values, sample.row_groups)
         model = replace(model, conformal=model.conformal.renewed(table, held_out))
     if (old := model.development) is None:
         return model

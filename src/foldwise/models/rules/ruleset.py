@@ -227,10 +227,11 @@ class ReadableRules:
                 *self.inputs.decision_notes,
             )
         k = len(self.inputs.classes)
+        least, most = confidence_bounds(k)
         proba = (
             f"For probabilities, add c (1 - c) / ({k} c - 1) to each class's sum and scale them to add up "
             "to 1, where c is the mean confidence of the rules for the largest sum, kept from "
-            f"{1.02 / k:.4g} to 0.999."
+            f"{least:.4g} to {most:g}."
         )
         return (proba, *self.inputs.cell_notes, *self.inputs.last_steps)
 

@@ -18,7 +18,7 @@ import numpy as np
 from foldwise._numba.jit import kernel
 from foldwise._numba.simd import load, spread, store, where
 from foldwise.models.trees.descent import Tests, branch_of, gather_tests
-from foldwise.models.trees.structure import SPREAD, STOP, Trees
+from foldwise.models.trees.structure import SPREAD, STOP, Trees, sibling_proportions
 
 _TILE = 8  # rows
 _TINY = 1e-16  # the part of the training rows that a branch with none is taken to have
@@ -131,12 +131,6 @@ def _tiles(values: np.ndarray) -> np.ndarray:
     return padded.transpose(0, 2, 1).astype(np.float64, order="C").reshape(len(padded), -1)
 
 
-def _proportions(weights: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """Return each node's part of its siblings' weight. Siblings with none have equal parts."""
-    weights = weights + (np.bincount(parents, weights) == 0)[parents]
-    return weights / np.bincount(parents, weights)[parents]
-
-
 @dataclass(frozen=True, eq=False)
 class TreeGame:
     """Trees whose outputs add up, with the player that each node's split belongs to.
@@ -164,9 +158,9 @@ class TreeGame:
         cover, (passing, spreading, reach) = ends.astype(np.float64), np.ones((3, len(ends)))
         for nodes, children, parents in reversed(levels):
             cover[nodes] += np.bincount(parents, cover[children], len(nodes))
-            passing[children] = np.maximum(_proportions(cover[children], parents), _TINY)
+            passing[children] = np.maximum(sibling_proportions(cover[children], parents), _TINY)
             if trees.detail:
-                spreading[children] = _proportions(trees.detail.weight[children], parents)
+                spreading[children] = sibling_proportions(trees.detail.weight[children], parents)
         for nodes, children, parents in levels:
             reach[children] = reach[nodes[parents]] * passing[children]
         reach = np.bincount(trees.output, reach * (trees.feature < 0), len(trees.outputs))

@@ -13,6 +13,12 @@ SPREAD = -1  # in `missing`: down every branch, in proportion to `Detail.weight`
 STOP = -2  # in `missing`: the node's own output
 
 
+def sibling_proportions(weights: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """Return each node's part of its siblings' weight. Siblings with none have equal parts."""
+    weights = weights + (np.bincount(parents, weights) == 0)[parents]
+    return weights / np.bincount(parents, weights)[parents]
+
+
 def _check_tests(feature: np.ndarray, table: np.ndarray, widths: np.ndarray, entries: int) -> None:
     """Check that tests on categories, and no others, have a table, and that it lies inside `tables`."""
     width = widths[feature].astype(np.int64)
