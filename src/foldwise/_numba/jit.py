@@ -45,7 +45,7 @@ def kernel(
         return njit(**options)(function)
 
 
-def on_compiling(callback: Callable[[], None]) -> AbstractContextManager[Any]:
+def on_compiling(callback: Callable[[], object]) -> AbstractContextManager[Any]:
     """Call `callback` whenever Numba starts to compile inside the block."""
     methods = {"on_start": lambda *_: callback(), "on_end": lambda *_: None}
     return event.install_listener("numba:compile", type("Listener", (event.Listener,), methods)())

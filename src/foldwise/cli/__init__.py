@@ -6,12 +6,13 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from foldwise.cli.arguments import build_parser
 from foldwise.cli.text import printable
 from foldwise.core.errors import FoldwiseError, InputError
+from foldwise.core.processes import allow_processes
 
 
 def _say(kind: str, message: object) -> None:
@@ -40,7 +41,7 @@ def _drop_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, imported: Callable[[], None] = lambda: None) -> int:
     """Run one command. Return 0 for success, 2 for bad input and 1 for any other failure."""
     argv = sys.argv[1:] if argv is None else list(argv)
     arguments = build_parser().parse_args(_joined(argv))
@@ -49,7 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            import_module(f"foldwise.cli.{arguments.command}").run(arguments)
+            command = import_module(f"foldwise.cli.{arguments.command}")
+            imported()
+            command.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # whatever read the output has had enough
         _drop_output()
@@ -75,7 +78,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """Run `main` as a whole process, and spare it from searching the imported libraries for garbage."""
+
+    def collect_from_here() -> None:
+        gc.freeze()
+        gc.enable()
+
+    gc.disable()
     gc.set_threshold(5_000, 10, 100)
-    status = main()
+    allow_processes()
+    status = main(imported=collect_from_here)
     gc.freeze()  # or Python would search once more as it exits
     return status

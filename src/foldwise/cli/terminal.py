@@ -1,8 +1,11 @@
 """Text, tables and progress bars. Nothing here reads markup, so users' text stays text."""
 
 import json
+import os
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 from rich import box
@@ -42,12 +45,11 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 class _Bar(Progress):
-    """A bar on a terminal and a line a stage elsewhere. It says so, once, when Numba starts to compile."""
+    """A bar on a terminal and a line a stage elsewhere."""
 
     def __init__(self, display: bars.Progress) -> None:
         self._display = display
         self._task = display.add_task("", total=None)
-        self._told = False
 
     def stage(self, title: str, steps: int | None = None) -> None:
         self._display.remove_task(self._task)
@@ -58,10 +60,26 @@ class _Bar(Progress):
     def advance(self) -> None:
         self._display.advance(self._task)
 
-    def compiling(self) -> None:
-        if not self._told:
-            self._told = True
-            self._display.console.print("Compiling kernels on first use. `foldwise demo` compiles them all.")
+
+@contextmanager
+def _noting_compilation(console: Console) -> Iterator[None]:
+    """Say so, once, when Numba starts to compile. A pipe brings the news, also from a worker process."""
+    heard, told = os.pipe()
+
+    def listen() -> None:
+        if os.read(heard, 1) == b"+":
+            console.print("Compiling kernels on first use. `foldwise demo` compiles them all.")
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        with on_compiling(cache(partial(os.write, told, b"+"))):
+            yield
+    finally:
+        os.write(told, b".")
+        listener.join()
+        os.close(heard)
+        os.close(told)
 
 
 @contextmanager
@@ -75,6 +93,5 @@ def progress_bar() -> Iterator[Progress]:
         bars.TimeElapsedColumn(),
     )
     display = bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    bar = _Bar(display)
-    with display, on_compiling(bar.compiling):
-        yield bar
+    with display, _noting_compilation(console):
+        yield _Bar(display)

@@ -1,5 +1,7 @@
 """How a long job says where it is."""
 
+from collections.abc import Iterable, Iterator
+
 
 class Progress:
     """Reports nothing. The terminal's progress bar overrides these methods."""
@@ -9,3 +11,9 @@ class Progress:
 
     def advance(self) -> None:
         """Count one step of the current stage."""
+
+    def counting[T](self, steps: Iterable[T]) -> Iterator[T]:
+        """Pass some steps' results on, and count each."""
+        for step in steps:
+            self.advance()
+            yield step

@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 # Held around a late import that a pool's thread may make. Two threads that enter one library's circular
 # imports at once can each be handed a half-made module.
@@ -45,6 +46,14 @@ def map_threads[T, R](function: Callable[[T], R], items: Iterable[T], jobs: int)
     return list(stream_threads(function, items, jobs))
 
 
+@cache
+def _libraries() -> ThreadpoolController:
+    """Find the loaded BLAS libraries once, since the search is slow."""
+    import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, found only once loaded)
+
+    return ThreadpoolController()
+
+
 class _SerialBlas:
     """Hold BLAS to one thread while anyone is inside, so that sums do not depend on the core count."""
 
@@ -56,9 +65,7 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, limited only once loaded)
-
-                self._limits.enter_context(threadpool_limits(1, user_api="blas"))
+                self._limits.enter_context(_libraries().limit(limits=1, user_api="blas"))
             self._users += 1
 
     def __exit__(self, *_: object) -> None:

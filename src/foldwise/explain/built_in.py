@@ -33,7 +33,9 @@ def _out_of_bag(results: Results, fitted: Fitted, forest: Forest) -> np.ndarray:
     if forest.oob_curve is None or not isinstance(learner, RandomForest):
         raise InputError(f"{fitted.learner} grows each tree on all the rows, so none is out of bag.")
     rows, seed = np.arange(len(data.table)), problem.options.seed
-    fold = Training.of(data.table, data.outcome, rows, None, problem, learner).fold
+    fold = Training.of(
+        data.table, data.outcome, rows, None, problem, learner, results.max_rows(fitted.learner)
+    ).fold
     grower = Grower(fitted.features(fold.train), fold.outcome, learner.settings(fitted.settings), seed)
     return defined_mean(permutation_rises(forest.packed, grower, seed))
 

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
-from scipy.stats import rankdata
 
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, joined, quoted
@@ -42,7 +41,7 @@ def _basis(column: Column, values: np.ndarray) -> tuple[np.ndarray, int]:
         return (marks - marks.mean(axis=0)) / np.sqrt(marks.sum(axis=0)), marks.shape[1] - 1
     known = ~np.isnan(values) & (column.kind != "text")
     ranks = np.zeros(len(values))
-    ranks[known] = rankdata(values[known]) - (known.sum() + 1) / 2
+    ranks[known] = pd.Series(values[known]).rank().to_numpy() - (known.sum() + 1) / 2
     return ranks[:, None] / (np.linalg.norm(ranks) or 1), 1
 
 

@@ -51,9 +51,10 @@ class Training:
         new: Table | None,
         problem: Problem,
         learner: Learner,
+        limit: int | None = None,
     ) -> Training:
-        """Take the training `rows`, or a stratified sample of as many as the learner takes."""
-        limit, offset = learner.row_limit(problem), np.zeros(outcome.n_outputs)
+        """Take the training `rows`, or a stratified sample of `limit` of them."""
+        offset = np.zeros(outcome.n_outputs)
         rng, non_negative = np.random.default_rng(problem.options.seed), outcome.take(rows).non_negative
         if limit is not None and len(rows) > limit:
             rows = np.sort(

@@ -56,6 +56,7 @@ class Learner:
     task: type[Task] = Task  # the kind that it takes
     weighting: Weighting = "resampled"
     is_baseline: ClassVar[bool] = False  # True for the one that every study runs, and sets the others against
+    always_finalist: bool = False  # True if it gets all the rows of a long table, however it did on a sample
     readable: bool = False  # True if the report shows its model, though it is not selected
     parameters: tuple[str, ...] = ()  # the names that `grids` may use
     max_rows: ClassVar[int | None] = None  # see `row_limit`

@@ -31,13 +31,15 @@ class LearnerSpec:
     """A learner with the candidates that it tries in one study.
 
     One that holds training rows is not `selectable`, and so neither saved nor blended, unless it was named.
-    The last `n_variants` candidates may be chosen only for training rows that call for them.
+    The last `n_variants` candidates may be chosen only for training rows that call for them. A fit takes a
+    random sample of `max_rows`, if it has more.
     """
 
     learner: Learner
     candidates: tuple[Candidate, ...]
     selectable: bool = True
     n_variants: int = 0
+    max_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -159,12 +161,15 @@ def read_request(options: Options) -> Request:
     return Request(learners, picked, {name: _stated_candidates(known[name], g) for name, g in grids.items()})
 
 
-def learner_specs(problem: Problem, variants: bool = False) -> tuple[list[LearnerSpec], dict[str, str]]:
+def learner_specs(
+    problem: Problem, variants: bool = False, sample: int | None = None
+) -> tuple[list[LearnerSpec], dict[str, str]]:
     """Return the specs, simplest first and always with the baseline, and why others are left out.
 
-    `variants` says whether any of the sets of training rows calls for those.
+    `variants` says whether any of the sets of training rows calls for those. Given a `sample`, no fit takes
+    more rows, and the candidates are those that suit so many.
     """
-    request = read_request(problem.options)
+    request, sized = read_request(problem.options), replace(problem, rows=sample or problem.rows)
     specs, skipped = [], {}
     for name, learner in request.learners.items():
         if reason := learner.unsuitable(problem) or (
@@ -172,11 +177,12 @@ def learner_specs(problem: Problem, variants: bool = False) -> tuple[list[Learne
         ):
             skipped[name] = reason
         else:
-            more = learner.variants(problem) if variants and name not in request.candidates else []
-            seen = replace(problem, task=Regression()) if learner.takes_numbers(problem.task) else problem
+            more = learner.variants(sized) if variants and name not in request.candidates else []
+            seen = replace(sized, task=Regression()) if learner.takes_numbers(problem.task) else sized
             candidates = (*(request.candidates.get(name) or learner.candidates(seen)), *more)
             selectable = name in request.named or not learner.holds_rows
-            specs.append(LearnerSpec(learner, candidates, selectable, len(more)))
+            limits = [rows for rows in (sample, learner.row_limit(problem)) if rows and rows < problem.rows]
+            specs.append(LearnerSpec(learner, candidates, selectable, len(more), min(limits, default=None)))
     if (select := problem.options.select) in skipped:
         raise InputError(f"select: {select} does not suit this table: {skipped[select]}.")
     if skipped and len(specs) == 1:

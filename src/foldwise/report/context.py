@@ -7,6 +7,8 @@ from foldwise.learners.model import Model
 from foldwise.models.trees.forest.forest import Forest
 from foldwise.tuning.results import Results
 
+_FEW_CELLS = 50_000
+
 
 @dataclass(frozen=True)
 class ReportContext:
@@ -18,11 +20,16 @@ class ReportContext:
     def affords(self, learner: str) -> bool:
         """Say whether the page may use a learner's final model.
 
-        Where the study fitted each learner only once, fitting it again would double its cost.
+        Where the study fitted each learner only once, fitting it again would double its cost. So would
+        fitting one that trailed, which is worth it only on a small table or for a model that can be read.
         """
         results = self.results
-        fitted = learner == results.selected.learner or results.final_check is not None
-        return learner in results.tunings and (fitted or results.design.kind != "single")
+        if learner not in results.tunings:
+            return False
+        if learner == results.selected.learner or results.final_check is not None:
+            return True
+        cheap = results.tunings[learner].spec.learner.readable or results.data.table.values.size <= _FEW_CELLS
+        return results.design.kind != "single" and (cheap or learner not in results.trailed)
 
     def has_bags(self, learner: str) -> bool:
         """Say whether a learner's final model is a forest with rows out of bag."""

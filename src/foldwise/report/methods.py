@@ -113,10 +113,12 @@ def _design(results: Results) -> str:
             f"{counted(design.folds, 'period')} was predicted by models tuned and fitted on earlier rows."
         )
     else:
+        counts = sorted({len(nest.inner) for nest in design.nests})
+        some = f"{' or '.join(map(str, counts))} of " * (counts[0] < design.folds - 1)
         repeated = f" and repeated {design.repeats} times" * (design.repeats > 1)
         text = (
             f"Performance was estimated by nested {design.folds}-fold cross-validation, {strata}{repeated}; "
-            f"within each outer fold, the other {design.folds - 1} served as inner folds."
+            f"within each outer fold, {some}the other {design.folds - 1} served as inner folds."
         )
     if design.groups is not None:
         names = results.data.audit.group_columns
@@ -140,17 +142,21 @@ def _learners(study: ReportContext) -> str:
         f"({'; '.join(map(study.title, tunings))}), with {counted(settings, 'candidate setting')} in all, "
         f"and a baseline that predicts the training {guess}."
     )
-    limits = {name: tuned.spec.learner.row_limit(results.problem) for name, tuned in tunings.items()}
     sampled = [
-        f"{study.title(n)} on at most {most:,}"
-        for n, most in limits.items()
-        if most and most < results.problem.rows
+        f"{study.title(name)} on at most {most:,}"
+        for name in tunings
+        if (most := results.max_rows(name)) and name not in results.trailed
     ]
-    return (
-        text
-        + f" To bound their cost, some were trained on random samples of rows ({'; '.join(sampled)})."
-        * bool(sampled)
-    )
+    if sampled:
+        text += f" To bound their cost, some were trained on random samples of rows ({'; '.join(sampled)})."
+    if results.trailed:
+        finalists = "; ".join(study.title(name) for name in tunings if name not in results.trailed)
+        text += (
+            f" Only some were fitted on all the training rows of each outer fold ({finalists}). The others "
+            f"trailed on the inner folds, and were scored as fitted on at most "
+            f"{max(results.trailed.values()):,} of those rows."
+        )
+    return text
 
 
 def _features(results: Results) -> str:

@@ -2,16 +2,19 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.io.json import to_json_plotly
 
 from foldwise.core.formatting import counted
+from foldwise.core.processes import in_processes, process_count
+from foldwise.core.threads import thread_count
 from foldwise.learners.model import Model
 from foldwise.plots.style import escaped
 from foldwise.report.blocks import Section
@@ -31,6 +34,15 @@ from foldwise.report.sections import (
 from foldwise.report.verdict import verdict
 from foldwise.tuning.results import Results
 from foldwise.validation.results import ValidationResults
+
+
+class _Rendered(NamedTuple):
+    """A section whose blocks are HTML already, which is quick to pass between processes."""
+
+    name: str
+    title: str
+    lead: str
+    body: Markup
 
 
 def _figure_json(spec: dict[str, Any]) -> Markup:
@@ -68,23 +80,56 @@ def render_summary(results: Results) -> str:
     return _templates().get_template("summary.html").render(verdict=verdict(results), leaderboard=table)
 
 
-def _render(top: Opening, sections: Iterable[Section]) -> str:
+def _rendered(section: Section) -> _Rendered | None:
+    show = _templates().get_template("blocks.html").module.show  # type: ignore[attr-defined]
+    return (
+        _Rendered(section.name, section.title, section.lead, show(section.blocks)) if section.blocks else None
+    )
+
+
+def _render(top: Opening, sections: Iterable[_Rendered | None]) -> str:
     scripts = [_asset("plotly", "package_data/plotly.min.js"), _asset("foldwise.report", "assets/report.js")]
     style, page = _asset("foldwise.report", "assets/report.css"), _templates().get_template("page.html")
     return page.render(
-        opening=top, sections=list(sections), style=style, scripts=scripts, policy=_policy(scripts)
+        opening=top,
+        style=style,
+        scripts=scripts,
+        policy=_policy(scripts),
+        sections=list(filter(None, sections)),
     )
+
+
+@contextmanager
+def rendering(
+    results: Results, models: Mapping[str, Model], command: str | None
+) -> Iterator[Callable[[], str]]:
+    """Start on `report.html`, in worker processes if there may be any. Give a function that finishes it."""
+    study = ReportContext(results, models)
+    parts: list[Callable[[ReportContext], Section]] = [
+        *(part.section for part in (comparison, audit, predictions)),
+        validation.final_check,
+        *(part.section for part in (enough_rows, reliance, readable, tuning)),
+        partial(record.section, command=command),
+    ]
+    queue = sorted(
+        parts, key=lambda part: part not in (enough_rows.section, reliance.section)
+    )  # slowest first
+    processes = process_count(thread_count(results.problem.options.jobs))
+    with in_processes(lambda part: _rendered(part(study)), queue, processes) as sections:
+
+        def finish() -> str:
+            top, made = opening(study), dict(zip(queue, sections, strict=True))
+            return _render(top, map(made.get, parts))
+
+        yield finish
 
 
 def render_page(results: Results, models: Mapping[str, Model], command: str | None = None) -> str:
     """Return `report.html`. `command` is the command line that ran the study, if one did."""
-    study = ReportContext(results, models)
-    sections = [part.section(study) for part in (comparison, audit, predictions)]
-    sections.append(validation.final_check(study))
-    sections += [part.section(study) for part in (enough_rows, reliance, readable, tuning)]
-    return _render(opening(study), [*(s for s in sections if s.blocks), record.section(study, command)])
+    with rendering(results, models, command) as finish:
+        return finish()
 
 
 def render_validation(results: ValidationResults) -> str:
     """Return `validation.html`."""
-    return _render(validation_opening(results), validation.sections(results))
+    return _render(validation_opening(results), map(_rendered, validation.sections(results)))

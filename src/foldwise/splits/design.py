@@ -1,6 +1,8 @@
 """The nested splits of a study: rows dealt out to folds, or cut into blocks of time."""
 
+import math
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -12,7 +14,10 @@ from foldwise.core.task import Outcome
 
 DEFAULT_FOLDS = 5
 SINGLE_SPLIT_ROWS = 100_000
-_REPEATS_UP_TO = {1_000: 3, 2_500: 2}
+FEW_ROWS = 1_000  # a smaller table gets repeats and every inner fold, and its outer fits tune the final model
+_REPEATS_UNDER = {500: 3, FEW_ROWS: 2}
+_TUNING_ROWS = 1_200  # enough for an outer fold to choose by
+_ROWS_AN_EVENT = 6  # with a rare class, each of its rows is worth about so many
 _SINGLE_SPLIT_PARTS = 7  # five to train, one to validate, one to test
 _MIN_UNSEEN = 0.2
 
@@ -94,7 +99,10 @@ class OuterFold:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Every split of a study. `final` are those that tune the model that is fitted on all rows."""
+    """Every split of a study. `final` are those that tune the model that is fitted on all rows.
+
+    They test the same rows as the outer splits, except in a single split, whose validation rows come first.
+    """
 
     kind: Literal["folds", "time", "single"]
     nests: tuple[OuterFold, ...]
@@ -112,19 +120,43 @@ class Design:
         return len(self.nests) // self.repeats
 
 
-def shared_folds(assignments: list[np.ndarray], groups: np.ndarray | None = None) -> Design:
-    """Nest on given folds, one assignment a repeat: inside outer fold i, the inner folds are the others."""
-    nests = []
+def _fold_pairs(folds: int, count: int | None) -> list[tuple[int, int]]:
+    """Pick about `count` pairs of folds, and at least one for each fold, using the folds evenly."""
+    left, uses = list(combinations(range(folds), 2)), [0] * folds
+    if count is None:
+        return left
+    pairs: list[tuple[int, int]] = []
+    while left and (len(pairs) < count or not all(uses)):
+        pairs.append(pair := min(left, key=lambda pair: uses[pair[0]] + uses[pair[1]]))
+        left.remove(pair)
+        for fold in pair:
+            uses[fold] += 1
+    return pairs
+
+
+def shared_folds(
+    assignments: list[np.ndarray], groups: np.ndarray | None = None, inner_fits: int | None = None
+) -> Design:
+    """Nest on given folds, one assignment a repeat: inside outer fold i, the inner folds are the others.
+
+    Given `inner_fits`, only so many pairs of folds are left out together. Those fits then tune the final
+    model too, so that an outer fit needs only the one candidate that its fold chose.
+    """
+    nests, final = [], []
     for repeat, fold in enumerate(assignments):
         tests = [np.flatnonzero(fold == i) for i in range(fold.max() + 1)]
+        inner: dict[tuple[int, int], Split] = {}
+        for i, j in _fold_pairs(len(tests), inner_fits):
+            train = np.flatnonzero((fold != i) & (fold != j))
+            inner[i, j], inner[j, i] = Split(train, tests[j]), Split(train, tests[i])
         for i, test in enumerate(tests):
-            inner = tuple(
-                Split(np.flatnonzero((fold != i) & (fold != j)), other)
-                for j, other in enumerate(tests)
-                if j != i
+            outer, own = (
+                Split(np.flatnonzero(fold != i), test),
+                sorted(pair for pair in inner if pair[0] == i),
             )
-            nests.append(OuterFold(Split(np.flatnonzero(fold != i), test), inner, repeat, i))
-    return Design("folds", tuple(nests), tuple(nest.outer for nest in nests), groups)
+            nests.append(OuterFold(outer, tuple(inner[pair] for pair in own), repeat, i))
+            final.append(outer if inner_fits is None else next(inner[pair] for pair in inner if pair[1] == i))
+    return Design("folds", tuple(nests), tuple(final), groups)
 
 
 def _forward(rows: np.ndarray, block: np.ndarray, at: int, groups: np.ndarray | None, seed: int) -> Split:
@@ -176,6 +208,14 @@ def _possible_folds(outcome: Outcome, groups: np.ndarray | None) -> tuple[int, s
     )
 
 
+def informative_rows(outcome: Outcome, groups: np.ndarray | None) -> float:
+    """Return how many independent rows of even classes would tell about as much as these do."""
+    units = np.arange(len(outcome)) if groups is None else groups
+    count = len(outcome) if groups is None else len(np.unique(groups))
+    scarce = outcome.task.minority(outcome, units) * outcome.task.n_contrasts
+    return max(min(count, _ROWS_AN_EVENT * scarce, outcome.effective_rows), 1)
+
+
 def draw_design(
     outcome: Outcome,
     groups: np.ndarray | None = None,
@@ -196,10 +236,13 @@ def draw_design(
     stratum = outcome.strata()
     if len(outcome) > SINGLE_SPLIT_ROWS and possible >= 100 * _SINGLE_SPLIT_PARTS and not (folds or repeats):
         return _single_design(stratum, groups, seed)
-    repeats = repeats or next((n for rows, n in _REPEATS_UP_TO.items() if len(outcome) <= rows), 1)
-    rng = np.random.default_rng(seed)
+    repeats = repeats or next((n for rows, n in _REPEATS_UNDER.items() if len(outcome) < rows), 1)
+    rng, folds = np.random.default_rng(seed), min(wanted, possible)
+    inner_fits = None
+    if len(outcome) >= FEW_ROWS:  # each fit tests two folds, one for each of two outer folds
+        inner_fits = math.ceil(_TUNING_ROWS * folds**2 / (2 * informative_rows(outcome, groups)))
     design = shared_folds(
-        [assign_folds(stratum, groups, min(wanted, possible), rng) for _ in range(repeats)], groups
+        [assign_folds(stratum, groups, folds, rng) for _ in range(repeats)], groups, inner_fits
     )
     fewer = (f"There are {possible} folds, not {wanted}, because {limit}.",) * (possible < wanted)
     return replace(design, notes=fewer)

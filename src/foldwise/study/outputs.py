@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from foldwise.report.verdict import no_model_file
 from foldwise.tuning.refit import Models
 from foldwise.tuning.results import Results
 from foldwise.validation.results import ValidationResults
-lazy from foldwise.report.page import render_page, render_validation
+lazy from foldwise.report.page import render_validation, rendering
 
 _SIGNATURE = "<!-- written by foldwise -->"
 _PREDICTED = ["row", "repeat", "fold", "learner", "truth", "prediction"]
@@ -102,23 +102,29 @@ def check_folder(folder: str | Path, inputs: Iterable[object] = ()) -> None:
     _check(Path(folder), _FILES, inputs)
 
 
+def _prediction_batches(results: Results) -> Iterator[pa.Table]:
+    frame = export.predictions_frame(results)
+    frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == "object"], "str"))  # ids may mix types
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    size = batch_rows(table.num_columns)
+    return (table.slice(start, size) for start in range(0, len(table), size))
+
+
 def write_outputs(
     results: Results, models: Models, folder: Path, command: str | None, inputs: Iterable[object] = ()
 ) -> None:
     """Write the files of a study. If one cannot be written, none is replaced."""
     check_folder(folder, inputs)
-    page = render_page(results, models, command)
-    frame = export.predictions_frame(results)
-    frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == "object"], "str"))  # ids may mix types
-    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
-    size, names = batch_rows(table.num_columns), list(_FILES)[bool(results.outside) :]
-    with replacing_all([folder / name for name in names]) as (*saved, predictions, report, summary):
+    names, model = list(_FILES)[bool(results.outside) :], models[results.selected.learner]
+    with (
+        rendering(results, models.bare(), command) as page,
+        replacing_all([folder / name for name in names]) as (*saved, predictions, report, summary),
+    ):
         for draft in saved:
-            models[results.selected.learner].save(draft)
-        batches = (table.slice(start, size) for start in range(0, len(table), size))
-        write_table(batches, predictions, folder / "predictions.csv")
-        _write_page(report, page)
+            model.save(draft)
+        write_table(_prediction_batches(results), predictions, folder / "predictions.csv")
         summary.write_text(json.dumps(export.to_dict(results), indent=1), encoding="utf-8")
+        _write_page(report, page())
     if results.outside:
         earlier = folder / "model.foldwise"
         removed = " The earlier study's model went with its other files." * earlier.exists()

@@ -16,6 +16,9 @@ _SENDINGS = 3
 @contextmanager
 def connected(cluster: Any) -> Iterator[Any]:
     """Yield a client for a scheduler's address, or the user's own client, which stays open."""
+    if cluster is None:
+        yield None
+        return
     try:
         from distributed import Client
     except ImportError as error:

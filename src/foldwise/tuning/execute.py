@@ -1,13 +1,14 @@
-"""Run the plan of fits, on threads or on a cluster, and tune each learner on its predictions."""
+"""Run the plan of fits, here or on a cluster, and tune each learner on its predictions."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from foldwise.core.errors import InputError
+from foldwise.core.processes import in_processes, process_count
 from foldwise.core.progress import Progress
 from foldwise.core.table import Table
 from foldwise.core.task import Outcome
@@ -16,12 +17,15 @@ from foldwise.features.pipelines import Problem
 from foldwise.learners.fitting import Training
 from foldwise.learners.specs import LearnerSpec
 from foldwise.splits.design import Design
-from foldwise.tuning.cluster import Cluster, connected
-from foldwise.tuning.plan import Fit, FitJob, Plan, plan_jobs, waves
+from foldwise.tuning.cluster import Cluster
+from foldwise.tuning.plan import Fit, FitJob, Plan, plan_fits, plan_jobs, waves
 from foldwise.tuning.policy import SelectionPolicy
 from foldwise.tuning.selection import PathScores, TuningResult, tune
 
-_PREDICTION_BYTES = 400_000_000
+_PREDICTION_BYTES = 200_000_000
+_PROCESS_CELLS = 10_000_000
+_FEW_LEARNERS = 6  # so few are shared out more evenly by threads, fit by fit
+_NOT_FINITE = "it gave no finite prediction"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +49,20 @@ class JobResult:
     merits: list[np.ndarray]
 
 
+Runner = Callable[[Sequence[FitJob]], Iterator[JobResult | str]]
+
+
 def run_job(workspace: Workspace, job: FitJob) -> JobResult | str:
     """Run a job, on any thread or worker. A failure comes back as its reason."""
     fit, spec = workspace.fits[job.fit], workspace.specs[job.spec]
     table, outcome, problem = workspace.table, workspace.outcome, workspace.problem
     shared = workspace.folds.get(job.fit, Memo)
     new = shared.get("new", lambda: table.take(np.concatenate(fit.tests)))
-    limit = spec.learner.row_limit(problem)
-    limit = None if limit is None or limit >= len(fit.train) else limit
+    limit = min(spec.max_rows or len(fit.train), len(fit.train))
     alike = limit, outcome.weights is None or spec.learner.weighting  # such learners share their features
-    training = shared.get(alike, lambda: Training.of(table, outcome, fit.train, new, problem, spec.learner))
+    training = shared.get(
+        alike, lambda: Training.of(table, outcome, fit.train, new, problem, spec.learner, limit)
+    )
     with serial_blas:
         try:
             path = training.path(spec.learner, [spec.candidates[c] for c in job.candidates])
@@ -80,7 +88,7 @@ def _gather(plan: Plan, spec: LearnerSpec, answers: dict[FitJob, JobResult | str
             merits[job.fit, test][list(job.candidates)] = merit
             for candidate, raw in zip(job.candidates, path, strict=True):
                 if np.isnan(raw[0]).any():
-                    failures[candidate] = "it gave no finite prediction"
+                    failures[candidate] = _NOT_FINITE
                 else:
                     scores[job.fit, test][candidate] = raw
     return PathScores(
@@ -90,36 +98,103 @@ def _gather(plan: Plan, spec: LearnerSpec, answers: dict[FitJob, JobResult | str
     )
 
 
-def tune_learners(
-    table: Table,
-    outcome: Outcome,
-    design: Design,
-    plan: Plan,
-    specs: Sequence[LearnerSpec],
-    problem: Problem,
-    policy: SelectionPolicy,
-    progress: Progress,
-) -> tuple[dict[str, TuningResult], dict[str, str]]:
-    """Return each learner's tuning result, and the reason for each learner that failed."""
-    sent = replace(problem, options=replace(problem.options, cluster=None, test=None))
-    workspace = Workspace(table, outcome, sent, policy, tuple(specs), plan.fits)
-    runs = waves(plan, specs, outcome.n_outputs, _PREDICTION_BYTES)
-    queues = [plan_jobs(plan, specs, wave, problem) for wave in runs]
-    progress.stage("Fitting", sum(map(len, queues)))
-    jobs, cluster = thread_count(problem.options.jobs), problem.options.cluster
-    finished: dict[int, TuningResult | str] = {}
-    with serial_blas, nullcontext() if cluster is None else connected(cluster) as client:
-        local = partial(stream_threads, partial(run_job, workspace), jobs=jobs)
-        run = local if client is None else Cluster(client, run_job, workspace).run
-        for wave, queue in zip(runs, queues, strict=True):
-            answers: dict[int, dict[FitJob, JobResult | str]] = {number: {} for number in wave}
-            for job, answer in zip(queue, run(queue), strict=True):
-                answers[job.spec][job] = answer
-                progress.advance()
-            scored = [(specs[n], _gather(plan, specs[n], answers.pop(n))) for n in wave]
-            tunings = map_threads(lambda pair: tune(pair[0], pair[1], design, outcome, policy), scored, jobs)
-            finished |= zip(wave, tunings, strict=True)
-            del scored  # the next wave needs the memory
-    named = {spec.learner.name: finished[number] for number, spec in enumerate(specs)}
-    failed = {name: reason for name, reason in named.items() if isinstance(reason, str)}
-    return {name: tuned for name, tuned in named.items() if not isinstance(tuned, str)}, failed
+def _tune_wave(
+    workspace: Workspace, design: Design, plan: Plan, run: Runner, wave: Sequence[int], threads: int
+) -> list[TuningResult | str]:
+    specs, queue = workspace.specs, plan_jobs(plan, workspace.specs, wave, workspace.problem)
+    answers: dict[int, dict[FitJob, JobResult | str]] = {number: {} for number in wave}
+    for job, answer in zip(queue, run(queue), strict=True):
+        answers[job.spec][job] = answer
+
+    def tuned(number: int) -> TuningResult | str:
+        path = _gather(plan, specs[number], answers.pop(number))
+        return tune(specs[number], path, design, workspace.outcome, workspace.policy)
+
+    return map_threads(tuned, wave, threads)
+
+
+def _in_processes(
+    workspace: Workspace, design: Design, plan: Plan, threads: int
+) -> Iterator[tuple[int, TuningResult | str]]:
+    """Give whole learners to worker processes, the slowest first. Each then loads only its own kernels."""
+    processes, workspace = process_count(threads), replace(workspace, folds=Memo())
+    run = partial(stream_threads, partial(run_job, workspace), jobs=threads // processes)
+    numbers = range(len(workspace.specs))[::-1]
+    with in_processes(
+        lambda n: _tune_wave(workspace, design, plan, run, [n], 1)[0], numbers, processes
+    ) as tuned:
+        yield from zip(numbers, tuned, strict=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Tuner:
+    """Fits and tunes learners on one table: here, or through a Dask `client`."""
+
+    table: Table
+    outcome: Outcome
+    problem: Problem
+    policy: SelectionPolicy
+    progress: Progress
+    client: Any = None
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(self.problem.options.jobs)
+
+    def _workspace(self, specs: Iterable[LearnerSpec], plan: Plan) -> Workspace:
+        sent = replace(self.problem, options=replace(self.problem.options, cluster=None, test=None))
+        return Workspace(self.table, self.outcome, sent, self.policy, tuple(specs), plan.fits)
+
+    def _runner(self, workspace: Workspace) -> Runner:
+        local = partial(stream_threads, partial(run_job, workspace), jobs=self._threads)
+        run = local if self.client is None else Cluster(self.client, run_job, workspace).run
+        return lambda queue: self.progress.counting(run(queue))
+
+    def _suits_processes(self, plan: Plan) -> bool:
+        """Say whether each of several can hold the features of every fit, and one learner's scores."""
+        cells = len(self.table) * len(plan.fits) * (self.problem.width + 10 * self.outcome.n_outputs)
+        return self.client is None and process_count(self._threads) > 1 and cells <= _PROCESS_CELLS
+
+    def tune(
+        self, specs: Sequence[LearnerSpec], design: Design, stage: str
+    ) -> tuple[dict[str, TuningResult], dict[str, str]]:
+        """Return each learner's tuning result, and the reason for each learner that failed."""
+        workspace = self._workspace(specs, plan := plan_fits(design))
+        finished: dict[int, TuningResult | str] = {}
+        if self._suits_processes(plan) and len(specs) > _FEW_LEARNERS:
+            self.progress.stage(stage, len(specs))
+            finished |= self.progress.counting(_in_processes(workspace, design, plan, self._threads))
+        else:
+            self.progress.stage(stage, len(plan_jobs(plan, specs, range(len(specs)), self.problem)))
+            run = self._runner(workspace)
+            for wave in waves(plan, specs, self.outcome.n_outputs, _PREDICTION_BYTES):
+                finished |= zip(
+                    wave, _tune_wave(workspace, design, plan, run, wave, self._threads), strict=True
+                )
+        named = {spec.learner.name: finished[number] for number, spec in enumerate(specs)}
+        failed = {name: reason for name, reason in named.items() if isinstance(reason, str)}
+        return {name: tuned for name, tuned in named.items() if not isinstance(tuned, str)}, failed
+
+    def refitted(self, tunings: Mapping[str, TuningResult], design: Design) -> dict[str, TuningResult]:
+        """Predict each outer fold anew, from a fit of its chosen candidate on all its training rows.
+
+        Where that fit fails, the earlier prediction stands.
+        """
+        plan = Plan(tuple(Fit(nest.outer.train, (nest.outer.test,)) for nest in design.nests), {})
+        found = list(tunings.values())
+        queue = [
+            FitJob(nest, number, (found[number].choices[nest].candidate,))
+            for nest in range(len(design.nests))
+            for number in reversed(range(len(found)))
+        ]
+        self.progress.stage("Fitting the finalists on the outer folds", len(queue))
+        run = self._runner(self._workspace((tuned.spec for tuned in found), plan))
+        for job, answer in zip(queue, run(queue), strict=True):
+            tuned, predictions = found[job.spec], list(found[job.spec].predictions)
+            if isinstance(answer, str) or np.isnan(scores := answer.scores[0][0]).any():
+                failure = answer if isinstance(answer, str) else _NOT_FINITE
+                found[job.spec] = replace(tuned, failures=tuned.failures | {job.candidates[0]: failure})
+            else:
+                predictions[job.fit] = tuned.choices[job.fit].predict(scores)
+                found[job.spec] = replace(tuned, predictions=tuple(predictions))
+        return dict(zip(tunings, found, strict=True))

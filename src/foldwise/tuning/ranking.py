@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from foldwise.core.errors import FoldwiseError, InputError
-from foldwise.core.formatting import counted
+from foldwise.core.formatting import counted, joined
 from foldwise.core.options import Options
 from foldwise.core.prediction import Prediction
 from foldwise.core.progress import Progress
@@ -19,10 +19,12 @@ from foldwise.metrics.inference import Difference, HeldOutFolds
 from foldwise.metrics.scoring import HEAVY_NEGATIVES, Metric
 from foldwise.splits.design import Design
 from foldwise.tuning.blending import blend
+from foldwise.tuning.cluster import connected
 from foldwise.tuning.dataset import Dataset
-from foldwise.tuning.execute import tune_learners
+from foldwise.tuning.execute import Tuner
 from foldwise.tuning.plan import plan_fits
 from foldwise.tuning.policy import SelectionPolicy
+from foldwise.tuning.racing import Race, race
 from foldwise.tuning.results import LeaderboardRow, Results, leaderboard_row
 from foldwise.tuning.selection import TuningResult, pick, sample_of
 
@@ -32,16 +34,21 @@ def resample(data: Dataset, design: Design, options: Options, progress: Progress
     policy, plan = SelectionPolicy.of(data.target.task, options), plan_fits(design)
     problem = Problem(len(data.table), data.table.columns, data.outcome.task, len(plan.fits), options)
     trainings = chain([data.outcome], (data.outcome.take(nest.outer.train) for nest in design.nests))
-    specs, skipped = learner_specs(problem, any(map(problem.task.suits_variants, trainings)))
+    variants = any(map(problem.task.suits_variants, trainings))
+    specs, skipped = learner_specs(problem, variants)
     _require_scorable(data.outcome, design, policy)
-    tunings, failed = tune_learners(data.table, data.outcome, design, plan, specs, problem, policy, progress)
+    with serial_blas, connected(options.cluster) as client:
+        raced = race(
+            Tuner(data.table, data.outcome, problem, policy, progress, client), design, specs, variants
+        )
+    tunings, failed = raced.tunings, raced.failed
     if failed and (len(tunings) <= 1 or specs[0].learner.name in failed or policy.select in failed):
         reasons = " ".join(f"{name}: {reason.rstrip('.')}." for name, reason in failed.items())
         headline = "No learner could run." if len(tunings) <= 1 else "A learner that the study needs failed."
         raise FoldwiseError(f"{headline} {reasons}")
     progress.stage("Scoring and comparing")
     with serial_blas:
-        return rank(data, problem, design, policy, tunings, skipped | failed)
+        return rank(data, problem, design, policy, raced, skipped | failed)
 
 
 def _require_scorable(outcome: Outcome, design: Design, policy: SelectionPolicy) -> None:
@@ -88,15 +95,16 @@ def rank(
     problem: Problem,
     design: Design,
     policy: SelectionPolicy,
-    tunings: dict[str, TuningResult],
+    raced: Race,
     skipped: dict[str, str],
 ) -> Results:
     """Make the leaderboard, and pick a learner in each outer fold and one to save. The baseline is first.
 
     Both picks go by one rule, on scores from folds that did not choose the learner's candidate: inner
-    folds for an outer fold's pick, and the leaderboard for the saved model's.
+    folds for an outer fold's pick, and the leaderboard for the saved model's. Each outer fold picks among its
+    own finalists.
     """
-    metric = policy.metric
+    metric, tunings, trailed = policy.metric, raced.tunings, raced.trailed
     sample = sample_of([nest.outer for nest in design.nests], data.outcome, design.groups, design.repeats)
     own = {name: tuned for name, tuned in tunings.items() if tuned.spec.selectable}
     predictions = {name: tuned.predictions for name, tuned in tunings.items()}
@@ -107,8 +115,8 @@ def rank(
     leaderboard = tuple(sorted(rows.values(), key=lambda row: row.inner(policy).rank(metric)))
 
     picks = tuple(
-        pick({name: tuned.choices[i].inner for name, tuned in own.items()}, policy)
-        for i in range(len(design.nests))
+        pick({name: tuned.choices[i].inner for name, tuned in own.items() if name in names}, policy)
+        for i, names in enumerate(raced.finalists)
     )
     picked = [predictions[name][i] for i, name in enumerate(picks)]
     saved = pick({name: rows[name].inner(policy) for name in own}, policy)
@@ -128,7 +136,7 @@ def rank(
         notes=(
             *design.notes,
             *_fold_notes(selected, metric),
-            *_learner_notes(tunings, problem, data.outcome),
+            *_learner_notes(tunings, trailed, data.outcome),
         ),
         policy=policy,
         sample=sample,
@@ -138,6 +146,7 @@ def rank(
         differences=sample.differences(metric, measures),
         best_p_values=against_best(sample, metric, measures),
         blend=blended,
+        trailed=trailed,
     )
 
 
@@ -149,12 +158,20 @@ def _fold_notes(selected: LeaderboardRow, metric: Metric) -> list[str]:
     return [f"The {metric.title} is not available in {folds}, where {metric.undefined}."]
 
 
-def _learner_notes(tunings: Mapping[str, TuningResult], problem: Problem, outcome: Outcome) -> list[str]:
+def _learner_notes(
+    tunings: Mapping[str, TuningResult], trailed: Mapping[str, int], outcome: Outcome
+) -> list[str]:
     notes = []
+    if trailed:
+        notes.append(
+            f"These learners trailed on the inner folds, and were scored as fitted there, on at most "
+            f"{max(trailed.values()):,} rows: {joined(list(trailed))}. Their scores may be too low. To fit "
+            "one on all the training rows, name it in learners."
+        )
     for name, tuned in tunings.items():
         learner, candidates = tuned.spec.learner, tuned.spec.candidates
         notes += learner.remarks(candidates[tuned.final.candidate], candidates)
-        if (limit := learner.row_limit(problem)) and limit < problem.rows:
+        if (limit := tuned.spec.max_rows) and name not in trailed:
             notes.append(f"To bound its cost, {name} trains on a random sample of at most {limit:,} rows.")
         if outcome.weights is not None and learner.weighting == "resampled":
             notes.append(f"{name} takes no weights, so it trains on rows drawn in proportion to theirs.")

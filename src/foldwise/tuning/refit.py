@@ -1,6 +1,7 @@
 """Fit tuned learners on all rows, or again on one outer fold."""
 
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -38,7 +39,7 @@ def _member(results: Results, name: str, nest: int | None, rows: np.ndarray | No
     )
     learner, choice = tuned.spec.learner, tuned.choice(nest)
     with serial_blas:
-        training = Training.of(table, outcome, rows, None, problem, learner)
+        training = Training.of(table, outcome, rows, None, problem, learner, tuned.spec.max_rows)
         try:
             fitted = training.fit(learner, tuned.spec.candidates[choice.candidate], jobs, independent)
         except (ArithmeticError, RuntimeError, ValueError) as error:
@@ -88,9 +89,12 @@ def _model(
     data, decision = results.data, results.decision(name, nest)
     priors = None if data.outcome.weights is None else data.development.prevalence.proportions
     pooling = results.blend.mix(nest).pooling if name == "blend" and results.blend else None
-    model = Model(name, data.schema, data.target, members, decision, data.ranges, priors, pooling)
-    if nest is not None or rows is not None:  # it is only asked to predict
-        return model
+    return Model(name, data.schema, data.target, members, decision, data.ranges, priors, pooling)
+
+
+def _with_summaries(results: Results, model: Model) -> Model:
+    """Add what a final model needs for validation, survival curves, reasons and intervals."""
+    data, name, members = results.data, model.learner, model.members
     with serial_blas:
         return replace(
             model,
@@ -107,7 +111,8 @@ def refit(results: Results, name: str, nest: int | None = None, rows: np.ndarray
     The latter gives that fold's stored prediction. `results.picks[nest]` names the procedure's own pick.
     Given `rows`, the fold's choices are fitted on those instead.
     """
-    return _model(results, name, nest, Memo(), rows)
+    model = _model(results, name, nest, Memo(), rows)
+    return _with_summaries(results, model) if nest is None and rows is None else model
 
 
 class Models(Mapping[str, Model]):
@@ -117,12 +122,22 @@ class Models(Mapping[str, Model]):
         self._results = results
         self._names = [*results.tunings, *["blend"] * bool(results.blend)]
         self._members, self._models = Memo(), Memo()
+        self._bare = False
 
     def __getitem__(self, name: str) -> Model:
         if name not in self._names:
             reason = self._results.skipped.get(name, "it was not in the study")
             raise KeyError(f"There is no model '{name}': {reason}. There are {quoted(self._names, 30)}.")
-        return self._models.get(name, partial(_model, self._results, name, None, self._members))
+        model = partial(_model, self._results, name, None, self._members)
+        if self._bare and name != self._results.selected.learner:
+            return model()
+        return self._models.get(name, lambda: _with_summaries(self._results, model()))
+
+    def bare(self) -> Models:
+        """Return the same fits. Only the selected model gets more than it needs to predict."""
+        twin = copy(self)
+        twin._bare = True
+        return twin
 
     def __contains__(self, name: object) -> bool:
         return name in self._names

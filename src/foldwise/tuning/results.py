@@ -1,7 +1,7 @@
 """What a study found, as plain values."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -139,6 +139,8 @@ class Results:
         By learner: the test that it is the best, against all the others at once.
     sample
         The outer folds' test rows.
+    trailed
+        The learners that trailed on the inner folds, with the training rows on which they were scored.
     without_outliers
         What `selected` is in the same study without the rows whose target is an outlier, if there are any.
     added_value
@@ -162,6 +164,7 @@ class Results:
     differences: tuple[Difference, ...]
     best_p_values: dict[str, float]
     blend: Blend | None = None
+    trailed: dict[str, int] = field(default_factory=dict)
     final_check: FinalCheck | None = None
     without_outliers: LeaderboardRow | None = None
     added_value: Comparison | None = None
@@ -194,6 +197,10 @@ class Results:
     def baseline(self) -> LeaderboardRow:
         """The row of the learner that ignores every column, which is the simplest."""
         return self.row(next(iter(self.tunings)))
+
+    def max_rows(self, name: str) -> int | None:
+        """Return the size of the sample that a learner trains on, or None if it takes all the rows."""
+        return self.tunings[name].spec.max_rows if name in self.tunings else None
 
     @property
     def rivals(self) -> dict[str, TuningResult]:

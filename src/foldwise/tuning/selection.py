@@ -11,7 +11,7 @@ from foldwise.learners.specs import LearnerSpec
 from foldwise.metrics.inference import HeldOutFolds, defined_mean
 from foldwise.metrics.recalibration import choose_calibration, rarer_units
 from foldwise.metrics.scoring import Metric
-from foldwise.splits.design import Design, Split
+from foldwise.splits.design import FEW_ROWS, Design, Split
 from foldwise.tuning.policy import SelectionPolicy
 
 _TIE_DIGITS = 12
@@ -30,7 +30,7 @@ class PathScores:
 class InnerScore:
     """How a tuned learner did on folds that did not tune it: its score, and its tie-breaking loss.
 
-    `error` is the score's standard error. It is only worked out where the rule of choice needs it.
+    `error` is the score's standard error. It is only worked out where a race or the rule of choice needs it.
     """
 
     score: float
@@ -57,6 +57,11 @@ class Choice:
     inner: InnerScore
     held_out: np.ndarray
     values: np.ndarray | None = None
+
+    def predict(self, scores: np.ndarray) -> Prediction:
+        """Calibrate the candidate's raw scores, and decide."""
+        # A copy, since a view would keep every candidate's scores alive.
+        return self.decision.decide(self.calibration.apply(scores).copy())
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +172,8 @@ def _choose(
     if policy.criterion(learner).name == metric.name:
         score -= metric.sign * _optimism(merits, best, slack)
     loss = float(policy.tie_breaker.score(sample.truth, Prediction(values)))
-    error = sample.measure(metric, predictions).error if policy.select == "simplest" else np.nan
+    needs_error = policy.select == "simplest" or (policy.select == "best" and len(outcome) >= FEW_ROWS)
+    error = sample.measure(metric, predictions).error if needs_error else np.nan
     kept = values if policy.select == "blend" else None
     return Choice(
         usable[best],
@@ -195,8 +201,7 @@ def tune(
         choices.append(_choose(spec, path, splits, usable, design, outcome, policy))
     *made, final = choices
     predictions = tuple(
-        # A copy, since a view would keep every candidate's scores alive.
-        choice.decision.decide(choice.calibration.apply(path.scores[nest.outer][choice.candidate]).copy())
+        choice.predict(path.scores[nest.outer][choice.candidate])
         for nest, choice in zip(design.nests, made, strict=True)
     )
     criterion = policy.criterion(spec.learner)

@@ -17,7 +17,7 @@ class Baseline(Learner):
     survival_title = "Kaplan-Meier baseline"
     complexity = 0
     weighting = "direct"
-    is_baseline = own_hazard = True
+    is_baseline = own_hazard = always_finalist = True
 
     def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
         return ("none",)

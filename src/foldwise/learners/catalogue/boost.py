@@ -46,6 +46,7 @@ class Boost(Learner):
     weighting = "balanced"
     ordering = "numbers"
     tries_horizon = True
+    always_finalist = True  # it gains the most from more rows
     parameters = tuple(field.name for field in fields(Settings))
     along = ("n_estimators",)
 

@@ -29,6 +29,7 @@ class Linear(Learner):
     ordering = "cumulative"
     own_hazard = tries_horizon = True
     readable = True
+    always_finalist = True  # or the gain of a flexible learner over it would be overstated
     complexity = 2.0
     weighting = "direct"
     parameters: tuple[str, ...] = ("C", "link")
@@ -70,7 +71,7 @@ class ElasticNet(Linear):
     name = "lasso"
     title = "Lasso"
     survival_title, ordinal_title = "Cox lasso", "Proportional-odds lasso"
-    tries_horizon = False
+    tries_horizon = always_finalist = False
     complexity = 2.5
     class_limit = 12, "it solves for one class at a time"
     parameters = ("lambda_ratio", "l1_ratio", "link")

@@ -27,6 +27,7 @@ class SVM(Learner):
     along = ("C",)
     probabilistic = False
     holds_rows = True
+    class_limit = 20, "it fits a machine for every two classes"
     max_rows = 8_000  # the kernel matrix then takes 0.5 GB
     pipeline = staticmethod(pipelines.dense)
 

@@ -58,15 +58,22 @@ class XGBoost(Learner):
         return None
 
     def candidates(self, problem: Problem) -> list[Candidate]:
-        rounds = 100 if problem.rows <= 10_000 else 300
-        rate = 0.1
+        rounds, rate = (50, 0.15) if problem.rows < 1_000 else (100 if problem.rows <= 10_000 else 300, 0.1)
         if problem.task.n_classes > 5:  # each class has a tree in every round
             rounds, rate = rounds * 5 // max(problem.task.n_classes, 10) + 10, 0.2
+        # Every node scans every bin of every column, however few its rows.
+        bins = (
+            32
+            if problem.rows < 1_000 or problem.task.n_classes > 10
+            else 64
+            if problem.rows <= 10_000
+            else 256
+        )
         shapes = [
-            {"max_depth": 2, "learning_rate": 1.5 * rate, "colsample_bytree": 0.5},
-            # Every node scans every bin of every column, however few its rows.
-            {"max_depth": 6, "learning_rate": rate, "colsample_bytree": 0.7, **pipelines.shortlist(problem)},
+            {"max_depth": 2, "learning_rate": round(1.5 * rate, 3), "colsample_bytree": 0.5},
+            {"max_depth": 6, "learning_rate": rate, "colsample_bytree": 0.7},
         ]
+        shapes = [{**shape, "max_bin": bins, **pipelines.shortlist(problem)} for shape in shapes]
         stages = sorted({max(1, round(fraction * rounds)) for fraction in _STAGES})
         return [{**shape, "n_estimators": stage} for shape in shapes for stage in stages]
 

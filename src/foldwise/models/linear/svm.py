@@ -101,7 +101,7 @@ def svm_path(
     centre, spread = outcome.y.mean(), outcome.y.std() or 1.0
     machines = []
     for strength in strengths:
-        with config_context(assume_finite=True):
+        with config_context(assume_finite=True, skip_parameter_validation=True):
             if outcome.n_classes:
                 solved = SVC(C=strength, **common).fit(kernel, outcome.y, outcome.weights)
                 sign = -1 if outcome.n_classes == 2 else 1  # scikit-learn turns the one pair round

@@ -11,7 +11,7 @@ from foldwise.report.methods import rows_sentence
 
 # Refits cost time, and matter less the more rows there are.
 _MAX_ROWS = 20_000
-_REFITS = {1_000: 20, _MAX_ROWS: 8}
+_REFITS = 4, 20  # the fewest and the most; between those, their rows add up to _MAX_ROWS
 _CRITERIA = {
     "shrinkage": "Coefficients need shrinking by at most 10%",
     "optimism": "R² is at most 0.05 too high",
@@ -22,7 +22,7 @@ _CRITERIA = {
 
 def _instability(study: ReportContext) -> Chart:
     task, rows = study.results.task, len(study.results.data.table)
-    found = explain.instability(study, refits=next(n for most, n in _REFITS.items() if rows <= most))
+    found = explain.instability(study, refits=min(max(_MAX_ROWS // rows, _REFITS[0]), _REFITS[1]))
     typical, large = (
         significant(gap * (100 if task.classes else 1), 2) for gap in (found.typical, found.large)
     )
