@@ -6,9 +6,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+lazy import joblib
 
 # Held around a late import that a pool's thread may make. Two threads that enter one library's circular
 # imports at once can each be handed a half-made module.
@@ -16,10 +18,13 @@ importing = threading.RLock()
 
 
 def thread_count(jobs: int | None) -> int:
-    """Turn `jobs` into a number of threads. None and -1 mean every core, -2 all but one."""
+    """Turn `jobs` into a number of threads. None and -1 mean every core, -2 all but one.
+
+    A container's CPU quota counts as so many cores.
+    """
     if jobs is not None and jobs > 0:
         return jobs
-    return max(1, (os.process_cpu_count() or 1) + 1 + (jobs or -1))
+    return max(1, min(os.process_cpu_count() or 1, joblib.cpu_count()) + 1 + (jobs or -1))
 
 
 @contextmanager
@@ -44,6 +49,15 @@ def stream_threads[T, R](function: Callable[[T], R], items: Iterable[T], jobs: i
 def map_threads[T, R](function: Callable[[T], R], items: Iterable[T], jobs: int) -> list[R]:
     """Return all that `stream_threads` yields."""
     return list(stream_threads(function, items, jobs))
+
+
+def prefetched[T](items: Iterator[T]) -> Iterator[T]:
+    """Yield the items, while a thread works out the next one."""
+    with thread_pool(1) as pool:
+        coming = pool.submit(list, islice(items, 1))
+        while taken := coming.result():
+            coming = pool.submit(list, islice(items, 1))
+            yield from taken
 
 
 @cache

@@ -1,7 +1,8 @@
 """Delimited text, with every cell read as text.
 
 Python's own reader does the parsing. Unlike Arrow's and pandas', it knows each row's line, refuses a
-quote that is never closed, and takes a quote after a space.
+quote that is never closed, and takes a quote after a space. Arrow takes the middle of a long file, for as
+long as its lines are plain.
 """
 
 import bz2
@@ -36,6 +37,7 @@ from foldwise.io.layout import (
     column_names,
     find_layout,
 )
+from foldwise.io.plain_lines import parse_plain
 from foldwise.io.subheaders import is_number
 from foldwise.schema.names import stated_names
 
@@ -67,6 +69,7 @@ _CONTROLS = re.compile(rb"[\x02-\x08\x0e-\x19]")
 _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _START = 4096  # bytes
+_END_LINES = 200  # among which a row of totals is judged
 _SEPARATORS = ",;\t| "
 _SPELLED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _ENCODING_HINT = "Give its encoding with --encoding, such as cp1252 for Excel on Windows, or utf-16."
@@ -114,11 +117,11 @@ def read_delimited(
         tried = [_try(lines, separator, expected, names) for separator in _separators(options.sep)]
         dialect, layout = max(tried, key=lambda pair: pair[1].rank)
         if not layout.head:
-            any(_records(lines, dialect, source, 0))  # raises if that is for a broken quote
+            any(_records(lines, dialect, source))  # raises if that is for a broken quote
             raise InputError(f"{source} is empty.")
         header = _header(layout, copy(lines), dialect, source, bool(names))
         unique = column_names(layout, header, expected, source)
-        records = _records(lines, dialect, source, layout.head[layout.titles][0] - 1)
+        records = _records_and_blocks(lines, dialect, source, layout, unique)
         cases = case_batches(records, layout, len(header), source, "line", options.header_rows)
         yield from _tables(cases, unique)
 
@@ -207,9 +210,8 @@ def _lenient_records(lines: Iterable[str], separator: str, number: int) -> Itera
         width = len(row) if len(row) > 1 else width
 
 
-def _records(lines: Iterable[str], dialect: _Dialect, source: Source, skip: int) -> Iterator[Record]:
-    """Yield each row after the first `skip` lines, with the number of the line on which it starts."""
-    lines = islice(lines, skip, None)
+def _records(lines: Iterable[str], dialect: _Dialect, source: Source, skip: int = 0) -> Iterator[Record]:
+    """Yield each row with the number of the line on which it starts. `skip` lines came before these."""
     if dialect.separator == " ":
         lines = (f"{line.strip()}\n" for line in lines)
     if dialect.lenient:
@@ -228,6 +230,30 @@ def _records(lines: Iterable[str], dialect: _Dialect, source: Source, skip: int)
         ) from None
 
 
+def _records_and_blocks(
+    lines: Iterator[str], dialect: _Dialect, source: Source, layout: Layout, names: list[str]
+) -> Iterator[Record | pa.Table]:
+    """Yield the rows from the header on. Plain ones that are far from both ends come as tables."""
+    done, size = layout.head[layout.titles][0] - 1, batch_rows(len(names))
+    deque(islice(lines, done), maxlen=0)
+    for count, (line, row) in enumerate(_records(copy(lines), dialect, source, done)):
+        if count > size + 2 * _END_LINES:
+            break
+        yield line, row
+    else:
+        return
+    deque(islice(lines, line - 1 - done), maxlen=0)
+    done = line - 1
+    while True:
+        block = list(islice(lines, size))
+        ended = len(list(islice(copy(lines), _END_LINES))) < _END_LINES
+        if ended or (table := parse_plain(block, dialect.separator, names, layout.header)) is None:
+            break
+        yield table
+        done += size
+    yield from _records(chain(block, lines), dialect, source, done)
+
+
 def _try(
     lines: Iterator[str], separator: str, expected: Sequence[str], names: Sequence[str]
 ) -> tuple[_Dialect, Layout]:
@@ -237,7 +263,7 @@ def _try(
 
     def sound() -> Iterator[Record]:
         with suppress(_BrokenRow):
-            yield from _records(copy(lines), dialect, Source(""), 0)
+            yield from _records(copy(lines), dialect, Source(""))
 
     return dialect, find_layout(sound(), expected, names)
 
@@ -263,15 +289,19 @@ def _header(
     return header
 
 
-def _tables(batches: Iterable[list[Row]], names: list[str]) -> Iterator[pa.Table]:
+def _tables(batches: Iterable[list[Row] | pa.Table], names: list[str]) -> Iterator[pa.Table]:
     """Gather batches of rows into tables of a good size."""
     pieces, count = [], 0
     for rows in batches:
-        pieces.append(pa.array(list(chain.from_iterable(rows)), pa.large_string()))
+        if isinstance(rows, list):
+            pieces.append(pa.array(list(chain.from_iterable(rows)), pa.large_string()))
         count += len(rows)
-        if count >= batch_rows(len(names)):
+        if pieces and count >= batch_rows(len(names)):
             yield _by_column(pa.concat_arrays(pieces), names)
-            pieces, count = [], 0
+            pieces = []
+        count *= bool(pieces)
+        if not isinstance(rows, list):
+            yield rows
     if pieces:
         yield _by_column(pa.concat_arrays(pieces), names)
 

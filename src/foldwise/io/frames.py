@@ -106,12 +106,16 @@ def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
+def is_row(data: Any) -> bool:
+    """Say whether it maps each column's name to one cell."""
+    return isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values()))
+
+
 def as_rows(data: Any, names: Sequence[str]) -> Any:
     """Make a frame of one row that is a dict or a Series. A Series that has one of `names` is that column."""
     if isinstance(data, pd.Series):
         return data.to_frame() if list(names) == [str(data.name)] else pd.DataFrame([data.to_dict()])
-    is_row = isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values()))
-    return pd.DataFrame([dict(data)]) if is_row else data
+    return pd.DataFrame([dict(data)]) if is_row(data) else data
 
 
 def with_column(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from foldwise import limits
 from foldwise.core.errors import InputError, warn
@@ -227,18 +228,29 @@ def batch_rows(width: int) -> int:
 
 
 def case_batches(
-    records: Iterable[Record], layout: Layout, width: int, source: Source, unit: str, header_rows: int | None
-) -> Iterator[list[Row]]:
+    records: Iterable[Record | pa.Table],
+    layout: Layout,
+    width: int,
+    source: Source,
+    unit: str,
+    header_rows: int | None,
+) -> Iterator[Any]:
     """Yield the rows that are cases, in batches of bounded size. There is at least one batch.
 
-    `records` start at the top of the file, and `unit` is what they are called there: line or row.
+    `records` start at the top of the file, and `unit` is what they are called there: line or row. A table
+    among them holds only cases, and is passed on in its turn.
     """
     after = _first_case(layout, source, unit, header_rows)
     size = batch_rows(width)  # the first batch is large, so that most totals can be checked by adding up
     rows: list[Row] = []
     empty: list[int] = []
     headers, header, complete = [], _unmistakable_header(layout), True
-    for line, row in records:
+    for record in records:
+        if not isinstance(record, tuple):
+            yield from (rows, record)
+            rows, complete = [], False
+            continue
+        line, row = record
         if line <= after:
             continue
         if is_blank(row) and not len(row) == width == 1:  # a lone column's blank cell is a case

@@ -6,11 +6,12 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 lazy import xlsxwriter
@@ -20,13 +21,15 @@ from foldwise.core.errors import InputError
 from foldwise.io.delimited import OPENERS
 from foldwise.limits import check_limit
 from foldwise.schema.missing import MISSING_MARKS
-from foldwise.schema.text import cell_text, matching
+from foldwise.schema.text import cell_text, finite_floats, matching, text_bytes
 
 Batches = Iterable[pa.Table]
 MEASURED, VERBATIM = "measured", "verbatim"  # what may be known of a column of text
 
 _FORMULA = r"^([\t\r]|\s*[-+=@＝＋－＠])"
-_HARMLESS = r"^\s*[-+]+$|^\s*[-+]\p{Sc}?[\d.,' \x{a0}]*\d([eE][-+]?\d+)? ?[%\p{Sc}]?\s*$"
+_MAY_START_FORMULA = np.isin(np.arange(256), list("\t\r\n\f -+=@＝".encode()))
+_ESCAPED_CELLS = 10_000
+_HARMLESS = r"^\s*[-+]+$|^\s*[-+]\p{Sc}?[\d.,' \x{a0}]*\d\.?([eE][-+]?\d+)? ?[%\p{Sc}]?\s*$"
 _EXACT_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?", re.ASCII)
 _EXCEL = {"rows": 1_048_576, "columns": 16_384, "characters in one cell": 32_767}
 
@@ -49,17 +52,37 @@ def _wrapped(cells: pa.Array, before: str, after: str) -> pa.Array:
     return pc.binary_join_element_wise(_text(before), cells, _text(after), _text(""))
 
 
-def _lines(columns: list[pa.Array], separator: str) -> str:
-    """Join columns of text. An apostrophe goes before what a spreadsheet would run, and numbers stay."""
-    cells, rows = pa.concat_arrays(columns), len(columns[0])
-    risky = matching(cells, _FORMULA)
-    risky[risky] = ~matching(cells.filter(risky), _HARMLESS)
-    if risky.any():
+def _risky(cells: pa.Array, data: bytes) -> np.ndarray:
+    """Mark the cells that a spreadsheet would run. Most are cleared by their first byte, or as numbers."""
+    sizes, risky = pc.binary_length(cells).to_numpy(), np.zeros(len(cells), bool)
+    firsts = np.frombuffer(data + b"0", np.uint8)[np.cumsum(sizes) - sizes]
+    doubtful = np.flatnonzero(_MAY_START_FORMULA[firsts] & (sizes > 0))
+    if len(doubtful) and finite_floats(some := cells.take(doubtful)) is None:
+        risky[doubtful] = matching(some, _FORMULA) & ~matching(some, _HARMLESS)
+    return risky
+
+
+def _escaped(cells: pa.Array, separator: str) -> pa.Array:
+    """Put an apostrophe before what a spreadsheet would run, and quotes where they are needed."""
+    data, special = text_bytes(cells), f'"\r\n{separator}'
+    if (risky := _risky(cells, data)).any():
         cells = pc.if_else(risky, _wrapped(cells, "'", ""), cells)
-    if (awkward := matching(cells, f'["\r\n{separator}]')).any():
-        cells = pc.if_else(awkward, _wrapped(pc.replace_substring(cells, '"', '""'), '"', '"'), cells)
-    parts = [cells.slice(j * rows, rows) for j in range(len(columns))]
-    return "".join(f"{line}\n" for line in pc.binary_join_element_wise(*parts, _text(separator)).to_pylist())
+    if not any(mark in data for mark in special.encode()):
+        return cells
+    quoted = _wrapped(pc.replace_substring(cells, '"', '""'), '"', '"')
+    return pc.if_else(matching(cells, f"[{special}]"), quoted, cells)
+
+
+def _lines(columns: list[pa.Array], separator: str) -> str:
+    """Join columns of text. Short ones are escaped together, since each call has a cost of its own."""
+    rows, parts = len(columns[0]), []
+    if not rows:
+        return ""
+    for some in batched(columns, 1 + _ESCAPED_CELLS // rows, strict=False):
+        cells = _escaped(pa.concat_arrays(some) if some[1:] else some[0], separator)
+        parts += [cells.slice(j * rows, rows) for j in range(len(some))]
+    parts[-1] = _wrapped(parts[-1], "", "\n")
+    return text_bytes(pc.binary_join_element_wise(*parts, _text(separator))).decode()
 
 
 def delimited_text(batches: Batches, separator: str = ",") -> Iterator[str]:

@@ -29,7 +29,7 @@ from foldwise.core.prediction import (
 from foldwise.core.survival import Survival
 from foldwise.core.table import Table
 from foldwise.core.task import Classification, Regression
-from foldwise.io.frames import as_rows
+from foldwise.io.frames import as_rows, is_row
 from foldwise.io.read import read_frame
 from foldwise.learners import file
 from foldwise.learners.development import Development
@@ -39,6 +39,7 @@ from foldwise.models.output import Output
 from foldwise.models.predictor import Readable
 from foldwise.schema.names import find_columns, unique_names
 from foldwise.schema.new_data import DataIssues, Ranges
+from foldwise.schema.one_row import RowEncoder
 from foldwise.schema.schema import Schema
 from foldwise.schema.target import Target
 from foldwise.shapley.background import Background
@@ -116,10 +117,18 @@ class Model(Stored, tag="model"):
         """Read a path, a frame or one row, and hold it to the schema."""
         options, inputs = options or Options(), self.schema.inputs
         issues = self.issues(options)
-        table = self.schema.encode(read_frame(as_rows(data, inputs), inputs, options), issues)
+        row = data[0] if isinstance(data, list) and len(data) == 1 else data
+        if is_row(row) and not issues.dropped and (table := self._row_encoder.encode(row)):
+            issues.inspect(table, self.schema.sources)
+        else:
+            table = self.schema.encode(read_frame(as_rows(data, inputs), inputs, options), issues)
         issues.require_columns(DROP_HINT)
         issues.warn()
         return table
+
+    @cached_property
+    def _row_encoder(self) -> RowEncoder:
+        return RowEncoder(self.schema.columns * (not self.schema.date_parts), self.schema.readings)
 
     def issues(self, options: Options) -> DataIssues:
         """Start a record of what is odd about some new data."""
@@ -484,7 +493,7 @@ class Model(Stored, tag="model"):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the cached reasoner, which cannot be pickled."""
-        return {name: value for name, value in vars(self).items() if name != "reasoner"}
+        return {name: value for name, value in vars(self).items() if name not in ("reasoner", "_row_encoder")}
 
     def __sklearn_tags__(self) -> Any:
         return Tags(self.target.task.estimator_type, TargetTags(required=True), requires_fit=False)

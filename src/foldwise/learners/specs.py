@@ -19,6 +19,7 @@ from foldwise.learners.learner import Learner, grid
 lazy from foldwise.learners.sklearn_adapter import SklearnAdapter
 
 SELECT_RULES = ("best", "simplest", "blend")
+_MANY_CLASSES, _MAX_CLASS_CELLS = 100, 4_000_000  # a fit holds several numbers for each row and class
 _HINTS = {
     "blend": "For a blend of the learners, use select=blend.",
     "cox": "With followup, linear is Cox regression.",
@@ -170,6 +171,7 @@ def learner_specs(
     more rows, and the candidates are those that suit so many.
     """
     request, sized = read_request(problem.options), replace(problem, rows=sample or problem.rows)
+    most = _MAX_CLASS_CELLS // problem.task.n_classes if problem.task.n_classes > _MANY_CLASSES else None
     specs, skipped = [], {}
     for name, learner in request.learners.items():
         if reason := learner.unsuitable(problem) or (
@@ -181,7 +183,8 @@ def learner_specs(
             seen = replace(sized, task=Regression()) if learner.takes_numbers(problem.task) else sized
             candidates = (*(request.candidates.get(name) or learner.candidates(seen)), *more)
             selectable = name in request.named or not learner.holds_rows
-            limits = [rows for rows in (sample, learner.row_limit(problem)) if rows and rows < problem.rows]
+            bounds = sample, learner.row_limit(problem), most
+            limits = [rows for rows in bounds if rows and rows < problem.rows]
             specs.append(LearnerSpec(learner, candidates, selectable, len(more), min(limits, default=None)))
     if (select := problem.options.select) in skipped:
         raise InputError(f"select: {select} does not suit this table: {skipped[select]}.")

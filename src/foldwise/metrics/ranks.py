@@ -11,6 +11,7 @@ from foldwise.core.task import Outcome
 
 Weights = np.ndarray | None
 
+_BLOCK_CELLS = 2**15
 _MAX_EXCESS = 0.05  # of the positives' weight; at this, average precision is about 0.02 too high
 
 
@@ -79,16 +80,43 @@ def _weighted_auc(hit: np.ndarray, score: np.ndarray, weights: Any) -> float:
     return float(np.average(outranked, weights=weights[~hit]))
 
 
+def _dense_places(scores: np.ndarray) -> np.ndarray:
+    """Give each score its place among the distinct ones of its own row of the matrix."""
+    order, places = scores.argsort(axis=1), np.empty(scores.shape, np.intp)
+    ordered = np.take_along_axis(scores, order, axis=1)
+    rises = np.hstack([np.zeros((len(scores), 1), bool), ordered[:, 1:] != ordered[:, :-1]])
+    np.put_along_axis(places, order, rises.cumsum(axis=1), axis=1)
+    return places
+
+
 def delong_influence(hit: np.ndarray, score: np.ndarray, weights: Weights = None) -> np.ndarray:
-    """Return each row's part in the error of one AUC. The squares add up to DeLong's variance."""
-    weights = np.ones(len(hit)) if weights is None else weights
-    place, influence = np.unique(score, return_inverse=True)[1], np.empty(len(score))
-    for side, direction in ((hit, -1), (~hit, 1)):
-        level, own = np.bincount(place, weights * ~side), weights[side] / weights[side].mean()
-        above = 1 - (np.cumsum(level) - level / 2)[place[side]] / level.sum()
-        spread = np.sqrt(len(own) * max(len(own) - 1, 1))
-        influence[side] = direction * own * (above - above @ own / len(own)) / spread
+    """Return each row's part in the error of an AUC. The squares add up to DeLong's variance.
+
+    Given (n_classes, n_rows), it does so for each class against the rest.
+    """
+    hits, influence = np.atleast_2d(hit), np.zeros(np.shape(score))
+    weights = np.ones(hits.shape[1]) if weights is None else weights
+    place = _dense_places(np.atleast_2d(score)) + hits.shape[1] * np.arange(len(hits))[:, None]
+    for side, direction in ((hits, -1), (~hits, 1)):
+        level = np.bincount(place.ravel(), (weights * ~side).ravel(), hits.size).reshape(hits.shape)
+        above = 1 - ((level.cumsum(axis=1) - level / 2) / level.sum(axis=1, keepdims=True)).take(place)
+        own, count = weights * side, side.sum(axis=1, keepdims=True)
+        own /= own.sum(axis=1, keepdims=True)
+        above -= (above * own).sum(axis=1, keepdims=True)
+        influence += (direction * own * above * np.sqrt(count / np.maximum(count - 1, 1))).reshape(
+            influence.shape
+        )
     return influence
+
+
+def auc_influence(truth: Outcome, prediction: Prediction) -> np.ndarray:
+    """Average DeLong's influences over the classes, of which many are taken at once."""
+    classes, total = judged_classes(truth), np.zeros(len(truth))
+    for some in np.array_split(classes, min(len(classes), 1 + len(classes) * len(truth) // _BLOCK_CELLS)):
+        total += delong_influence(truth.y == some[:, None], prediction.values.T[some], truth.weights).sum(
+            axis=0
+        )
+    return total / len(classes)
 
 
 def _precisions(hit: np.ndarray, score: np.ndarray, weights: Weights) -> tuple[np.ndarray, ...]:

@@ -33,19 +33,20 @@ def _add_derivatives(
     truth: np.ndarray,
     weights: np.ndarray,
     theta: np.ndarray,
-    proba: np.ndarray,
+    roots: np.ndarray,
     gradient: np.ndarray,
     hessian: np.ndarray,
 ) -> float:
     """Return the log-loss at `theta` (the intercepts, then the slope), and add its derivatives.
 
+    The intercepts' Hessian still needs `roots.T @ roots` taken off, which BLAS does best.
     As in Platt's method, each label is doubted a little, so that separable rows give a finite slope.
     """
     n_rows, n_classes = scores.shape
     doubt = 1.0 / (weights.sum() + 1) / n_classes
     slope, loss = theta[n_classes], 0.0
     for row in range(n_rows):
-        top, weight = -np.inf, weights[row]
+        top, weight, proba = -np.inf, weights[row], roots[row]
         for k in range(n_classes):
             proba[k] = slope * scores[row, k] + theta[k] if scores[row, k] > -np.inf else -np.inf
             if proba[k] > top:
@@ -73,9 +74,7 @@ def _add_derivatives(
                 hessian[k, n_classes] += fraction * centred
                 hessian[n_classes, k] += fraction * centred
                 hessian[n_classes, n_classes] += fraction * centred * centred
-                fraction /= total
-                for j in range(n_classes):
-                    hessian[k, j] -= fraction * proba[j]
+                proba[k] *= np.sqrt(weight) / total
     return loss
 
 
@@ -102,12 +101,13 @@ def fit_platt(scores: np.ndarray, outcome: Outcome, free_slope: bool = True) -> 
     ridge = np.append(
         np.full(n_classes, _INTERCEPT_RIDGE), _SLOPE_RIDGE if free_slope else 1e12 * weights.sum()
     )
-    proba = np.empty(n_classes)
+    roots = np.empty(scores.shape)
 
     def evaluate(theta: np.ndarray) -> tuple[float, Any]:
         gradient, hessian = ridge * (theta - unchanged), np.diag(ridge)
         loss = gradient @ (theta - unchanged) / 2
-        loss += _add_derivatives(margins, truth, weights, theta, proba, gradient, hessian)
+        loss += _add_derivatives(margins, truth, weights, theta, roots, gradient, hessian)
+        hessian[:-1, :-1] -= roots.T @ roots
         return loss, lambda: (gradient, np.linalg.solve(hessian, gradient))
 
     theta = newton(evaluate, unchanged / spread, 1e-3, _MAX_STEPS)[0]  # far within their own error

@@ -281,7 +281,7 @@ _METRICS = (
         1,
         (0, 1),
         ranks.auc,
-        partial(ranks.each_class, ranks.delong_influence),
+        ranks.auc_influence,
         _auc_limits,
         ordinal=True,
     ),

@@ -1,5 +1,6 @@
 """A column's cells as text and as numbers. Each distinct cell is read once."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,12 +17,15 @@ from foldwise.schema.dates import read_dates
 from foldwise.schema.missing import NOT_NUMBERS, Missing
 from foldwise.schema.notation import Notation, find_notation
 from foldwise.schema.numerals import Numerals
-from foldwise.schema.text import ASCII_PADDING, as_mask, cell_text
+from foldwise.schema.text import ASCII_PADDING, as_mask, cell_text, finite_floats, text_bytes
 
 # The key, in a frame's `attrs`, of the convention that the numbers of its file show.
 FILE_CONVENTION = "foldwise_decimal_mark"
 BARE = Notation()
-_PROBE = 2000
+PROBE = 2000  # the first cells, which show whether a long column repeats itself
+_FIRST_CELLS = 30
+WHOLE = re.compile(r"-?\d+\Z", re.ASCII)
+POINTED = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))\Z", re.ASCII)  # this point cannot separate thousands
 _FRACTIONS = ("floating", "decimal")  # as objects. Whole ones may be ids that a float would round.
 
 
@@ -29,7 +33,12 @@ def _text_array(values: Iterable[object]) -> pa.Array:
     return pa.array([cell_text(value) for value in values], pa.large_string())
 
 
-_NOT_NUMBERS = _text_array(NOT_NUMBERS)
+def _strings(cells: pd.Series) -> pa.Array:
+    texts = pa.chunked_array(pa.array(cells.array, pa.large_string()))
+    return texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+
+
+_NOT_NUMBERS, _NOT_NUMBER_SET = _text_array(NOT_NUMBERS), frozenset(NOT_NUMBERS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +53,7 @@ class Cells:
     def of(cls, cells: pd.Series) -> Cells:
         """Take a column of any type. A null is an empty text."""
         if isinstance(cells.dtype, pd.StringDtype):
-            return cls._of_strings(
-                pa.chunked_array(pa.array(cells.array, pa.large_string())).combine_chunks()
-            )
+            return cls._of_strings(_strings(cells))
         try:
             codes, distinct = pd.factorize(cells)
         except TypeError, pa.ArrowException:  # lists and dicts cannot be hashed
@@ -58,7 +65,7 @@ class Cells:
     @classmethod
     def _of_strings(cls, texts: pa.Array) -> Cells:
         texts = texts.fill_null("")
-        if len(texts) > _PROBE and len(texts[:_PROBE].unique()) > 0.9 * _PROBE:
+        if len(texts) > PROBE and len(texts[:PROBE].unique()) > 0.9 * PROBE:
             codes = np.arange(len(texts))  # too few repeats to pay for finding them
         else:
             encoded = texts.dictionary_encode()
@@ -171,6 +178,28 @@ def typed_numbers(cells: pd.Series) -> np.ndarray | None:
         return None
     values = cells.to_numpy(np.float64, na_value=np.nan)
     return np.where(np.isinf(values), np.nan, values)
+
+
+def plain_numbers(cells: pd.Series) -> np.ndarray | None:
+    """Read a column of text that has only missing cells, and numbers that can be read in one way.
+
+    That is most columns of numbers, and is far less work than `Cells.numerals`. Any other gives None.
+    """
+    if not isinstance(cells.dtype, pd.StringDtype) or not len(cells):
+        return None
+    texts = _strings(cells)
+    head = [text or "" for text in texts[:_FIRST_CELLS].to_pylist()]
+    if not any(map(POINTED.match, head)):
+        whole = all(text in _NOT_NUMBER_SET or WHOLE.match(text) for text in head)
+        if not whole or b"." in text_bytes(texts):
+            return None
+    if _NOT_NUMBER_SET.isdisjoint(head) and (values := finite_floats(texts)) is not None:
+        return values
+    filled, values = ~as_mask(pc.is_in(texts.fill_null(""), _NOT_NUMBERS)), np.full(len(texts), np.nan)
+    if (known := finite_floats(texts.filter(filled))) is None:
+        return None
+    values[filled] = known
+    return values
 
 
 def distinct_cells(cells: pd.Series, missing: Iterable[str] | None = None) -> tuple[np.ndarray, np.ndarray]:

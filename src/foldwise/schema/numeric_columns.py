@@ -11,7 +11,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted, quoted
 from foldwise.core.table import Column
 from foldwise.schema.ambiguous import OTHER, USUAL
-from foldwise.schema.cells import Cells, notation_notes
+from foldwise.schema.cells import PROBE, Cells, notation_notes, plain_numbers
 from foldwise.schema.durations import HOURS
 from foldwise.schema.missing import Missing
 from foldwise.schema.notation import Notation
@@ -109,6 +109,20 @@ def type_values(
     notation = Notation(clock=HOURS if cells.dtype.kind == "m" else "")
     reading = CellFormat(missing.codes, shares=bool(are_fractions(values)), notation=notation)
     return values, Typed(Column(name), reading, marks)
+
+
+def type_decimals(name: str, cells: pd.Series) -> tuple[np.ndarray, Typed] | None:
+    """Do as `type_numerals` for the commonest kind of column: plain decimals, which seldom repeat."""
+    if len(cells) <= FEW_LEVELS or (values := plain_numbers(cells)) is None:
+        return None
+    missing = np.isnan(values)
+    head = values[:PROBE][~missing[:PROBE]]
+    least = max(FEW_LEVELS, 0.9 * PROBE if len(values) > PROBE else len(head) - 1)
+    if len(np.unique(head)) <= least or (head == np.rint(head)).all():
+        return None
+    marks = Cells.of(cells[missing]) if missing.any() else None
+    reading = CellFormat(convention=USUAL, shares=bool(are_fractions(values)))
+    return values, Typed(Column(name), reading, marks.tally(marks.counts > 0) if marks else {})
 
 
 def _stray_notes(name: str, cells: Cells, stray: np.ndarray, noun: str) -> list[str]:

@@ -13,7 +13,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.formatting import quoted
 from foldwise.core.table import Column, Texts
 from foldwise.schema.ambiguous import OTHER, USUAL, AmbiguousParse
-from foldwise.schema.cells import BARE, Cells, numbers, typed_numbers
+from foldwise.schema.cells import BARE, Cells, numbers, plain_numbers, typed_numbers
 from foldwise.schema.codebook import as_codes
 from foldwise.schema.labels import spelling_matcher
 from foldwise.schema.missing import MISSING_MARKS, Missing
@@ -63,6 +63,11 @@ class CellFormat(Stored, tag="reading"):
     notation: Notation = BARE
     spellings: tuple[tuple[str, str], ...] = ()
     codes: tuple[tuple[str, str], ...] = ()
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether a number stands for itself, with no code, percent sign, unit or bound to allow for."""
+        return not (self.missing or self.percent or self.bounds) and self.notation == BARE
 
     def limited_to(self, levels: Collection[str]) -> CellFormat:
         """Return the reading without the texts that stand for any other level."""
@@ -145,6 +150,8 @@ def new_numbers(
     name, missing, dated = column.name, Missing(reading.missing), column.kind == "date"
     cells = as_codes(cells)
     values = numbers(cells, reading.notation) if cells.dtype.kind in "bm" else typed_numbers(cells)
+    if values is None and not dated and reading.is_plain and reading.convention != OTHER:
+        values = plain_numbers(cells)
     if values is not None and (cells.dtype.kind == "M" or not dated):
         values = np.where(missing.among_numbers(values), np.nan, values)
         _check_percent(name, values, np.zeros(len(values), dtype=bool), reading)

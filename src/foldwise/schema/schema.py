@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -46,7 +47,7 @@ class Schema(Stored, tag="schema"):
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    @property
+    @cached_property
     def sources(self) -> dict[str, str]:
         """For each column, the one of the user's that gives it."""
         parts = self.date_parts

@@ -41,6 +41,23 @@ def captured(texts: pa.Array, pattern: str) -> tuple[np.ndarray, dict[str, pa.Ar
     return places, {field.name: groups.field(field.name) for field in groups.type}
 
 
+def text_bytes(texts: pa.Array) -> bytes:
+    """Return the bytes of large strings, end to end."""
+    _, offsets, data = texts.buffers()
+    first, last = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
+    return data[first:last].to_pybytes()
+
+
+def finite_floats(texts: pa.Array) -> np.ndarray | None:
+    """Read texts that are all plain and finite numbers, and otherwise return None."""
+    try:
+        texts[:100].cast(pa.float64())  # a long column of words is slow to fail
+        values = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return values if np.isfinite(values).all() else None
+
+
 def as_floats(texts: pa.Array, kept: np.ndarray) -> np.ndarray:
     """Read the `kept` texts as plain numbers, and the others as NaN. Raises ArrowInvalid if one is not."""
     values = np.full(len(texts), np.nan)

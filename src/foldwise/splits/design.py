@@ -19,6 +19,7 @@ _REPEATS_UNDER = {500: 3, FEW_ROWS: 2}
 _TUNING_ROWS = 1_200  # enough for an outer fold to choose by
 _ROWS_AN_EVENT = 6  # with a rare class, each of its rows is worth about so many
 _SINGLE_SPLIT_PARTS = 7  # five to train, one to validate, one to test
+_MAX_SCORES = 3_000_000  # rows times classes, which every learner keeps. A single split keeps half as many
 _MIN_UNSEEN = 0.2
 
 
@@ -189,9 +190,9 @@ def _forward_design(times: np.ndarray, groups: np.ndarray | None, folds: int, se
     return Design("time", tuple(nests), tuple(nest.outer for nest in nests), groups, True, notes)
 
 
-def _single_design(stratum: np.ndarray, groups: np.ndarray | None, seed: int) -> Design:
+def _single_design(stratum: np.ndarray, groups: np.ndarray | None, parts: int, seed: int) -> Design:
     """One fit is tuned on the validation rows and scored on the test rows."""
-    part = assign_folds(stratum, groups, _SINGLE_SPLIT_PARTS, np.random.default_rng(seed))
+    part = assign_folds(stratum, groups, parts, np.random.default_rng(seed))
     train = np.flatnonzero(part > 1)
     inner, outer = (Split(train, np.flatnonzero(part == held)) for held in (0, 1))
     return Design("single", (OuterFold(outer, (inner,), 0, 0),), (inner, outer), groups)
@@ -234,8 +235,13 @@ def draw_design(
     if possible < 3:
         raise InputError(f"Cannot make 3 folds, the fewest that tuning needs: {limit}.")
     stratum = outcome.strata()
-    if len(outcome) > SINGLE_SPLIT_ROWS and possible >= 100 * _SINGLE_SPLIT_PARTS and not (folds or repeats):
-        return _single_design(stratum, groups, seed)
+    long = len(outcome) > SINGLE_SPLIT_ROWS and possible >= 100 * _SINGLE_SPLIT_PARTS
+    scores = len(outcome) * outcome.n_outputs
+    if (long or (scores > _MAX_SCORES and outcome.n_outputs > 10 and groups is None)) and not (
+        folds or repeats
+    ):
+        parts = max(_SINGLE_SPLIT_PARTS, math.ceil(4 * scores / _MAX_SCORES) * (outcome.n_outputs > 10))
+        return _single_design(stratum, groups, parts, seed)
     repeats = repeats or next((n for rows, n in _REPEATS_UNDER.items() if len(outcome) < rows), 1)
     rng, folds = np.random.default_rng(seed), min(wanted, possible)
     inner_fits = None

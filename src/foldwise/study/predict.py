@@ -7,7 +7,7 @@ import zipfile
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from foldwise.core.errors import FoldwiseWarning, check_whole, warn
 from foldwise.core.formatting import quoted
 from foldwise.core.options import Options
 from foldwise.core.table import Table
+from foldwise.core.threads import prefetched
 from foldwise.io.atomic import check_replaceable, check_writable, replacing
 from foldwise.io.formats import has_types
 from foldwise.io.read import read_batches
@@ -139,8 +140,11 @@ def predicted_batches(model: Model, data: str | Path, options: Options, extras: 
     issues = model.issues(options)
     waiting: list[pa.Table] = []
     size = _OUTPUT_CELLS // (len(model.target.classes) + 1)
-    for cells, frame in read_batches(data, model.schema.inputs, options, size):
-        added = _predictions(model, model.schema.encode(frame, issues), cells, extras)
+    batches = read_batches(data, model.schema.inputs, options, size)
+    encoded = ((cells, model.schema.encode(frame, issues)) for cells, frame in batches)
+    # No thread runs until the first batch has been taken, as the caller then looks for warnings of its own.
+    for cells, table in chain(islice(encoded, 2), encoded if options.jobs == 1 else prefetched(encoded)):
+        added = _predictions(model, table, cells, extras)
         given = unique_names([*added.column_names, *cells.column_names])[added.num_columns :]
         yield from waiting
         waiting = [pa.table([*cells.columns, *added.columns], [*given, *added.column_names])]

@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.core.task import Classification, Outcome
 from foldwise.features import pipelines
 from foldwise.features.pipelines import Candidate, Problem
-from foldwise.learners.learner import Context, Learner, grid
+from foldwise.learners.learner import Context, Learner
 from foldwise.models.trees.c50.fitting import Settings, fit_c50, tree_builder
 from foldwise.models.trees.c50.predictor import Committee
 
@@ -30,7 +30,7 @@ class C50(Learner):
     pipeline = staticmethod(pipelines.readable)
 
     def candidates(self, problem: Problem) -> list[Candidate]:
-        return grid({"confidence_factor": [0.05, 0.25, 0.75]})
+        return [{"confidence_factor": cf, **pipelines.shortlist(problem)} for cf in (0.05, 0.25, 0.75)]
 
     def calibrations(self, candidate: Candidate) -> tuple[str, ...]:
         """A row may draw on several leaves or rules, so a calibration could not be printed on each."""
@@ -67,7 +67,7 @@ class C50Rules(C50):
     max_rows = 100_000
 
     def candidates(self, problem: Problem) -> list[Candidate]:
-        return [{}]
+        return [pipelines.shortlist(problem)]
 
 
 class C50Boost(C50):
@@ -84,7 +84,7 @@ class C50Boost(C50):
     pipeline = staticmethod(pipelines.native)
 
     def candidates(self, problem: Problem) -> list[Candidate]:
-        return grid({"trials": [5, 10]})
+        return [{"trials": trials, **pipelines.shortlist(problem)} for trials in (5, 10)]
 
     def path(
         self, x: Any, outcome: Outcome, new: Any, candidates: Sequence[Candidate], context: Context

@@ -17,11 +17,12 @@ from foldwise.models.trees.forest.forest import Forest, fit_forest, score_node_s
 from foldwise.models.trees.forest.growth import Settings
 
 _MAX_LEAVES = 20_000  # about, in one tree: this bounds a model's size on a long table
+_MAX_OUTPUTS = 170_000  # over all its leaves, which does the same where there are many classes
 
 
 def _node_sizes(problem: Problem) -> list[int]:
     """Return the sizes to try, the largest first. A hazard takes more rows to estimate than a mean does."""
-    least = max(2, problem.rows // _MAX_LEAVES)
+    least = max(2, problem.rows // min(_MAX_LEAVES, _MAX_OUTPUTS // problem.task.n_outputs))
     larger, smallest = [64 * least, 16 * least, 5 * least], least
     if isinstance(problem.task, Survival):
         larger, smallest = [128 * least, 40 * least], min(16 * least, max(problem.rows // 3, 2))

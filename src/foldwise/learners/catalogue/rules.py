@@ -26,7 +26,8 @@ class OneR(Learner):
     pipeline = staticmethod(pipelines.readable)
 
     def candidates(self, problem: Problem) -> list[Candidate]:
-        return [{"min_bucket": max(MIN_BUCKET, math.isqrt(problem.rows) // max(problem.task.n_classes, 2))}]
+        least = max(MIN_BUCKET, math.isqrt(problem.rows) // max(problem.task.n_classes, 2))
+        return [{"min_bucket": least, **pipelines.shortlist(problem)}]
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> OneRule:
         return fit_oner(x, outcome, context.seed, candidate.get("min_bucket", MIN_BUCKET))
@@ -44,6 +45,9 @@ class Ripper(Learner):
     max_rows = 30_000  # the rules grow in number with the rows, so the time grows faster than they do
     parameters = ("optimizations", "folds", "min_cases")
     pipeline = staticmethod(pipelines.readable)
+
+    def candidates(self, problem: Problem) -> list[Candidate]:
+        return [pipelines.shortlist(problem)]
 
     def fit(self, x: Any, outcome: Outcome, candidate: Candidate, context: Context) -> RuleSet:
         stated = {name: candidate[name] for name in self.parameters if name in candidate}

@@ -33,7 +33,7 @@ class SVM(Learner):
 
     def too_costly(self, problem: Problem) -> str | None:
         if problem.rows <= _MAX_ROWS:
-            return None
+            return super().too_costly(problem)
         return (
             f"its cost grows with the square of the rows, and past {_MAX_ROWS:,} it would swamp the study. "
             "Name it in learners to run it all the same"

@@ -111,7 +111,7 @@ class Grower:
         )
         self._n_outputs = scored.n_outputs
         self._values = None if scored is outcome else outcome.task.node_values(outcome)[order]
-        size = max(1, min(_BATCH_CELLS // len(x), 64))
+        size = max(1, min(_BATCH_CELLS // (len(x) * (1 + outcome.n_outputs // 16)), 64))
         self.batches = [slice(first, first + size) for first in range(0, settings.n_estimators, size)]
 
     def bags(self, batch: slice) -> np.ndarray:
