@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.formatting import counted, significant
-from foldwise.core.task import Binary, Outcome, Regression, Task
+from foldwise.core.task import Binary, Outcome, Regression, Task, count_distinct
 
 _MIN_EARLY_EVENTS, _MIN_LATE_PROPORTION = 100, 0.2  # for a fit that ignores the events after the horizon
 
@@ -91,7 +91,7 @@ class Survival(Binary):
 
     def minority(self, outcome: Outcome, units: np.ndarray) -> int:
         strata = self.strata(outcome)
-        return min(len(np.unique(units[rows])) for rows in (strata == 1, strata > 1))
+        return min(count_distinct(units[rows]) for rows in (strata == 1, strata > 1))
 
     def present(self, outcome: Outcome) -> tuple[np.ndarray, Outcome]:
         if (self.strata(outcome) == 1).any():

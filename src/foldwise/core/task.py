@@ -200,7 +200,7 @@ class Regression(Task):
         return np.searchsorted(np.quantile(outcome.y, np.arange(1, count) / count), outcome.y)
 
     def minority(self, outcome: Outcome, units: np.ndarray) -> int:
-        return len(np.unique(units))
+        return count_distinct(units)
 
     def suits_variants(self, outcome: Outcome) -> bool:
         return outcome.skewed
@@ -234,8 +234,9 @@ class Classification(Task):
         return outcome.y
 
     def minority(self, outcome: Outcome, units: np.ndarray) -> int:
-        pairs = np.unique(units * self.n_classes + outcome.y)
-        return int(np.sort(np.bincount(pairs % self.n_classes, minlength=2))[-2])
+        pairs = np.sort(units * self.n_classes + outcome.y)
+        classes = pairs[np.diff(pairs, prepend=pairs[:1] - 1) != 0] % self.n_classes
+        return int(np.sort(np.bincount(classes, minlength=2))[-2])
 
     def present(self, outcome: Outcome) -> tuple[np.ndarray, Outcome]:
         seen = outcome.class_counts() > 0
@@ -294,6 +295,11 @@ class Binary(Classification):
 
     def contrasts(self, y: np.ndarray) -> np.ndarray:
         return self.targets(y)[:, 1:]
+
+
+def count_distinct(units: np.ndarray) -> int:
+    """Count them by sorting, which for many is several times as quick as `np.unique`."""
+    return int(np.count_nonzero(np.diff(np.sort(units)))) + bool(len(units))
 
 
 def effective_size(weights: np.ndarray) -> float:

@@ -25,7 +25,7 @@ _RARE_ROWS = 40  # of the second largest class, without which a score is mostly 
 _MAX_SHUFFLES = 5
 _FITS_A_REFIT = 8
 _CHEAP_ROWS = 5_000  # refits cost little until their rows add up to this
-_SINGLE_PARTS = 5
+_SINGLE_PARTS, _SINGLE_ROWS = 5, 30_000
 
 
 def _budget(results: Results) -> int:
@@ -47,7 +47,7 @@ def _splits(results: Results, rows: int, most: int) -> dict[int, Split]:
     for nest in scored[::-1][:most].tolist() or [0]:
         train, test = design.nests[nest].outer.train, design.nests[nest].outer.test
         if design.kind == "single":  # one more whole fit would double the learner's cost
-            train = train[spread(len(train), len(train) // _SINGLE_PARTS, seed)]
+            train = train[spread(len(train), min(len(train) // _SINGLE_PARTS, _SINGLE_ROWS), seed)]
         splits[nest] = Split(train, test[spread(len(test), rows, seed)])
         if sum(len(split.test) for split in splits.values()) >= rows:
             break

@@ -21,7 +21,7 @@ from foldwise.core.errors import InputError
 from foldwise.io.delimited import OPENERS
 from foldwise.limits import check_limit
 from foldwise.schema.missing import MISSING_MARKS
-from foldwise.schema.text import cell_text, finite_floats, matching, text_bytes
+from foldwise.schema.text import cell_text, matching, one_array, text_bytes
 
 Batches = Iterable[pa.Table]
 MEASURED, VERBATIM = "measured", "verbatim"  # what may be known of a column of text
@@ -29,7 +29,7 @@ MEASURED, VERBATIM = "measured", "verbatim"  # what may be known of a column of 
 _FORMULA = r"^([\t\r]|\s*[-+=@＝＋－＠])"
 _MAY_START_FORMULA = np.isin(np.arange(256), list("\t\r\n\f -+=@＝".encode()))
 _ESCAPED_CELLS = 10_000
-_HARMLESS = r"^\s*[-+]+$|^\s*[-+]\p{Sc}?[\d.,' \x{a0}]*\d\.?([eE][-+]?\d+)? ?[%\p{Sc}]?\s*$"
+_HARMLESS = r"^-[\d.]*$|^\s*[-+]+$|^\s*[-+]\p{Sc}?[\d.,' \x{a0}]*\d([eE][-+]?\d+)? ?[%\p{Sc}]?\s*$"
 _EXACT_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?", re.ASCII)
 _EXCEL = {"rows": 1_048_576, "columns": 16_384, "characters in one cell": 32_767}
 
@@ -42,7 +42,8 @@ def as_text(column: pa.ChunkedArray) -> pa.Array:
     """Return a column's cells as a text file holds them."""
     kind = column.type
     if kind in (pa.string(), pa.large_string(), pa.float32(), pa.float64()) or pa.types.is_integer(kind):
-        return column.combine_chunks().cast(pa.large_string()).fill_null("")
+        texts = one_array(column).cast(pa.large_string())
+        return texts.fill_null("") if texts.null_count else texts
     return pa.array(
         ["" if cell is None else cell_text(cell) for cell in column.to_pylist()], pa.large_string()
     )
@@ -57,7 +58,9 @@ def _risky(cells: pa.Array, data: bytes) -> np.ndarray:
     sizes, risky = pc.binary_length(cells).to_numpy(), np.zeros(len(cells), bool)
     firsts = np.frombuffer(data + b"0", np.uint8)[np.cumsum(sizes) - sizes]
     doubtful = np.flatnonzero(_MAY_START_FORMULA[firsts] & (sizes > 0))
-    if len(doubtful) and finite_floats(some := cells.take(doubtful)) is None:
+    signs = np.count_nonzero(firsts[doubtful] == ord("-"))
+    if len(doubtful) and data.translate(None, b"0123456789.") != b"-" * signs:
+        some = cells.take(doubtful)
         risky[doubtful] = matching(some, _FORMULA) & ~matching(some, _HARMLESS)
     return risky
 

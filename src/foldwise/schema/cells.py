@@ -17,7 +17,7 @@ from foldwise.schema.dates import read_dates
 from foldwise.schema.missing import NOT_NUMBERS, Missing
 from foldwise.schema.notation import Notation, find_notation
 from foldwise.schema.numerals import Numerals
-from foldwise.schema.text import ASCII_PADDING, as_mask, cell_text, finite_floats, text_bytes
+from foldwise.schema.text import ASCII_PADDING, as_mask, cell_text, finite_floats, one_array, text_bytes
 
 # The key, in a frame's `attrs`, of the convention that the numbers of its file show.
 FILE_CONVENTION = "foldwise_decimal_mark"
@@ -34,8 +34,7 @@ def _text_array(values: Iterable[object]) -> pa.Array:
 
 
 def _strings(cells: pd.Series) -> pa.Array:
-    texts = pa.chunked_array(pa.array(cells.array, pa.large_string()))
-    return texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+    return one_array(pa.chunked_array(pa.array(cells.array, pa.large_string())))
 
 
 _NOT_NUMBERS, _NOT_NUMBER_SET = _text_array(NOT_NUMBERS), frozenset(NOT_NUMBERS)

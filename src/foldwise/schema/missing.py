@@ -78,7 +78,7 @@ class Missing:
 
     def among_numbers(self, values: np.ndarray) -> np.ndarray:
         """Mark the values that equal one of the codes."""
-        return np.isin(values, self.numbers)
+        return np.isin(values, self.numbers) if self.codes else np.zeros(np.shape(values), bool)
 
     def code_of(self, value: float) -> str:
         """Return the code that a missing value equals."""

@@ -41,6 +41,11 @@ def captured(texts: pa.Array, pattern: str) -> tuple[np.ndarray, dict[str, pa.Ar
     return places, {field.name: groups.field(field.name) for field in groups.type}
 
 
+def one_array(chunks: pa.ChunkedArray) -> pa.Array:
+    """Join a column's chunks, with no copy if there is only one."""
+    return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+
+
 def text_bytes(texts: pa.Array) -> bytes:
     """Return the bytes of large strings, end to end."""
     _, offsets, data = texts.buffers()

@@ -10,7 +10,7 @@ import numpy as np
 from foldwise._numba.jit import kernel
 from foldwise.core.errors import InputError
 from foldwise.core.formatting import counted
-from foldwise.core.task import Outcome
+from foldwise.core.task import Outcome, count_distinct
 
 DEFAULT_FOLDS = 5
 SINGLE_SPLIT_ROWS = 100_000
@@ -202,7 +202,7 @@ def _possible_folds(outcome: Outcome, groups: np.ndarray | None) -> tuple[int, s
     """Return the most folds that can each be scored, and what sets that limit."""
     unit, task = "row" if groups is None else "group", outcome.task
     groups = np.arange(len(outcome)) if groups is None else groups
-    total, scarce = len(np.unique(groups)), task.minority(outcome, groups)
+    total, scarce = count_distinct(groups), task.minority(outcome, groups)
     return min(
         (total if unit == "group" else total // 2, f"the table has only {counted(total, unit)}"),
         (scarce, f"the {task.minority_name} has only {counted(scarce, unit)}"),
@@ -212,9 +212,8 @@ def _possible_folds(outcome: Outcome, groups: np.ndarray | None) -> tuple[int, s
 def informative_rows(outcome: Outcome, groups: np.ndarray | None) -> float:
     """Return how many independent rows of even classes would tell about as much as these do."""
     units = np.arange(len(outcome)) if groups is None else groups
-    count = len(outcome) if groups is None else len(np.unique(groups))
     scarce = outcome.task.minority(outcome, units) * outcome.task.n_contrasts
-    return max(min(count, _ROWS_AN_EVENT * scarce, outcome.effective_rows), 1)
+    return max(min(count_distinct(units), _ROWS_AN_EVENT * scarce, outcome.effective_rows), 1)
 
 
 def draw_design(

@@ -132,6 +132,11 @@ def _predictions(model: Model, table: Table, cells: pa.Table, extras: Extras) ->
     return pa.table(added)
 
 
+def _ahead[T](batches: Iterator[T], options: Options) -> Iterator[T]:
+    """Make the later batches on a thread. None runs while the first is checked against an earlier output."""
+    return batches if options.jobs == 1 else chain(islice(batches, 2), prefetched(batches))
+
+
 def predicted_batches(model: Model, data: str | Path, options: Options, extras: Extras) -> Iterator[pa.Table]:
     """Yield the file's columns as typed, then the predictions. Warnings cover the whole file.
 
@@ -140,10 +145,10 @@ def predicted_batches(model: Model, data: str | Path, options: Options, extras: 
     issues = model.issues(options)
     waiting: list[pa.Table] = []
     size = _OUTPUT_CELLS // (len(model.target.classes) + 1)
-    batches = read_batches(data, model.schema.inputs, options, size)
-    encoded = ((cells, model.schema.encode(frame, issues)) for cells, frame in batches)
-    # No thread runs until the first batch has been taken, as the caller then looks for warnings of its own.
-    for cells, table in chain(islice(encoded, 2), encoded if options.jobs == 1 else prefetched(encoded)):
+    batches = _ahead(read_batches(data, model.schema.inputs, options, size), options)
+    for cells, table in _ahead(
+        ((cells, model.schema.encode(frame, issues)) for cells, frame in batches), options
+    ):
         added = _predictions(model, table, cells, extras)
         given = unique_names([*added.column_names, *cells.column_names])[added.num_columns :]
         yield from waiting

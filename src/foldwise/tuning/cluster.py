@@ -103,12 +103,12 @@ class Cluster:
             if self._client.status == "running" and not isinstance(error, OSError):
                 raise
             raise FoldwiseError(
-                "The connection to the Dask scheduler was lost. Check that it is running, and start the study "
-                "again."
+                "The connection to the Dask scheduler was lost. Check that it is running, and start "
+                "the study again."
             ) from error
 
     def _results(self, queue: Sequence[Any]) -> Iterator[Any]:
-        """Dask runs a lost worker's jobs again by itself. If it had the last workspace, that is sent again."""
+        """Dask runs a lost worker's jobs again. If it had the last workspace, that is sent again."""
         from distributed import KilledWorker
 
         done = 0

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -116,14 +117,15 @@ def _tune_wave(
 def _in_processes(
     workspace: Workspace, design: Design, plan: Plan, threads: int
 ) -> Iterator[tuple[int, TuningResult | str]]:
-    """Give whole learners to worker processes, the slowest first. Each then loads only its own kernels."""
+    """Give whole learners to worker processes, the slowest first. Those that share kernels go together."""
     processes, workspace = process_count(threads), replace(workspace, folds=Memo())
     run = partial(stream_threads, partial(run_job, workspace), jobs=threads // processes)
-    numbers = range(len(workspace.specs))[::-1]
-    with in_processes(
-        lambda n: _tune_wave(workspace, design, plan, run, [n], 1)[0], numbers, processes
-    ) as tuned:
-        yield from zip(numbers, tuned, strict=True)
+    families: dict[str, list[int]] = {}
+    for number, spec in reversed(list(enumerate(workspace.specs))):
+        families.setdefault(type(spec.learner).__module__, []).append(number)
+    tune_family, queue = partial(_tune_wave, workspace, design, plan, run, threads=1), list(families.values())
+    with in_processes(tune_family, queue, processes) as tuned:
+        yield from zip(chain.from_iterable(queue), chain.from_iterable(tuned), strict=True)
 
 
 @dataclass(frozen=True, eq=False)

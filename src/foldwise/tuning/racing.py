@@ -17,7 +17,7 @@ from foldwise.tuning.execute import Tuner
 from foldwise.tuning.policy import SelectionPolicy
 from foldwise.tuning.selection import TuningResult
 
-_ROW_BUDGET = 48_000  # over all of one learner's fits on the sample, of which there are up to eight
+_ROW_BUDGET = 32_000  # over all of one learner's fits on the sample
 _MIN_SAMPLE = 6_000
 _MIN_INFORMATIVE = 2_000
 _MIN_SAVING = 1.5  # training rows over the sample's, below which a sample would not pay

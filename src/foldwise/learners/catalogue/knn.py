@@ -18,6 +18,7 @@ _KS = (301, 201, 135, 91, 61, 41, 29, 21, 15, 11, 7, 5, 3, 1)
 _DEFAULT_K = 5
 _MAX_TEXTS = 10_000  # past this, comparing every two rows' terms would swamp the study
 _CELLS = 3_000_000  # each prediction reads every cell of the training rows
+_PAIRS = 6_000_000_000  # and a longer table has more rows to predict
 
 
 def _k(candidate: Candidate) -> int:
@@ -36,7 +37,7 @@ class NearestNeighbors(Learner):
     holds_rows = True
 
     def row_limit(self, problem: Problem) -> int:
-        return max(10_000, round(_CELLS // (problem.width + 20), -3))
+        return max(10_000, round(min(_CELLS // (problem.width + 20), _PAIRS // problem.rows), -3))
 
     def candidates(self, problem: Problem) -> list[Candidate]:
         # An inner fit has some 0.6 of the rows, and a vote of over half of those is hardly local.

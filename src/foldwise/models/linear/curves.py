@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from foldwise._numba.jit import kernel
 from foldwise.core.formatting import name_text, number_text
 from foldwise.core.table import Column, Table
 from foldwise.models.linear.coefficients import Summary
@@ -13,6 +14,24 @@ from foldwise.models.predictor import Inputs, Predictor
 from foldwise.stored import Stored, require, require_array
 
 INTERCEPT, MISSING = "(intercept)", "(missing)"
+
+
+@kernel(allocates=False)
+def _add_effects(knots: np.ndarray, table: np.ndarray, cells: np.ndarray, sums: np.ndarray) -> None:
+    """Interpolate each cell's effects. The row of `table` after the knots' is for a missing cell."""
+    count = len(knots)
+    for row in range(len(cells)):
+        cell, below, span, fraction = cells[row], 0, count, 0.0
+        while span > 1:
+            below += span // 2 * (knots[below + span // 2] <= cell)
+            span -= span // 2
+        if np.isnan(cell) or not count:
+            below = count
+        elif below < count - 1 and cell > knots[below]:
+            fraction = (cell / 2 - knots[below] / 2) / (knots[below + 1] / 2 - knots[below] / 2)
+        above = min(below + 1, count)
+        for k in range(sums.shape[1]):
+            sums[row, k] += table[below, k] + fraction * (table[above, k] - table[below, k])
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +47,15 @@ class Curve(Stored, tag="curve"):
 
     def at(self, cells: np.ndarray) -> np.ndarray:
         """Return the effects (n_cells, n_outputs)."""
-        if not len(self.knots):
-            return np.tile(self.missing, (len(cells), 1))
-        place, last = np.interp(cells, self.knots, np.arange(len(self.knots))), len(self.knots) - 1
-        place[np.isnan(cells)] = last + 1
-        below, table = place.astype(np.intp), np.vstack([self.effects, self.missing])
-        rises = np.diff(table, axis=0, append=table[-1:])
-        return table[below] + (place - below)[:, None] * rises[below]
+        effects = np.zeros((len(cells), len(self.missing)))
+        self.add(cells, effects)
+        return effects
+
+    def add(self, cells: np.ndarray, sums: np.ndarray) -> None:
+        """Add the effects to `sums`, which is row-major."""
+        require(sums.shape == (len(cells), len(self.missing)), "a curve has the wrong number of outputs")
+        table = np.ascontiguousarray(np.vstack([self.effects, self.missing]))
+        _add_effects(np.array(self.knots, np.float64), table, np.array(cells, np.float64), sums)
 
     def check(self) -> None:
         require_array(self.missing, np.float64, (None,))
@@ -68,7 +89,7 @@ class Additive(Predictor, tag="additive"):
     def scores(self, x: Table) -> np.ndarray:
         scores = np.tile(self.intercept, (len(x), 1))
         for curve, cells in zip(self.curves, x.values.T, strict=True):
-            scores += curve.at(cells)
+            curve.add(cells, scores)
         return self.link.inverse(scores)
 
     def readable(self, inputs: Inputs) -> Curves:
