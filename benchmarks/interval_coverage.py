@@ -52,6 +52,7 @@ SETTINGS = (
     Setting("200 rows", 200),
     Setting("200 rows, 5 x 1", 200, repeats=1),
     Setting("1,500 rows", 1_500, signal=0.5),
+    Setting("6,000 rows", 6_000, signal=0.5),
     Setting("10 positives in 200", 200, signal=2.0, positives=0.05),
     Setting("near-perfect, 100 rows", 100, signal=3.8),
     Setting("40 groups of 5", 200, group_size=5, likeness=0.9),

@@ -25,6 +25,8 @@ SCRIPTS = {
     "report": ["report_cost.py"],
     "start": ["start_up.py"],
     "scale": ["scale.py"],
+    "release": ["against_release.py", "compare", "long", "compile"],
+    "features": ["features_cost.py"],
     "stream": ["using_cost.py", "stream"],
     "sql": ["using_cost.py", "sql"],
 }

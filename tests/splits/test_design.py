@@ -58,7 +58,16 @@ def test_a_rare_class_gives_fewer_folds_or_a_reason():
 
 
 @pytest.mark.parametrize(
-    ("rows", "timed", "fits"), [(500, False, 45), (5_000, False, 15), (500, True, 6), (120_000, False, 1)]
+    ("rows", "timed", "fits"),
+    [
+        (499, False, 45),
+        (500, False, 30),
+        (1_000, False, 15),
+        (3_000, False, 10),
+        (5_000, False, 8),
+        (500, True, 6),
+        (120_000, False, 1),
+    ],
 )
 def test_splits_that_train_alike_share_a_fit(rows, timed, fits):
     design = draw_design(coin(rows), times=np.arange(rows) if timed else None)

@@ -15,16 +15,16 @@ from foldwise.tuning import cluster
 OPTIONS = {"learners": "linear,forest,knn,cart", "repeats": 2}
 
 
-class Assassin(Progress):
-    """Kills a worker when the study is part of the way through."""
+class Saboteur(Progress):
+    """Calls a function when the study is part of the way through."""
 
-    def __init__(self, pid):
-        self.pid, self.steps = pid, 0
+    def __init__(self, act):
+        self.act, self.steps = act, 0
 
     def advance(self):
         self.steps += 1
         if self.steps == 10:
-            os.kill(self.pid, signal.SIGKILL)
+            self.act()
 
 
 def test_workers_give_the_local_result_also_when_one_is_killed():
@@ -33,7 +33,7 @@ def test_workers_give_the_local_result_also_when_one_is_killed():
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**settings) as workers, Client(workers) as client:
         by_address = foldwise.compare(frame, "y", cluster=workers.scheduler_address, **OPTIONS)
-        assassin = Assassin(min(client.run(os.getpid).values()))
+        assassin = Saboteur(lambda: os.kill(min(client.run(os.getpid).values()), signal.SIGKILL))
         wounded = foldwise.compare(frame, "y", cluster=client, progress=assassin, **OPTIONS)
     assert assassin.steps > 10
     for remote in (by_address, wounded):
@@ -48,3 +48,24 @@ def test_an_unreachable_scheduler_is_bad_input(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(foldwise.InputError, match="Cannot reach a Dask scheduler"):
             foldwise.compare(mixed_frame(), "y", learners="linear", cluster=address)
+
+
+def test_a_lost_scheduler_is_one_error():
+    settings = {"n_workers": 1, "processes": False, "protocol": "tcp", "host": "127.0.0.1"}
+    with LocalCluster(**settings, dashboard_address=None) as workers:
+        saboteur = Saboteur(lambda: workers.sync(workers.scheduler.close))
+        with pytest.raises(foldwise.FoldwiseError, match="scheduler was lost"):
+            foldwise.compare(
+                mixed_frame(), "y", cluster=workers.scheduler_address, progress=saboteur, **OPTIONS
+            )
+
+
+def test_a_worker_with_another_version_of_a_library_is_refused(monkeypatch):
+    settings = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    here = cluster._versions() | {"numpy": "1.0"}
+    monkeypatch.setattr(cluster, "_versions", lambda: here)
+    with (
+        LocalCluster(**settings) as workers,
+        pytest.raises(foldwise.FoldwiseError, match=r"needs numpy 1\.0, as"),
+    ):
+        foldwise.compare(mixed_frame(), "y", learners="linear", cluster=workers.scheduler_address)

@@ -85,6 +85,7 @@ def program() -> int:
 
     gc.disable()
     gc.set_threshold(5_000, 10, 100)
+    sys.setswitchinterval(0.0005)  # a thread that comes back from a short kernel waits so long for its turn
     allow_processes()
     status = main(imported=collect_from_here)
     gc.freeze()  # or Python would search once more as it exits

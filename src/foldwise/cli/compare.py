@@ -79,7 +79,11 @@ def show_results(results: Results) -> None:
     say()
     say(_folds(results), "bold")
     _show_leaderboard(
-        results, [*((row.learner, row) for row in results.leaderboard), ("selected", results.selected)]
+        results,
+        [
+            *((results.marked(row.learner), row) for row in results.leaderboard),
+            ("selected", results.selected),
+        ],
     )
     if check := results.final_check:
         say()

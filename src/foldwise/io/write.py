@@ -21,13 +21,12 @@ from foldwise.core.errors import InputError
 from foldwise.io.delimited import OPENERS
 from foldwise.limits import check_limit
 from foldwise.schema.missing import MISSING_MARKS
-from foldwise.schema.text import cell_text, matching, one_array, text_bytes
+from foldwise.schema.text import cell_text, matching, one_array, text_buffer
 
 Batches = Iterable[pa.Table]
 MEASURED, VERBATIM = "measured", "verbatim"  # what may be known of a column of text
 
 _FORMULA = r"^([\t\r]|\s*[-+=@＝＋－＠])"
-_MAY_START_FORMULA = np.isin(np.arange(256), list("\t\r\n\f -+=@＝".encode()))
 _ESCAPED_CELLS = 10_000
 _HARMLESS = r"^-[\d.]*$|^\s*[-+]+$|^\s*[-+]\p{Sc}?[\d.,' \x{a0}]*\d([eE][-+]?\d+)? ?[%\p{Sc}]?\s*$"
 _EXACT_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?", re.ASCII)
@@ -53,24 +52,23 @@ def _wrapped(cells: pa.Array, before: str, after: str) -> pa.Array:
     return pc.binary_join_element_wise(_text(before), cells, _text(after), _text(""))
 
 
-def _risky(cells: pa.Array, data: bytes) -> np.ndarray:
-    """Mark the cells that a spreadsheet would run. Most are cleared by their first byte, or as numbers."""
-    sizes, risky = pc.binary_length(cells).to_numpy(), np.zeros(len(cells), bool)
-    firsts = np.frombuffer(data + b"0", np.uint8)[np.cumsum(sizes) - sizes]
-    doubtful = np.flatnonzero(_MAY_START_FORMULA[firsts] & (sizes > 0))
-    signs = np.count_nonzero(firsts[doubtful] == ord("-"))
-    if len(doubtful) and data.translate(None, b"0123456789.") != b"-" * signs:
-        some = cells.take(doubtful)
-        risky[doubtful] = matching(some, _FORMULA) & ~matching(some, _HARMLESS)
-    return risky
+def _are_plain_numbers(cells: pa.Array) -> bool:
+    """Say whether the cells hold only digits, points and leading minus signs."""
+    data = np.frombuffer(text_buffer(cells), np.uint8)
+    if data.max(initial=0) > ord("9") or data.min(initial=255) < ord("-") or (data == ord("/")).any():
+        return False
+    return np.count_nonzero(data == ord("-")) == pc.starts_with(cells, "-").true_count
 
 
 def _escaped(cells: pa.Array, separator: str) -> pa.Array:
     """Put an apostrophe before what a spreadsheet would run, and quotes where they are needed."""
-    data, special = text_bytes(cells), f'"\r\n{separator}'
-    if (risky := _risky(cells, data)).any():
+    if _are_plain_numbers(cells):
+        return cells
+    risky, special = matching(cells, _FORMULA), f'"\r\n{separator}'
+    risky[risky] = ~matching(cells.filter(risky), _HARMLESS)
+    if risky.any():
         cells = pc.if_else(risky, _wrapped(cells, "'", ""), cells)
-    if not any(mark in data for mark in special.encode()):
+    if not any(map(text_buffer(cells).to_pybytes().__contains__, special.encode())):
         return cells
     quoted = _wrapped(pc.replace_substring(cells, '"', '""'), '"', '"')
     return pc.if_else(matching(cells, f"[{special}]"), quoted, cells)
@@ -85,7 +83,7 @@ def _lines(columns: list[pa.Array], separator: str) -> str:
         cells = _escaped(pa.concat_arrays(some) if some[1:] else some[0], separator)
         parts += [cells.slice(j * rows, rows) for j in range(len(some))]
     parts[-1] = _wrapped(parts[-1], "", "\n")
-    return text_bytes(pc.binary_join_element_wise(*parts, _text(separator))).decode()
+    return str(text_buffer(pc.binary_join_element_wise(*parts, _text(separator))), "utf-8")
 
 
 def delimited_text(batches: Batches, separator: str = ",") -> Iterator[str]:

@@ -123,6 +123,7 @@ def to_dict(results: Results) -> dict[str, Any]:
         _row(row)
         | _choices(results, row.learner)
         | {"fold_scores": row.measure.scores, "best_p_value": results.best_p_values.get(row.learner)}
+        | {"trailed": row.learner in results.trailed}
         for row in results.leaderboard
     ]
     document = {
@@ -179,7 +180,8 @@ def rows_frame(rows: Iterable[LeaderboardRow]) -> pd.DataFrame:
 
 def leaderboard_frame(results: Results) -> pd.DataFrame:
     """Return one row a learner, the best first."""
-    return rows_frame(results.leaderboard)
+    frame = rows_frame(results.leaderboard)
+    return frame.assign(trailed=frame.learner.isin(results.trailed))
 
 
 def differences_frame(differences: Iterable[Difference]) -> pd.DataFrame:

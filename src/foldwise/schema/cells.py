@@ -17,7 +17,7 @@ from foldwise.schema.dates import read_dates
 from foldwise.schema.missing import NOT_NUMBERS, Missing
 from foldwise.schema.notation import Notation, find_notation
 from foldwise.schema.numerals import Numerals
-from foldwise.schema.text import ASCII_PADDING, as_mask, cell_text, finite_floats, one_array, text_bytes
+from foldwise.schema.text import ASCII_PADDING, as_mask, cell_text, finite_floats, one_array, text_buffer
 
 # The key, in a frame's `attrs`, of the convention that the numbers of its file show.
 FILE_CONVENTION = "foldwise_decimal_mark"
@@ -190,7 +190,7 @@ def plain_numbers(cells: pd.Series) -> np.ndarray | None:
     head = [text or "" for text in texts[:_FIRST_CELLS].to_pylist()]
     if not any(map(POINTED.match, head)):
         whole = all(text in _NOT_NUMBER_SET or WHOLE.match(text) for text in head)
-        if not whole or b"." in text_bytes(texts):
+        if not whole or b"." in text_buffer(texts).to_pybytes():
             return None
     if _NOT_NUMBER_SET.isdisjoint(head) and (values := finite_floats(texts)) is not None:
         return values

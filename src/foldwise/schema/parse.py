@@ -66,8 +66,8 @@ class CellFormat(Stored, tag="reading"):
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether a number stands for itself, with no code, percent sign, unit or bound to allow for."""
-        return not (self.missing or self.percent or self.bounds) and self.notation == BARE
+        """Whether a number stands for itself, with no code, percent sign or unit to allow for."""
+        return not (self.missing or self.percent) and self.notation == BARE
 
     def limited_to(self, levels: Collection[str]) -> CellFormat:
         """Return the reading without the texts that stand for any other level."""

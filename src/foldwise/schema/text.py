@@ -46,11 +46,11 @@ def one_array(chunks: pa.ChunkedArray) -> pa.Array:
     return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
 
 
-def text_bytes(texts: pa.Array) -> bytes:
+def text_buffer(texts: pa.Array) -> pa.Buffer:
     """Return the bytes of large strings, end to end."""
     _, offsets, data = texts.buffers()
     first, last = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
-    return data[first:last].to_pybytes()
+    return data[first:last]
 
 
 def finite_floats(texts: pa.Array) -> np.ndarray | None:

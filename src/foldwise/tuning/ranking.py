@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from foldwise.core.errors import FoldwiseError, InputError
-from foldwise.core.formatting import counted, joined
+from foldwise.core.formatting import counted
 from foldwise.core.options import Options
 from foldwise.core.prediction import Prediction
 from foldwise.core.progress import Progress
@@ -164,9 +164,9 @@ def _learner_notes(
     notes = []
     if trailed:
         notes.append(
-            f"These learners trailed on the inner folds, and were scored as fitted there, on at most "
-            f"{max(trailed.values()):,} rows: {joined(list(trailed))}. Their scores may be too low. To fit "
-            "one on all the training rows, name it in learners."
+            "A star marks a learner that trailed on the inner folds. It was scored as it was fitted there, on "
+            f"at most {max(trailed.values()):,} rows, so its score may be too low. To fit learners on all the "
+            "training rows, name them in learners."
         )
     for name, tuned in tunings.items():
         learner, candidates = tuned.spec.learner, tuned.spec.candidates

@@ -202,6 +202,10 @@ class Results:
         """Return the size of the sample that a learner trains on, or None if it takes all the rows."""
         return self.tunings[name].spec.max_rows if name in self.tunings else None
 
+    def marked(self, name: str) -> str:
+        """Return a learner's name for a leaderboard, with a star if it trailed."""
+        return name + "*" * (name in self.trailed)
+
     @property
     def rivals(self) -> dict[str, TuningResult]:
         """The tunings of all but the baseline."""

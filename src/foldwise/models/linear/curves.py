@@ -23,8 +23,9 @@ def _add_effects(knots: np.ndarray, table: np.ndarray, cells: np.ndarray, sums: 
     for row in range(len(cells)):
         cell, below, span, fraction = cells[row], 0, count, 0.0
         while span > 1:
-            below += span // 2 * (knots[below + span // 2] <= cell)
-            span -= span // 2
+            half = span >> 1
+            below += half * (knots[np.uint64(below + half)] <= cell)
+            span -= half
         if np.isnan(cell) or not count:
             below = count
         elif below < count - 1 and cell > knots[below]:

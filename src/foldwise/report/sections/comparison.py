@@ -59,11 +59,12 @@ def leaderboard(study: ReportContext) -> Grid:
     names["Method"].append(capitalised(PROCEDURE))
     tests = {name: p_value(p) for name, p in results.best_p_values.items() if name != rows[0].learner}
     against = {"p against best": [tests.get(name, "") for name in names["Learner"]]}
+    names["Learner"] = list(map(results.marked, names["Learner"]))
     reading = (
         "Means over the held-out folds. The shaded row is the saved model's learner. The last row is the "
         "whole procedure, and is the one to quote. A p-value under 0.05 rules a learner out as the best, "
         "by multiple comparisons with the best."
-    )
+    ) + " A star marks a learner that trailed, and was scored on fewer training rows." * bool(results.trailed)
     return _table(
         "Leaderboard", reading, names | _score_columns(results, [*rows, results.selected]) | against, marked
     )

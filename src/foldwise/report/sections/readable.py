@@ -162,6 +162,8 @@ def _model(study: ReportContext, name: str) -> Iterator[Block]:
     title = (
         f"{study.title(name)} · {results.metric.title} {number(score, score)}" + " · the saved model" * saved
     )
+    if rows := results.max_rows(name):
+        title += f" · fitted on a sample of {rows:,} rows"
     if blocks := list(_blocks(study.models[name].readable)):
         yield Folded(title, blocks, open=saved and results.signal)
 
@@ -174,8 +176,8 @@ def section(study: ReportContext) -> Section:
         row.learner for row in results.leaderboard if row.learner in (*readable, results.selected.learner)
     ]
     lead = (
-        "Each was fitted on all the rows. Counts and proportions inside a model are of those rows, so they "
-        "flatter it: go by the held-out score beside its name."
+        "Each was fitted on all the rows, unless its title says otherwise. Counts and proportions inside a "
+        "model are of those rows, so they flatter it: go by the held-out score beside its name."
     )
     if not all(map(study.affords, readable)):
         lead += " On a table this long only the saved model is shown; in Python, study.models has the others."
