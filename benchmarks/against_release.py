@@ -42,8 +42,10 @@ import json, sys, warnings, foldwise
 from accuracy_tables import third
 warnings.simplefilter("ignore")
 part = third(sys.argv[1], int(sys.argv[2]))
-model = foldwise.compare(part.train.head(int(sys.argv[3])), "outcome", jobs=1).model
-print(json.dumps([model.learner, part.error(model.apply(model.encode(part.test)).values)]))
+study = foldwise.compare(part.train.head(int(sys.argv[3])), "outcome", jobs=1)
+model, score = study.model, study.results.selected.score
+claimed = score if part.task == "regression" else 1 - score
+print(json.dumps([model.learner, part.error(model.apply(model.encode(part.test)).values), claimed]))
 """
 
 
@@ -123,13 +125,15 @@ def compile_time(old, new):
 
 
 def accuracy(old, new):
-    """Give each delivered model's error on an unseen third, for three sizes of each table and two long ones."""
+    """Give each delivered model's error on an unseen third, at three sizes of each table andtwo long."""
     sizes = dict(zip(THIRDS, (700, 1_600, 20_000), strict=True))
     cases = [(name, number, rows) for name in HELD_OUT for number, rows in sizes.items()]
     cases += [("nycflights13/flights", 0, 25_000), ("AER/Fertility", 0, 170_000)]
 
     def measure(case):
-        (first, before), (second, now) = (version.printed(ERROR, *case) for version in (old, new))
+        (first, before, claimed), (second, now, claims) = (
+            version.printed(ERROR, *case) for version in (old, new)
+        )
         row = {
             "table": case[0],
             "most rows": case[2],
@@ -137,12 +141,13 @@ def accuracy(old, new):
             "now": second,
             "error ratio": now / before,
         }
+        row["that of selected"] = claims / claimed
         print(row, file=sys.stderr, flush=True)
         return row
 
     with ThreadPoolExecutor(2) as pool:
         found = pd.DataFrame(pool.map(measure, cases[::-1]))
-    show([*found.to_dict("records"), {"table": "mean", "error ratio": geometric_mean(found["error ratio"])}])
+    show([*found.to_dict("records"), {"table": "mean", **found.iloc[:, -2:].agg(geometric_mean)}])
 
 
 PARTS = {"compare": compare, "long": long, "compile": compile_time, "accuracy": accuracy}

@@ -1,12 +1,15 @@
+import base64
+import json
 import re
 from html import unescape
 
 import numpy as np
+import plotly.graph_objects as go
 import pytest
 from reports import BOLD, IMAGE, SCRIPT, TAG, marked_up_frame, regression_study, two_class_study
 from samples import mixed_frame
 from sklearn.naive_bayes import GaussianNB
-from studies import quick_study
+from studies import quick_study, shared_study
 
 import foldwise
 from foldwise import explain
@@ -187,3 +190,23 @@ def test_the_methods_account_for_dropped_rows_missing_cells_and_costs():
     assert all(
         part in text for part in ("costs 3", "a sensitivity of 90%", "Riley's criteria", "Calibration: slope")
     )
+
+
+def plain_lists(value):
+    """Return a figure's JSON with its packed arrays as lists."""
+    if isinstance(value, dict) and "bdata" in value:
+        numbers = np.frombuffer(base64.b64decode(value["bdata"]), value["dtype"])
+        return numbers.reshape(json.loads(f"[{value.get('shape', -1)}]")).tolist()
+    if isinstance(value, dict):
+        return {key: plain_lists(part) for key, part in value.items()}
+    return list(map(plain_lists, value)) if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("task", ["binary", "many", "regression"])
+def test_the_pages_figures_are_those_that_plotly_would_accept(task):
+    study = shared_study(task)
+    page = render_page(study.results, study.models)
+    specs = list(map(json.loads, re.findall(r'<script type="application/json">(.*?)</script>', page, re.S)))
+    assert len(specs) > 20
+    for spec in specs:
+        np.testing.assert_equal(plain_lists(json.loads(go.Figure(spec).to_json())), plain_lists(spec))

@@ -60,10 +60,11 @@ def test_a_rare_class_gives_fewer_folds_or_a_reason():
 @pytest.mark.parametrize(
     ("rows", "timed", "fits"),
     [
-        (499, False, 45),
-        (500, False, 30),
-        (1_000, False, 15),
-        (3_000, False, 10),
+        (90, False, 45),
+        (499, False, 30),
+        (500, False, 20),
+        (1_000, False, 10),
+        (3_000, False, 9),
         (5_000, False, 8),
         (500, True, 6),
         (120_000, False, 1),

@@ -1,7 +1,9 @@
 """What every figure shares: colours, axes, and users' text made safe for Plotly."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from html import escape
 from typing import Any
 
@@ -31,6 +33,7 @@ MARGIN = {"l": 8, "r": 12, "t": 12, "b": 8}
 MAX_POINTS = 300
 
 Spec = dict[str, Any]
+_VALIDATING = ContextVar("validating", default=True)
 
 
 def escaped(text: object) -> str:
@@ -203,4 +206,11 @@ def figure(
         "xaxis": x,
         "yaxis": y,
     }
-    return go.Figure({"data": list(traces), "layout": layout | more})
+    return go.Figure({"data": list(traces), "layout": layout | more}, _validate=_VALIDATING.get())
+
+
+@contextmanager
+def unvalidated() -> Iterator[None]:
+    """Make figures that will only be written out. Plotly's checks of them take longer than all else."""
+    with _VALIDATING.set(False):
+        yield

@@ -7,7 +7,7 @@ from foldwise.learners.model import Model
 from foldwise.models.trees.forest.forest import Forest
 from foldwise.tuning.results import Results
 
-_FEW_CELLS = 50_000
+_FEW_CELLS = 25_000
 
 
 @dataclass(frozen=True)

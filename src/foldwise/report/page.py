@@ -16,7 +16,7 @@ from foldwise.core.formatting import counted
 from foldwise.core.processes import in_processes, process_count
 from foldwise.core.threads import thread_count
 from foldwise.learners.model import Model
-from foldwise.plots.style import escaped
+from foldwise.plots.style import escaped, unvalidated
 from foldwise.report.blocks import Section
 from foldwise.report.context import ReportContext
 from foldwise.report.opening import Opening, opening, validation_opening
@@ -115,7 +115,7 @@ def rendering(
         parts, key=lambda part: part not in (enough_rows.section, reliance.section)
     )  # slowest first
     processes = process_count(thread_count(results.problem.options.jobs))
-    with in_processes(lambda part: _rendered(part(study)), queue, processes) as sections:
+    with unvalidated(), in_processes(lambda part: _rendered(part(study)), queue, processes) as sections:
 
         def finish() -> str:
             top, made = opening(study), dict(zip(queue, sections, strict=True))

@@ -14,10 +14,10 @@ from foldwise.core.task import Outcome, count_distinct
 
 DEFAULT_FOLDS = 5
 SINGLE_SPLIT_ROWS = 100_000
-FEW_ROWS = 1_000  # a smaller table gets repeats and every inner fold, and its outer fits tune the final model
+FEW_ROWS = 1_000  # a smaller table gets repeats, and its outer fits tune the final model
 _REPEATS_UNDER = {500: 3, FEW_ROWS: 2}
-_TUNING_ROWS = 1_200  # enough for an outer fold to choose by
-_ROWS_AN_EVENT = 6  # with a rare class, each of its rows is worth about so many
+_INNER_FITS_UNDER = {100: 10, 2_500: 5, 3_500: 4}  # by informative rows; more take 3, which is one inner fold
+_ROWS_AN_EVENT = 10  # with a rare class, each of its rows is worth about so many
 _SINGLE_SPLIT_PARTS = 7  # five to train, one to validate, one to test
 _MAX_SCORES = 3_000_000  # rows times classes, which every learner keeps. A single split keeps half as many
 _MIN_UNSEEN = 0.2
@@ -136,12 +136,15 @@ def _fold_pairs(folds: int, count: int | None) -> list[tuple[int, int]]:
 
 
 def shared_folds(
-    assignments: list[np.ndarray], groups: np.ndarray | None = None, inner_fits: int | None = None
+    assignments: list[np.ndarray],
+    groups: np.ndarray | None = None,
+    inner_fits: int | None = None,
+    inner_final: bool = False,
 ) -> Design:
     """Nest on given folds, one assignment a repeat: inside outer fold i, the inner folds are the others.
 
-    Given `inner_fits`, only so many pairs of folds are left out together. Those fits then tune the final
-    model too, so that an outer fit needs only the one candidate that its fold chose.
+    Given `inner_fits`, only so many pairs of folds are left out together. With `inner_final` those fits tune
+    the final model too, so that an outer fit needs only the one candidate that its fold chose.
     """
     nests, final = [], []
     for repeat, fold in enumerate(assignments):
@@ -156,7 +159,7 @@ def shared_folds(
                 sorted(pair for pair in inner if pair[0] == i),
             )
             nests.append(OuterFold(outer, tuple(inner[pair] for pair in own), repeat, i))
-            final.append(outer if inner_fits is None else next(inner[pair] for pair in inner if pair[1] == i))
+            final.append(next(inner[pair] for pair in inner if pair[1] == i) if inner_final else outer)
     return Design("folds", tuple(nests), tuple(final), groups)
 
 
@@ -242,13 +245,12 @@ def draw_design(
         parts = max(_SINGLE_SPLIT_PARTS, math.ceil(4 * scores / _MAX_SCORES) * (outcome.n_outputs > 10))
         return _single_design(stratum, groups, parts, seed)
     repeats = repeats or next((n for rows, n in _REPEATS_UNDER.items() if len(outcome) < rows), 1)
-    rng, folds = np.random.default_rng(seed), min(wanted, possible)
-    inner_fits = None
-    if len(outcome) >= FEW_ROWS:  # each fit tests two folds, one for each of two outer folds
-        inner_fits = math.ceil(_TUNING_ROWS * folds**2 / (2 * informative_rows(outcome, groups)))
-    design = shared_folds(
-        [assign_folds(stratum, groups, folds, rng) for _ in range(repeats)], groups, inner_fits
-    )
+    rng, inner_fits = np.random.default_rng(seed), None
+    if folds is None:
+        informative = informative_rows(outcome, groups)
+        inner_fits = next((n for rows, n in _INNER_FITS_UNDER.items() if informative < rows), 3)
+    assignments = [assign_folds(stratum, groups, min(wanted, possible), rng) for _ in range(repeats)]
+    design = shared_folds(assignments, groups, inner_fits, folds is None and len(outcome) >= FEW_ROWS)
     fewer = (f"There are {possible} folds, not {wanted}, because {limit}.",) * (possible < wanted)
     return replace(design, notes=fewer)
 

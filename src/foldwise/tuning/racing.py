@@ -19,7 +19,7 @@ from foldwise.tuning.selection import TuningResult
 
 _ROW_BUDGET = 32_000  # over all of one learner's fits on the sample
 _MIN_SAMPLE = 6_000
-_MIN_INFORMATIVE = 2_000
+_MIN_INFORMATIVE = 3_000
 _MIN_SAVING = 1.5  # training rows over the sample's, below which a sample would not pay
 _LEADER_ROWS = 30_000  # the leaders' training rows add up to about so many, or to five samples
 _MAX_LEADERS = 4

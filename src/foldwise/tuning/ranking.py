@@ -164,9 +164,9 @@ def _learner_notes(
     notes = []
     if trailed:
         notes.append(
-            "A star marks a learner that trailed on the inner folds. It was scored as it was fitted there, on "
-            f"at most {max(trailed.values()):,} rows, so its score may be too low. To fit learners on all the "
-            "training rows, name them in learners."
+            "A star marks a learner that trailed on the inner folds. It was scored as it was fitted there, "
+            f"on at most {max(trailed.values()):,} rows, so its score may be too low. To fit learners on all "
+            "the training rows, name them in learners."
         )
     for name, tuned in tunings.items():
         learner, candidates = tuned.spec.learner, tuned.spec.candidates
