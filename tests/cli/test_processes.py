@@ -28,6 +28,9 @@ try:
         list(ids)
 except FoldwiseError as error:
     print(error)
+os.fork = lambda: open("/no/such/memory")
+with processes.in_processes(work, [3], 2) as ids:
+    print(os.getpid() in list(ids))
 """
 
 
@@ -43,11 +46,12 @@ def test_processes_give_the_files_of_one_thread(tmp_path):
     assert found[0] == found[1]
 
 
-def test_workers_pass_on_their_warnings_and_a_killed_one_is_an_error():
+def test_workers_pass_on_their_warnings_may_be_killed_and_may_fail_to_start():
     done = subprocess.run(
         [sys.executable, "-c", WORKERS], capture_output=True, text=True, timeout=60, check=True
     )
     assert done.stdout.startswith("False\nA worker process was killed")
+    assert done.stdout.endswith("True\n")
     assert done.stderr.index("from 1") < done.stderr.index("from 2")
 
 

@@ -193,12 +193,12 @@ def test_the_methods_account_for_dropped_rows_missing_cells_and_costs():
 
 
 def plain_lists(value):
-    """Return a figure's JSON with its packed arrays as lists."""
+    """Return a figure's JSON with its packed arrays as lists, and without empty lists, which mean nothing."""
     if isinstance(value, dict) and "bdata" in value:
         numbers = np.frombuffer(base64.b64decode(value["bdata"]), value["dtype"])
         return numbers.reshape(json.loads(f"[{value.get('shape', -1)}]")).tolist()
     if isinstance(value, dict):
-        return {key: plain_lists(part) for key, part in value.items()}
+        return {key: plain_lists(part) for key, part in value.items() if part != []}
     return list(map(plain_lists, value)) if isinstance(value, list) else value
 
 

@@ -66,24 +66,33 @@ def _repeat_warnings[R](answers: Iterator[tuple[R, list[Any]]]) -> Iterator[R]:
         yield result
 
 
+def _started(task: Callable[[int], Any], processes: int) -> ProcessPoolExecutor | None:
+    """Fork the workers. A sandbox may have no semaphores for them, or no memory."""
+    gc.freeze()  # or each worker would search, and so copy, all that it inherits
+    try:
+        pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _begin, (task,))
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of idle threads
+            pool.submit(int)
+    except OSError, NotImplementedError:
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        return None
+    return pool
+
+
 @contextmanager
 def in_processes[T, R](
     function: Callable[[T], R], items: Sequence[T], processes: int
 ) -> Iterator[Iterator[R]]:
     """Start to apply `function` to each item, and give the results in order. They must be picklable.
 
-    With one process, each is worked out here when it is asked for.
+    With one process, or where no more can be started, each is worked out here when it is asked for.
     """
-    if processes == 1:
+    if processes == 1 or (pool := _started(lambda number: function(items[number]), processes)) is None:
         yield map(function, items)
         return
-    gc.freeze()  # or each worker would search, and so copy, all that it inherits
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(processes, context, _begin, (lambda number: function(items[number]),))
     try:
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of idle threads
-            answers = pool.map(_work, range(len(items)))
-        yield _repeat_warnings(answers)
+        yield _repeat_warnings(pool.map(_work, range(len(items))))
     except BrokenProcessPool as error:
         raise FoldwiseError(
             "A worker process was killed, perhaps for lack of memory. Try again with --jobs 1."

@@ -293,14 +293,13 @@ def _tables(batches: Iterable[list[Row] | pa.Table], names: list[str]) -> Iterat
     """Gather batches of rows into tables of a good size."""
     pieces, count = [], 0
     for rows in batches:
-        if isinstance(rows, list):
+        if listed := isinstance(rows, list):
             pieces.append(pa.array(list(chain.from_iterable(rows)), pa.large_string()))
-        count += len(rows)
-        if pieces and count >= batch_rows(len(names)):
+            count += len(rows)
+        if pieces and (count >= batch_rows(len(names)) or not listed):
             yield _by_column(pa.concat_arrays(pieces), names)
-            pieces = []
-        count *= bool(pieces)
-        if not isinstance(rows, list):
+            pieces, count = [], 0
+        if not listed:
             yield rows
     if pieces:
         yield _by_column(pa.concat_arrays(pieces), names)

@@ -247,7 +247,7 @@ def case_batches(
     headers, header, complete = [], _unmistakable_header(layout), True
     for record in records:
         if not isinstance(record, tuple):
-            yield from (rows, record)
+            yield from (rows, record) if rows else (record,)
             rows, complete = [], False
             continue
         line, row = record

@@ -182,14 +182,16 @@ def fold_scatter(study: StudyLike, metric: str | None = None, *, learners: Seque
     ends, size = [known.min(), known.max()] if known.size else [0, 1], len(names) - 1
     traces = []
     for left, lower in combinations(range(len(names)), 2):
-        cell = {"xaxis": f"x{left + 1}", "yaxis": f"y{lower}"}
+        cell = style.on_axes(left + 1, lower)
         points = style.dots(scores[names[left]], scores[names[lower]], size=6, opacity=0.7, hoverinfo="x+y")
         traces += [style.guide(ends, ends) | cell, points | cell]
     step = 1 / size
     layout: Spec = {}
     for i in range(size):
         across, down = [i * step, (i + 0.93) * step], [(size - i - 1) * step, (size - i - 0.07) * step]
-        layout[f"xaxis{i + 1}"] = axis(names[i], domain=across, anchor=f"y{size}", nticks=4)
+        layout[f"xaxis{i + 1}"] = axis(
+            names[i], domain=across, anchor=style.on_axes(1, size)["yaxis"], nticks=4
+        )
         layout[f"yaxis{i + 1}"] = axis(names[i + 1], domain=down, anchor="x", nticks=4)
     return figure(traces, layout.pop("xaxis1"), layout.pop("yaxis1"), 130 + 130 * size, **layout)
 

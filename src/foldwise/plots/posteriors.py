@@ -178,7 +178,7 @@ def posterior(
     traces, layout, titles = [], {}, []
     for place, (name, proba) in enumerate(maps.proba.items()):
         n = place + 1
-        traces += [trace | {"xaxis": f"x{n}", "yaxis": f"y{n}"} for trace in _panel(maps, proba, not place)]
+        traces += [trace | style.on_axes(n, n) for trace in _panel(maps, proba, not place)]
         shown = (place + across >= count, place % across == 0)
         for side, title, grid, titled in zip("xy", maps.names, maps.grids, shown, strict=True):
             layout[f"{side}axis{n}"] = axis(title * titled, range=[grid[0], grid[-1]], showgrid=False)

@@ -76,6 +76,11 @@ def axis(title: object = "", room: int = 36, **more: Any) -> Spec:
     }
 
 
+def on_axes(across: int, down: int) -> Spec:
+    """Put a trace on numbered axes. The first of each has no number."""
+    return {f"{side}axis": side + str(n) * (n > 1) for side, n in zip("xy", (across, down), strict=True)}
+
+
 def named_axis(
     names: Sequence[object], title: object = "", width: int = 30, lines: int = 2, **more: Any
 ) -> Spec:

@@ -111,9 +111,8 @@ def rendering(
         *(part.section for part in (enough_rows, reliance, readable, tuning)),
         partial(record.section, command=command),
     ]
-    queue = sorted(
-        parts, key=lambda part: part not in (enough_rows.section, reliance.section)
-    )  # slowest first
+    slowest = enough_rows.section, reliance.section
+    queue = sorted(parts, key=lambda part: part not in slowest)
     processes = process_count(thread_count(results.problem.options.jobs))
     with unvalidated(), in_processes(lambda part: _rendered(part(study)), queue, processes) as sections:
 

@@ -138,13 +138,8 @@ def type_column(name: str, cells: pd.Series, stated: Stated, clues: FormatClues)
     values = None if kind or (stated.study and are_long_ids(cells)) else typed_numbers(cells)
     if values is not None:
         return type_values(name, cells, values, missing, stated.study)
-    if (
-        kind is None
-        and stated.study
-        and missing == Missing()
-        and (typed_plainly := type_decimals(name, cells))
-    ):
-        return typed_plainly
+    if kind is None and stated.study and missing == Missing() and (plain := type_decimals(name, cells)):
+        return plain
     read = Cells.of(cells)
     if kind is None and not declared and not (missing.labels and read.among(missing.labels).any()):
         filled = read.filled & ~read.among(missing.codes) if missing.codes else read.filled

@@ -50,9 +50,8 @@ class RowEncoder:
         values = []
         for name, read in self._readers if self._suited else ():
             cell = row.get(name, ...)
-            if (value := read(cell)) is None:
-                if not (cell is None or (isinstance(cell, float) and math.isnan(cell))):
-                    return None
-                value = math.nan
+            missing = cell is None or (isinstance(cell, float) and math.isnan(cell))
+            if (value := math.nan if missing else read(cell)) is None:
+                return None
             values.append(value)
         return Table(self._columns, np.array([values], np.float64, order="F")) if values else None

@@ -19,7 +19,8 @@ _REPEATS_UNDER = {500: 3, FEW_ROWS: 2}
 _INNER_FITS_UNDER = {100: 10, 2_500: 5, 3_500: 4}  # by informative rows; more take 3, which is one inner fold
 _ROWS_AN_EVENT = 10  # with a rare class, each of its rows is worth about so many
 _SINGLE_SPLIT_PARTS = 7  # five to train, one to validate, one to test
-_MAX_SCORES = 3_000_000  # rows times classes, which every learner keeps. A single split keeps half as many
+# Every learner keeps a score for each tested row and class. With many classes, a single split bounds them.
+_FEW_CLASSES, _MAX_SCORES = 10, 3_000_000
 _MIN_UNSEEN = 0.2
 
 
@@ -154,11 +155,10 @@ def shared_folds(
             train = np.flatnonzero((fold != i) & (fold != j))
             inner[i, j], inner[j, i] = Split(train, tests[j]), Split(train, tests[i])
         for i, test in enumerate(tests):
-            outer, own = (
-                Split(np.flatnonzero(fold != i), test),
-                sorted(pair for pair in inner if pair[0] == i),
+            outer = Split(np.flatnonzero(fold != i), test)
+            nests.append(
+                OuterFold(outer, tuple(inner[pair] for pair in sorted(inner) if pair[0] == i), repeat, i)
             )
-            nests.append(OuterFold(outer, tuple(inner[pair] for pair in own), repeat, i))
             final.append(next(inner[pair] for pair in inner if pair[1] == i) if inner_final else outer)
     return Design("folds", tuple(nests), tuple(final), groups)
 
@@ -238,11 +238,9 @@ def draw_design(
         raise InputError(f"Cannot make 3 folds, the fewest that tuning needs: {limit}.")
     stratum = outcome.strata()
     long = len(outcome) > SINGLE_SPLIT_ROWS and possible >= 100 * _SINGLE_SPLIT_PARTS
-    scores = len(outcome) * outcome.n_outputs
-    if (long or (scores > _MAX_SCORES and outcome.n_outputs > 10 and groups is None)) and not (
-        folds or repeats
-    ):
-        parts = max(_SINGLE_SPLIT_PARTS, math.ceil(4 * scores / _MAX_SCORES) * (outcome.n_outputs > 10))
+    shares = len(outcome) * outcome.n_classes / _MAX_SCORES if outcome.n_classes > _FEW_CLASSES else 0
+    if (long or (shares > 1 and groups is None)) and not (folds or repeats):
+        parts = max(_SINGLE_SPLIT_PARTS, math.ceil(4 * shares))
         return _single_design(stratum, groups, parts, seed)
     repeats = repeats or next((n for rows, n in _REPEATS_UNDER.items() if len(outcome) < rows), 1)
     rng, inner_fits = np.random.default_rng(seed), None

@@ -62,13 +62,9 @@ class XGBoost(Learner):
         if problem.task.n_classes > 5:  # each class has a tree in every round
             rounds, rate = rounds * 5 // max(problem.task.n_classes, 10) + 10, 0.2
         # Every node scans every bin of every column, however few its rows.
-        bins = (
-            32
-            if problem.rows < 1_000 or problem.task.n_classes > 10
-            else 64
-            if problem.rows <= 10_000
-            else 256
-        )
+        bins = 64 if problem.rows <= 10_000 else 256
+        if problem.rows < 1_000 or problem.task.n_classes > 10:
+            bins = 32
         shapes = [
             {"max_depth": 2, "learning_rate": round(1.5 * rate, 3), "colsample_bytree": 0.5},
             {"max_depth": 6, "learning_rate": rate, "colsample_bytree": 0.7},
