@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import pandas as pd
 import shapes
-from accuracy_tables import HELD_OUT, THIRDS, geometric_mean, third
+from accuracy_tables import DEVELOPMENT, HELD_OUT, THIRDS, geometric_mean, third
 from harness import run_process, show
 from scale import write_rows
 
@@ -125,9 +125,10 @@ def compile_time(old, new):
 
 
 def accuracy(old, new):
-    """Give each delivered model's error on an unseen third, at three sizes of each table andtwo long."""
-    sizes = dict(zip(THIRDS, (700, 1_600, 20_000), strict=True))
-    cases = [(name, number, rows) for name in HELD_OUT for number, rows in sizes.items()]
+    """Give each delivered model's error on an unseen third of a real table, from several numbers of rows."""
+    sizes = list(zip(THIRDS, (700, 1_600, 20_000), strict=True))
+    cases = [(name, *size) for name in DEVELOPMENT for size in sizes[:2]]
+    cases += [(name, *size) for name in HELD_OUT for size in sizes]
     cases += [("nycflights13/flights", 0, 25_000), ("AER/Fertility", 0, 170_000)]
 
     def measure(case):
