@@ -28,7 +28,8 @@ class ReportContext:
             return False
         if learner == results.selected.learner or results.final_check is not None:
             return True
-        cheap = results.tunings[learner].spec.learner.readable or results.data.table.values.size <= _FEW_CELLS
+        cells = results.problem.rows * (len(results.problem.columns) + results.task.n_outputs)
+        cheap = results.tunings[learner].spec.learner.readable or cells <= _FEW_CELLS
         return results.design.kind != "single" and (cheap or learner not in results.trailed)
 
     def has_bags(self, learner: str) -> bool:
